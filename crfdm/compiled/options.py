@@ -1,0 +1,34 @@
+"""The decorators that compile kernels, and their options."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# `nnan` and `ninf` stay off: a score of -inf means forbidden.
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python and other kernels call. It cannot allocate or return arrays.
+
+    Without numba's runtime, passing or slicing an array costs no atomic reference count.
+    """
+    return cast(Function, numba.njit(_nrt=False, cache=True, **_OPTIONS)(function))
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a step that only kernels call. It is cached inside its callers and cannot allocate."""
+    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a kernel that makes arrays. It compiles and loads more slowly than a plain one."""
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))

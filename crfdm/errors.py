@@ -1,0 +1,49 @@
+"""The error and the warning that bad input gets."""
+
+import importlib
+import os
+import warnings
+from types import ModuleType
+
+StrPath = str | os.PathLike[str]
+
+_EXCERPT_LENGTH = 120
+
+
+def _located(message: str, path: StrPath | None, line: int | None, excerpt: str | None) -> str:
+    place = ":".join(str(part) for part in (path, line) if part is not None)
+    text = f"{place}: {message}" if place else message
+    if excerpt is None:
+        return text
+    ellipsis = "..." if len(excerpt) > _EXCERPT_LENGTH else ""
+    return f"{text}\n  {'' if line is None else line} | {excerpt[:_EXCERPT_LENGTH]}{ellipsis}"
+
+
+class CrfdmError(ValueError):
+    """Input that crfdm cannot use. The message gives the place, the cause and the remedy."""
+
+    def __init__(
+        self, message: str, path: StrPath | None = None, line: int | None = None, excerpt: str | None = None
+    ) -> None:
+        super().__init__(_located(message, path, line, excerpt))
+
+
+class CrfdmWarning(UserWarning):
+    """Input that crfdm can use, but that looks like a mistake."""
+
+
+def warn(
+    message: str, path: StrPath | None = None, line: int | None = None, excerpt: str | None = None
+) -> None:
+    """Issue a `CrfdmWarning` laid out as errors are."""
+    warnings.warn(_located(message, path, line, excerpt), CrfdmWarning, stacklevel=3)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise CrfdmError(
+            f"this needs the '{extra}' extra ({error}); in crfdm's folder, run: pip install \".[{extra}]\""
+        ) from error

@@ -1,0 +1,1 @@
+"""Scores, tagging schemes, significance and reports."""

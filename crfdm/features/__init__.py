@@ -1,0 +1,1 @@
+"""From tokens or dicts to attribute ids and dense vectors."""

@@ -1,0 +1,1 @@
+"""Score arrays in; log-partition, marginals and best labels out."""

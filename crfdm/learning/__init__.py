@@ -1,0 +1,1 @@
+"""Optimisers and training terms over arrays: no strings, no files."""

@@ -1,0 +1,9 @@
+"""The sizes past which input is refused, each well above real use. docs/limits.md lists them."""
+
+LINE_BYTES = 16 * 2**20
+SENTENCE_TOKENS = 2_000_000
+COLUMNS = 1_000
+LABELS = 5_000
+TEMPLATE_LINES = 10_000
+TEMPLATE_ROW = 1_000
+WEIGHTS = 2**31

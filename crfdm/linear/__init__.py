@@ -1,0 +1,1 @@
+"""Flat classification and regression."""

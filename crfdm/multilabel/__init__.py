@@ -1,0 +1,1 @@
+"""The star-tree model: composite likelihood and prediction."""

@@ -1,0 +1,1 @@
+"""The chain model: train, tag, adapt to unlabelled text."""
