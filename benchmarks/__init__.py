@@ -1,0 +1,1 @@
+"""Measurements of crfdm beside its peers. Each module prints Markdown tables."""
