@@ -1,0 +1,156 @@
+"""Decoding a whole set under bounds on its counts: one master over slaves that solve a batch.
+
+    maximise score(y)  subject to  low ≤ A·counts(y) ≤ high
+
+Each bound has a signed multiplier η: positive while `low` binds, negative while `high` does. The
+slaves maximise score(y) + (Aᵀη)·counts(y), so to them the bounds are only offsets to the scores.
+Slaves that overlap keep multipliers ν of their own, which make them agree, and step them once a
+call. ν and η are thereby updated in turn.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+
+_LARGEST_STEP = 1e4
+_SMALLEST_STEP = 1e-4
+
+
+class Bound(NamedTuple):
+    """low ≤ Σ_i terms[i] · counts[i] ≤ high, where either end may be infinite."""
+
+    name: str
+    terms: Mapping[int, float]
+    low: float
+    high: float
+
+
+class Proposal(NamedTuple):
+    """The slaves' answer to one vector of offsets."""
+
+    labels: NDArray[Any]
+    counts: NDArray[Any]
+    score: float  # of `labels`, with the offsets
+    slack: float = 0.0  # how much more other labels might score; 0 for an exact slave
+
+
+class Violation(NamedTuple):
+    name: str
+    count: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        side = f"at least {self.low:g}" if self.count < self.low else f"at most {self.high:g}"
+        return f"{self.name}: the count is {self.count:g}, but should be {side}"
+
+
+class Decoding(NamedTuple):
+    """The labels that broke the bounds least and, among those, scored highest."""
+
+    labels: NDArray[Any]
+    offsets: Vector  # Aᵀη, under which the slaves gave these labels
+    multipliers: Vector
+    gap: float  # no labels within the bounds score more than this above `labels`
+    violations: tuple[Violation, ...]
+    calls: int
+
+
+class _Matrix:
+    """A, as coordinates: a bound reads a few counts of possibly thousands."""
+
+    def __init__(self, bounds: Sequence[Bound], counts: int) -> None:
+        self.shape = len(bounds), counts
+        self.rows = np.array([row for row, bound in enumerate(bounds) for _ in bound.terms], np.intp)
+        self.columns = np.array([column for bound in bounds for column in bound.terms], np.intp)
+        self.values = np.array([value for bound in bounds for value in bound.terms.values()], float)
+
+    def totals(self, counts: NDArray[Any]) -> Vector:
+        return np.bincount(self.rows, self.values * counts[self.columns], self.shape[0]).astype(float)
+
+    def offsets(self, multipliers: Vector) -> Vector:
+        return np.bincount(self.columns, self.values * multipliers[self.rows], self.shape[1]).astype(float)
+
+
+class _Multipliers:
+    """Projected sub-gradient steps on η, with a step length for each bound.
+
+    A step follows only the sub-gradient's sign. It grows while the sign holds and halves when the
+    sign turns, so it depends neither on the size of the counts nor on the scale of the scores.
+    """
+
+    def __init__(self, low: Vector, high: Vector, start: Vector, step: float, tolerance: float) -> None:
+        self.low, self.high, self.values = low, high, start
+        self.steps = np.full(len(start), step)
+        self.signs = np.zeros(len(start))
+        self.turned = np.zeros(len(start), bool)
+        # Counts move in jumps, so a binding bound is met anywhere in a thin band just inside it.
+        self.low_band, self.high_band = (
+            np.minimum(
+                np.maximum(1.0, tolerance * np.abs(np.nan_to_num(end, posinf=0, neginf=0))), high - low
+            )
+            for end in (low, high)
+        )
+
+    def dual_term(self) -> float:
+        """η·b, where b is the end that each multiplier holds."""
+        return float(self.values @ np.select([self.values > 0, self.values < 0], [self.low, self.high]))
+
+    def step(self, totals: Vector) -> bool:
+        """Move η against the sub-gradient. False means that nothing is left to move."""
+        floor = np.where(self.values < 0, self.high - self.high_band, self.low)
+        ceiling = np.where(self.values > 0, self.low + self.low_band, self.high)
+        signs = (totals < floor).astype(float) - (totals > ceiling)
+        trend = signs * self.signs
+        self.turned |= trend < 0
+        growth = np.select([trend < 0, trend == 0, self.turned], [0.5, 1.0, 1.2], 1.6)
+        self.steps = np.minimum(self.steps * growth, _LARGEST_STEP)
+        self.signs = signs
+        moved = self.values + signs * self.steps
+        # The projection: a multiplier stops at 0 before it passes from one end to the other.
+        self.values = np.where(moved * self.values < 0, 0.0, moved)
+        return bool((self.steps[signs != 0] > _SMALLEST_STEP).any())
+
+
+def decode(
+    slaves: Callable[[Vector], Proposal],
+    counts: int,
+    bounds: Sequence[Bound] = (),
+    *,
+    start: Vector | None = None,
+    step: float = 0.5,
+    tolerance: float = 0.01,
+    max_calls: int = 60,
+) -> Decoding:
+    """Call `slaves` with offsets, one for each of the `counts` things counted, until the bounds hold.
+
+    `start` takes the multipliers of an earlier decoding under the same bounds. `step` is the first
+    step, in units of score. A bound that binds is met to within `tolerance` of itself, on the inside.
+    """
+    matrix = _Matrix(bounds, counts)
+    low, high = np.array([(bound.low, bound.high) for bound in bounds], float).reshape(-1, 2).T
+    eta = _Multipliers(low, high, np.zeros(len(bounds)) if start is None else start, step, tolerance)
+    dual, best, calls = np.inf, None, 0
+    while True:
+        offsets = matrix.offsets(eta.values)
+        proposal = slaves(offsets)
+        calls += 1
+        totals = matrix.totals(proposal.counts)
+        excess = np.maximum(np.maximum(low - totals, totals - high), 0.0)
+        dual = min(dual, proposal.score + proposal.slack - eta.dual_term())
+        score = proposal.score - float(offsets @ proposal.counts)
+        rank = (-float(excess.sum()), score)
+        if best is None or rank >= best[0]:
+            best = rank, proposal.labels, offsets, eta.values, totals, excess
+        if (not eta.step(totals) and proposal.slack <= 0) or calls >= max_calls:
+            break
+    (_, score), labels, offsets, multipliers, totals, excess = best
+    violations = tuple(
+        Violation(bounds[index].name, float(totals[index]), float(low[index]), float(high[index]))
+        for index in np.flatnonzero(excess)
+    )
+    return Decoding(labels, offsets, multipliers, max(0.0, dual - score), violations, calls)
