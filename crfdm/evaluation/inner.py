@@ -1,0 +1,213 @@
+"""The map between the user's labels and the states that the chain learns."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm import limits
+from crfdm.errors import CrfdmError, warn
+from crfdm.evaluation.partial import Automaton, encode_chunks, encode_classes, plain_classes
+from crfdm.evaluation.schemes import (
+    APART,
+    BEGIN,
+    END,
+    JOINED,
+    OUTSIDE,
+    SINGLE,
+    TOUCHING,
+    UNKNOWN,
+    Chunks,
+    Flags,
+    Scheme,
+    detect_scheme,
+    link_between,
+    parse_labels,
+    read_chunks,
+    used_labels,
+    write_chunks,
+)
+from crfdm.formats.corpus import Column
+
+INNER_SCHEMES = {"bioes": "IOBES", "bio": "IOB2", "none": None}
+
+# The schemes in which a chunk of one token has a role that longer chunks cannot make do with.
+_LONE_ROLE = {"IOB2": "B", "IOE2": "E", "IOBES": "S", "BILOU": "S", "BMES": "S"}
+# The roles that only part touching chunks.
+_PARTING_ROLE = {"IOB1": "B", "IOE1": "E"}
+
+
+class LabelCodec:
+    """The chain's L states, the paths through them that spell well-formed labels, and the way back.
+
+    allowed[i, j]   state j may follow state i; `can_start` and `can_end` hold at a sentence's edges
+    joins[i, j]     state j after state i goes on in the same chunk
+    state_type[i]   the state's index in `types`, or -1 outside
+    state_begins[i] the state begins a chunk wherever it stands; under "bioes" and "bio" no other does
+    state_ends[i]   the state ends a chunk wherever it stands; under "bioes" no other does
+
+    Plain classes have no scheme and no constraints, and each token is a chunk of its class.
+    """
+
+    def __init__(self, states: list[str], scheme: Scheme | None = None, inner: str = "none") -> None:
+        _check_inner(inner)
+        if not states:
+            raise CrfdmError(f"there are no labels to learn; label some tokens with other than {UNKNOWN}")
+        if len(states) > limits.LABELS:
+            raise CrfdmError(
+                f"{len(states):,} labels, but the limit is {limits.LABELS:,}; check that --label-column"
+                " names the labels" + ("" if scheme is None or inner == "none" else ", or use --inner none")
+            )
+        if len(set(states)) < len(states):
+            raise CrfdmError("a label is listed twice")
+        self.states, self.scheme, self.inner = states, scheme, inner if scheme else "none"
+        self._automaton: Automaton | None = None
+        count = len(states)
+        self.types, self.state_type = states, np.arange(count, dtype=np.int32)
+        self.allowed, self.joins = np.ones((count, count), bool), np.zeros((count, count), bool)
+        self.can_start, self.can_end, self.state_begins, self.state_ends = np.ones((4, count), bool)
+        if scheme is not None:
+            self._constrain(scheme, _inner_scheme(scheme, inner))
+
+    def _constrain(self, scheme: Scheme, inner: Scheme) -> None:
+        self.types, role, kind = parse_labels(self.states, inner)
+        link = link_between(role[:, None], kind[:, None], role, kind)
+        self.allowed = inner.permits(role[:, None], role, link) & ((link != TOUCHING) | (scheme.name != "IO"))
+        edge, apart = np.array(OUTSIDE), np.array(APART)
+        self.can_start, self.can_end = inner.permits(edge, role, apart), inner.permits(role, edge, apart)
+        self.joins = link == JOINED
+        self.state_type = kind
+        self.state_begins, self.state_ends = np.isin(role, (BEGIN, SINGLE)), np.isin(role, (END, SINGLE))
+        self._automaton = Automaton(
+            inner, self.states, self.types, role, kind, self.allowed, self.can_start, self.can_end
+        )
+
+    @classmethod
+    def plain(cls, labels: list[str]) -> "LabelCodec":
+        """These labels as the states, in this order, with no scheme and no constraints."""
+        return cls(list(labels))
+
+    @classmethod
+    def fit(
+        cls,
+        labels: Column,
+        offsets: NDArray[np.int64],
+        inner: str = "bioes",
+        previous: "LabelCodec | None" = None,
+    ) -> "LabelCodec":
+        """The codec of some training labels.
+
+        `previous` keeps its states first and in order, its scheme, and its inner scheme.
+        """
+        _check_inner(inner)
+        counts = used_labels(labels)
+        kept = previous.states if previous else []
+        found = None if previous and previous.scheme is None else detect_scheme(labels, offsets)
+        scheme = _continued(previous.scheme, found, counts) if previous and previous.scheme else found
+        if scheme is None:
+            return cls(list(dict.fromkeys([*kept, *plain_classes(counts, kept)])))
+        for label in counts:
+            if not scheme.alternatives(label) and UNKNOWN not in label.split("|"):
+                warn(f"{label!r} is no {scheme.name} label, so it counts as unknown; correct it")
+        inner = previous.inner if previous else inner
+        needed = _needed_states(list(counts), scheme, _inner_scheme(scheme, inner), (found or scheme).name)
+        return cls(list(dict.fromkeys([*kept, *needed])), scheme, inner)
+
+    def encode(self, labels: Column, offsets: NDArray[np.int64]) -> tuple[NDArray[np.int32], Flags]:
+        """Each token's state, where -1-k means any state of row k of the second array.
+
+        Ill-formed sequences are repaired, and a label that the states cannot spell counts as unknown,
+        so an allowed path always agrees with the result.
+        """
+        if self.scheme is None or self._automaton is None:
+            return encode_classes(labels, self.states)
+        return encode_chunks(labels, offsets, self.scheme, self._automaton)
+
+    def decode(self, states: NDArray[np.int32], offsets: NDArray[np.int64]) -> Column:
+        """The labels of a path, in the user's scheme."""
+        if self.scheme is None or self.inner == "none":
+            return Column(self.states, np.asarray(states, np.int32))
+        return write_chunks(self.chunks(states, offsets), offsets, self.scheme)
+
+    def chunks(self, states: NDArray[np.int32], offsets: NDArray[np.int64]) -> Chunks:
+        """The chunks of a path. Their kinds index `types`."""
+        path = Column(self.states, np.asarray(states, np.int32))
+        if self._automaton is None:
+            return Chunks(self.types, path.ids, *np.ones((2, len(path.ids)), bool))
+        return read_chunks(path, offsets, self._automaton.scheme)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"states": self.states, "scheme": self.scheme and asdict(self.scheme), "inner": self.inner}
+
+    @classmethod
+    def from_json(cls, fields: Any) -> "LabelCodec":
+        """The codec that `to_json` described. Anything else is a `CrfdmError`."""
+        try:
+            states, spelling, inner = fields["states"], fields["scheme"], fields["inner"]
+            if not (isinstance(states, list) and all(isinstance(state, str) for state in states)):
+                raise TypeError("the states are not a list of strings")
+            codec = cls(states, None if spelling is None else Scheme(**spelling), inner)
+        except (KeyError, TypeError) as error:
+            raise CrfdmError(f"the model's labels are damaged ({error})") from error
+        if codec.scheme and codec._automaton and not _is_complete(codec._automaton, codec.scheme):
+            raise CrfdmError("the model's labels are damaged (its states do not fit its tagging scheme)")
+        return codec
+
+
+def _check_inner(inner: str) -> None:
+    if inner not in INNER_SCHEMES:
+        raise CrfdmError(f"no inner scheme {inner!r}; choose from {', '.join(INNER_SCHEMES)}")
+
+
+def _inner_scheme(scheme: Scheme, inner: str) -> Scheme:
+    return replace(scheme, name=INNER_SCHEMES[inner] or scheme.name)
+
+
+def _continued(scheme: Scheme, found: Scheme | None, counts: dict[str, int]) -> Scheme:
+    """A model's scheme, widened by what further training labels show."""
+    readable = sum(count for label, count in counts.items() if label == UNKNOWN or scheme.alternatives(label))
+    if (found is None and readable < sum(counts.values())) or (found and found.suffix != scheme.suffix):
+        example = next(
+            (label for label in counts if label != UNKNOWN and not scheme.alternatives(label)), None
+        )
+        if example is not None:
+            raise CrfdmError(
+                f"the model has {scheme.name} labels such as {scheme.label('I', 'X')}, but the new labels"
+                f" include {example!r}; spell them alike, or train a new model"
+            )
+    if found is None:
+        return scheme
+    name = found.name if scheme.name == "IO" and found.name in _PARTING_ROLE else scheme.name
+    return replace(scheme, name=name, outside=scheme.outside or found.outside)
+
+
+def _needed_states(labels: list[str], scheme: Scheme, inner: Scheme, read_as: str) -> list[str]:
+    """The states that spell every well-formed sequence of these labels."""
+    seen: dict[str, set[str]] = {}
+    for label in labels:
+        for role, kind in map(scheme.parse, scheme.alternatives(label)):
+            if role != "O":
+                seen.setdefault(kind, set()).add(role)
+    states = [] if scheme.outside is None else [scheme.outside]
+    for kind, roles in sorted(seen.items()):
+        if roles == {_LONE_ROLE.get(read_as)} and inner.name in _LONE_ROLE and scheme.name != "IO":
+            needed = _LONE_ROLE[inner.name]
+        elif roles == {"I"} and inner.name in _PARTING_ROLE:
+            needed = "I"
+        else:
+            needed = inner.roles
+        states += [inner.label(role, kind) for role in needed]
+    return states
+
+
+def _is_complete(automaton: Automaton, scheme: Scheme) -> bool:
+    """Whether the states are a set that fitting can make, which has paths of every length."""
+    inner = automaton.scheme
+    expected = set() if scheme.outside is None else {scheme.outside}
+    states = set(automaton.states)
+    for kind in automaton.types:
+        every = {inner.label(role, kind) for role in inner.roles}
+        lone = {inner.label(_LONE_ROLE.get(inner.name, "I"), kind)}
+        expected |= every if every <= states or scheme.name == "IO" else lone
+    return states == expected
