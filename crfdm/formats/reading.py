@@ -1,0 +1,167 @@
+"""Read sentences from column files, CoNLL-U and JSON lines: all at once, or a block at a time."""
+
+import importlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from crfdm.errors import CrfdmError, StrPath
+from crfdm.formats.blocks import RawBlock
+from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
+from crfdm.formats.cutting import empty_block, raw_blocks
+from crfdm.formats.selection import Request, plural_columns
+from crfdm.formats.source import CHUNK_BYTES, codec_name, content_suffix, source_name
+
+FORMATS = ("columns", "conllu", "jsonl", "crfpp")
+
+
+def read(
+    paths: StrPath | Iterable[StrPath],
+    *,
+    encoding: str | None = None,
+    columns: Sequence[int | str] | None = None,
+    label_column: int | str | None = None,
+    labeled: bool = True,
+    format: str | None = None,
+    like: Layout | None = None,
+    text_flag: str | None = "--text",
+) -> Corpus:
+    """Read one file or several, plain or compressed, as one corpus. The path `-` is standard input.
+
+    Args:
+        encoding: The text encoding. By default that of `like`, or UTF-8.
+        columns: The columns that a model sees, from 0, the token first. By default those before the
+            label, or after it if it comes first. CoNLL-U's fields also go by name; the default is FORM.
+        label_column: By default the last. In CoNLL-U it is UPOS, or a field's name, or `misc:KEY`.
+        labeled: If false, no label is read, and the file need not have any.
+        format: `columns`, `conllu`, `jsonl` or `crfpp`. By default the file's name and rows decide.
+        like: The `layout` of a model or of its training corpus, to read the same columns.
+        text_flag: What to suggest when an unlabelled file turns out to be prose. `None` accepts it.
+    """
+    request = _request(encoding, columns, label_column, labeled, format, like, text_flag)
+    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not files:
+        raise CrfdmError("name at least one file to read")
+    parts: list[Corpus] = []
+    for path in files:
+        part = _read_jsonl(path, request) if is_jsonl(path, format) else _read_blocks(path, request)
+        if len(part):
+            _check_alike(part, parts[0] if parts else part)
+            parts.append(part)
+    return Corpus.join(parts) if parts else empty_block(files[0], request).parse().corpus
+
+
+def stream(
+    path: StrPath,
+    like: Layout | None = None,
+    *,
+    encoding: str | None = None,
+    columns: Sequence[int | str] | None = None,
+    label_column: int | str | None = None,
+    labeled: bool = False,
+    format: str | None = None,
+    text_flag: str | None = "--text",
+    block_bytes: int = CHUNK_BYTES,
+) -> Iterator[RawBlock]:
+    """Yield a column or CoNLL-U file in blocks of whole sentences. The options are those of `read`.
+
+    From a pipe or a terminal, sentences come as soon as they are finished. A block may hold none.
+    """
+    if is_jsonl(path, format):
+        raise CrfdmError("JSON lines cannot be given new columns; use crfdm convert first", source_name(path))
+    request = _request(encoding, columns, label_column, labeled, format, like, text_flag)
+    return raw_blocks(path, request, block_bytes)
+
+
+def is_jsonl(path: StrPath, format: str | None = None) -> bool:
+    return format == "jsonl" or (format is None and content_suffix(path) in (".jsonl", ".ndjson", ".json"))
+
+
+def _request(
+    encoding: str | None,
+    columns: Sequence[int | str] | None,
+    label_column: int | str | None,
+    labeled: bool,
+    format: str | None,
+    like: Layout | None,
+    text_flag: str | None,
+) -> Request:
+    if format is not None and format not in FORMATS:
+        raise CrfdmError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if format is None and like is not None and like.format == "crfpp":
+        format = "crfpp"
+    if isinstance(columns, str):
+        columns = [column.strip() for column in columns.split(",")]
+    codec = codec_name(encoding or (like.encoding if like else "utf-8"))
+    chosen = None if columns is None else tuple(columns)
+    return Request(codec, chosen, label_column, bool(labeled), format, like, text_flag)
+
+
+def _read_jsonl(path: StrPath, request: Request) -> Corpus:
+    jsonl = importlib.import_module("crfdm.formats.jsonl")
+    corpus: Corpus = jsonl.read_jsonl(path, encoding=request.encoding, labeled=request.labeled)
+    needed = len(request.like.columns or ()) if request.like else 0
+    if len(corpus) and needed > len(corpus.columns):
+        raise CrfdmError(
+            f"JSON lines give only the token, but the model reads {needed} columns; use a column file",
+            source_name(path),
+        )
+    return corpus
+
+
+class _GrowingColumn:
+    """Joins blocks' columns as they come, so that only one block's words are ever held twice."""
+
+    def __init__(self) -> None:
+        self._index: dict[str, int] = {}
+        self._ids: list[np.ndarray] = []
+
+    def extend(self, part: Column) -> None:
+        index = self._index
+        renumbered = np.array([index.setdefault(value, len(index)) for value in part.values], np.int32)
+        self._ids.append(renumbered[part.ids])
+
+    def finish(self) -> Column:
+        ids, self._ids = np.concatenate(self._ids), []
+        return Column(list(self._index), ids)
+
+
+def _read_blocks(path: StrPath, request: Request) -> Corpus:
+    growing: list[_GrowingColumn] = []
+    lengths, lines = [], []
+    for block in raw_blocks(path, request):
+        part = block.parse().corpus
+        if not len(part):
+            continue
+        columns = [*part.columns, *([part.required_labels()] if request.labeled else [])]
+        growing = growing or [_GrowingColumn() for _ in columns]
+        for whole, column in zip(growing, columns, strict=True):
+            whole.extend(column)
+        lengths.append(np.diff(part.offsets))
+        lines.append(part.lines)
+        last = part
+    if not growing:
+        return empty_block(path, request).parse().corpus
+    columns = [whole.finish() for whole in growing]
+    labels = columns.pop() if request.labeled else None
+    return replace(
+        last,
+        columns=tuple(columns),
+        offsets=offsets_of(np.concatenate(lengths)),
+        label_column=labels,
+        lines=np.concatenate(lines),
+    )
+
+
+def _check_alike(part: Corpus, first: Corpus) -> None:
+    """Files that are read together must agree in their columns."""
+    here, before = len(part.columns), len(first.columns)
+    if part.label_column is not None and part.layout.format == first.layout.format:
+        here, before = part.layout.width or here, first.layout.width or before
+    if here != before:
+        raise CrfdmError(
+            f"{plural_columns(here)}, but {first.place(0)[0]} has {before}; give all files the same columns",
+            *part.place(0),
+        )

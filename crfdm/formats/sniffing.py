@@ -1,0 +1,142 @@
+"""What a file's first rows say of the whole: its format, separator and width, or why it is no column file."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from crfdm import limits
+from crfdm.errors import CrfdmError
+from crfdm.formats.source import BOM, Chunk
+
+SAMPLE_ROWS = 200
+CONLLU_WIDTH = 10
+
+_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n)|([^\r\n]+)")
+_BLANKS = re.compile(r"[ \t]+")
+_TABS = re.compile(r"\t[ \t]*")
+_NEVER_A_ROW = re.compile(r"-DOCSTART-(?:[ \t]|$)|# [^ ]* =")
+_TOKEN_HEADING = re.compile(r"(?:word|token|form|text|char|character|wort|mot|palabra)s?")
+_LABEL_HEADING = re.compile(
+    r"(?:(?:ne|ner|pos|chunk|bio|iob|entity|gold)[-_ ]?)?(?:tag|label)s?|ner|[ux]?pos|chunk|entity|class|gold"
+)
+_WORD_ID = re.compile(r"\d+(?:[-.]\d+)?")
+_TAG = re.compile(r"[A-Z]+(?:[-_|$/].*)?|.*\d")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    end: int  # where the text stops in its chunk
+
+
+class Shape(NamedTuple):
+    """`separator` is a tab where only tabs separate, and a space where any run of blanks does."""
+
+    width: int
+    separator: str
+
+    def fields(self, text: str) -> list[str]:
+        splitter = _TABS if self.separator == "\t" else _BLANKS
+        return [field.strip(" ") for field in splitter.split(text, limits.COLUMNS)]
+
+
+def filled_lines(chunk: Chunk) -> Iterator[Line]:
+    """The lines that are not blank, trimmed."""
+    start = len(BOM) if chunk.line == 1 and chunk.data.startswith(BOM) else 0
+    for number, match in enumerate(_LINE.finditer(chunk.data, start), chunk.line):
+        text = (match[1] or match[2] or b"").strip(b" \t")
+        if text:
+            yield Line(number, text.decode(errors="surrogateescape"), match.end(match.lastindex or 0))
+
+
+def sample_rows(chunk: Chunk) -> list[Line]:
+    """The first lines that may be rows."""
+    return list(
+        islice((line for line in filled_lines(chunk) if not _NEVER_A_ROW.match(line.text)), SAMPLE_ROWS)
+    )
+
+
+def sure_rows(rows: list[Line]) -> list[Line]:
+    """Those that cannot be comments."""
+    return [row for row in rows if not row.text.startswith("#")]
+
+
+def is_header(text: str) -> bool:
+    """Whether a line names a token column and, after it, a label column."""
+    names = [name.strip('#"') for name in _BLANKS.split(text.lower(), limits.COLUMNS)]
+    token = next((place for place, name in enumerate(names) if _TOKEN_HEADING.fullmatch(name)), len(names))
+    return any(_LABEL_HEADING.fullmatch(name) for name in names[token + 1 :])
+
+
+def shape_of(rows: Sequence[Line]) -> Shape:
+    """The shape that most rows have."""
+    blank_widths = Counter(len(Shape(0, " ").fields(row.text)) for row in rows)
+    by_blanks = Shape(blank_widths.most_common(1)[0][0], " ")
+    tabbed = [row for row in rows if "\t" in row.text]
+    if 2 * len(tabbed) < len(rows):
+        return by_blanks
+    tab_widths = Counter(len(Shape(0, "\t").fields(row.text)) for row in tabbed)
+    by_tabs = Shape(tab_widths.most_common(1)[0][0], "\t")
+    # `paste` joins a column to a space-separated file with a tab; then every row has the same spaces.
+    pasted = len(rows) > 2 and len(blank_widths) == 1 and by_blanks.width > by_tabs.width
+    return by_blanks if pasted else by_tabs
+
+
+def is_conllu(rows: Sequence[Line], shape: Shape) -> bool:
+    """Ten tab-separated fields, with a word's number first and its head's seventh."""
+
+    def is_word(text: str) -> bool:
+        fields = shape.fields(text)
+        return len(fields) == CONLLU_WIDTH and all(
+            _WORD_ID.fullmatch(field) for field in (fields[0], fields[6].replace("_", "0"))
+        )
+
+    return shape == (CONLLU_WIDTH, "\t") and _most(rows, is_word)
+
+
+def refuse_other_tables(rows: Sequence[Line], shape: Shape, name: str) -> None:
+    """Name the cause when the rows are JSON, CSV or quoted, which would pass for odd tokens."""
+
+    def refuse(test: Callable[[str], object], message: str) -> None:
+        if _most(rows, test):
+            row = next(row for row in rows if test(row.text))
+            raise CrfdmError(message, name, row.number, row.text)
+
+    refuse(
+        re.compile(r'\{ ?"\w+": ?').match, "these are JSON lines; give the file a name that ends in .jsonl"
+    )
+    for mark, marks in ((",", "commas"), (";", "semicolons"), ("|", "bars")):
+        tight = re.compile(rf'[^ \t]+?[{mark}]"?[A-Z][^ \t]*+$' if shape.width == 1 else r"(?!)")
+        loose = re.compile(rf"(?:[^ \t]+(?<=[^ \t][{mark}]) +|[^ \t]+ +[{mark}] +)+[A-Z][^ \t]*$")
+        refuse(
+            lambda text, tight=tight, loose=loose: (  # type: ignore[misc]
+                len(text) < 300 and (tight.match(text) or loose.match(text))
+            ),
+            f"the columns are separated by {marks}; save the file with tabs or spaces between them",
+        )
+    refuse(
+        lambda text: all(len(field) > 2 and field[0] == field[-1] == '"' for field in shape.fields(text)),
+        "every field is in quotes; save the file without quoting",
+    )
+
+
+def looks_like_prose(rows: Sequence[Line], shape: Shape, known_width: int | None) -> bool:
+    """Whether the lines are sentences rather than tokens. `known_width` is a training file's."""
+    if shape.separator == "\t":
+        return False
+    if shape.width == 1 and _most(rows, re.compile(r"\w\w.*[。！？，]").match):
+        return True
+    split = [shape.fields(row.text) for row in rows]
+    last_fields = [fields[-1] for fields in split if len(fields) > 1]
+    if 2 * sum(bool(_TAG.fullmatch(field)) for field in last_fields) > len(last_fields):
+        return False
+    misfits = sum(len(fields) != shape.width for fields in split)
+    if 4 * misfits > len(rows):
+        return any(len(fields) > 2 for fields in split) or known_width is None
+    return known_width is not None and shape.width > known_width and len(rows) < 20
+
+
+def _most(rows: Sequence[Line], test: Callable[[str], object]) -> bool:
+    return 3 * sum(bool(test(row.text)) for row in rows) > 2 * len(rows)
