@@ -1,0 +1,148 @@
+"""Distribution matching on flat data: the paper's Table 1, its Figure 2, and scaling.
+
+python -m benchmarks.flat [multiclass] [binary] [scaling] [--rows N ...]
+"""
+
+import argparse
+import time
+import tracemalloc
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse, stats
+from sklearn.datasets import load_svmlight_file
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.common import data_path, mean_and_spread, print_table
+from crfdm.estimators.transductive import TransductiveClassifier
+
+# The file, training sizes, and the published error with matching. The paper's size m may count the
+# training half (vehicle has 2m rows) or both halves (svmguide2 has m), so both readings are run.
+MULTICLASS = {
+    "usps": ("usps-test.svm.gz", (730, 365), 0.125),
+    "satimage": ("satimage.scale.gz", (620, 310), 0.186),
+    "segment": ("segment.scale.gz", (693, 346), 0.206),
+    "svmguide2": ("svmguide2", (195,), 0.256),
+    "vehicle": ("vehicle.scale", (423, 211), 0.333),
+}
+BINARY = {
+    "breast-cancer": "breast-cancer_scale",
+    "diabetes": "diabetes_scale",
+    "german": "german.numer.gz",
+    "heart": "heart_scale",
+    "ionosphere": "ionosphere_scale",
+    "sonar": "sonar.txt",
+    "splice": "splice.txt.gz",
+    "svmguide3": "svmguide3.gz",
+}
+VARIANTS = {"default": {}, "paper": {"loss": "hinge", "mmd_form": "paper"}}
+
+
+def errors(file: str, rows: int | None, repeats: int, **options: Any) -> tuple[list[float], list[float]]:
+    """Test errors without and with matching. The test half is the unlabelled set."""
+    features, labels = load_svmlight_file(str(data_path(f"flat/{file}")))
+    features = features.toarray()[:, 1 if file.startswith("breast") else 0 :]  # Its first feature is an id.
+    rows = rows or len(labels) // 2
+    induction, transduction = [], []
+    for seed in range(repeats):
+        train, test, known, wanted = train_test_split(
+            StandardScaler().fit_transform(features),
+            labels,
+            train_size=rows,
+            test_size=rows,
+            random_state=seed,
+        )
+        plain = TransductiveClassifier(random_state=seed, **options).fit(train, known)
+        matched = TransductiveClassifier(alpha=plain.alpha_, random_state=seed, **options)
+        induction.append(1 - plain.score(test, wanted))
+        transduction.append(1 - matched.fit(train, known, test).score(test, wanted))
+    return induction, transduction
+
+
+def multiclass(repeats: int) -> Iterator[list[object]]:
+    for name, (file, sizes, published) in MULTICLASS.items():
+        for rows in sizes:
+            runs = [errors(file, rows, repeats, **options) for options in VARIANTS.values()]
+            yield [name, rows, *(mean_and_spread(values, 3) for run in runs for values in run), published]
+
+
+def verdict(induction: list[float], transduction: list[float]) -> str:
+    """A win or loss by the mean, starred if a one-sided paired t-test at 95% agrees."""
+    gain = np.subtract(induction, transduction)
+    if abs(gain.mean()) < 5e-4:
+        return "tie"
+    sure = gain.std() == 0 or stats.ttest_1samp(gain, 0).pvalue < 0.1
+    return ("win" if gain.mean() > 0 else "loss") + ("*" if sure else "")
+
+
+def binary(repeats: int) -> Iterator[list[object]]:
+    for name, file in BINARY.items():
+        row: list[object] = [name]
+        for options in VARIANTS.values():
+            run = errors(file, None, repeats, **options)
+            row += [*(mean_and_spread(values, 3) for values in run), verdict(*run)]
+        yield row
+
+
+def generated(rows: int, seed: int, classes: int = 100, words: int = 12, vocabulary: int = 20_000) -> Any:
+    """Bags of words, a quarter of them drawn from the class's own part of the vocabulary."""
+    random = np.random.default_rng(seed)
+    labels = random.integers(classes, size=rows, dtype=np.int32)
+    features = random.integers(vocabulary, size=(rows, words), dtype=np.int32)
+    own = vocabulary // classes
+    features[:, : words // 4] = features[:, : words // 4] % own + own * labels[:, None]
+    offsets = np.arange(0, features.size + 1, words, dtype=np.int32)
+    values = np.ones(features.size, np.float32)
+    return sparse.csr_array((values, features.ravel(), offsets), (rows, vocabulary)), labels
+
+
+def scaling(sizes: list[int]) -> Iterator[list[object]]:
+    """One epoch, with half of the rows labelled. Memory is the peak that `fit` allocates."""
+    model = TransductiveClassifier(alpha=1e-6, mmd_weight=1.0, epochs=1)
+    model.fit(*generated(1000, 0), generated(1000, 1)[0])
+    for rows in sizes:
+        (train, known), (test, wanted) = generated(rows // 2, 0), generated(rows // 2, 1)
+        tracemalloc.start()
+        start = time.process_time()
+        model.fit(train, known, test)
+        seconds = time.process_time() - start
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        error = 1 - model.score(test[:20_000], wanted[:20_000])
+        yield [
+            f"{rows:,}",
+            f"{seconds:.2f}",
+            f"{1e6 * seconds / rows:.2f}",
+            f"{peak / 1e6:.0f}",
+            f"{error:.3f}",
+        ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=["multiclass", "binary"])
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--rows", type=int, nargs="+", default=[50_000, 200_000, 800_000, 3_200_000])
+    arguments = parser.parse_args()
+    if "multiclass" in arguments.tables:
+        header = [
+            "Set",
+            "Rows",
+            "Logistic",
+            "+ block matching",
+            "Hinge",
+            "+ the paper's matching",
+            "Published",
+        ]
+        print_table(header, multiclass(arguments.repeats))
+    if "binary" in arguments.tables:
+        header = ["Set", "Logistic", "+ block matching", "", "Hinge", "+ the paper's matching", ""]
+        print_table(header, binary(arguments.repeats))
+    if "scaling" in arguments.tables:
+        print_table(["Rows", "CPU seconds", "µs a row", "Peak MB", "Error"], scaling(arguments.rows))
+
+
+if __name__ == "__main__":
+    main()
