@@ -1,0 +1,152 @@
+"""Gold and predicted labels side by side, as the chunks that count."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.evaluation.partial import plain_classes
+from crfdm.evaluation.schemes import (
+    ROLES,
+    UNKNOWN,
+    Chunks,
+    Flags,
+    Scheme,
+    detect_scheme,
+    ill_formed,
+    next_of,
+    parse_labels,
+    previous_of,
+    read_chunks,
+    used_labels,
+    write_chunks,
+)
+from crfdm.formats.corpus import Column
+
+Indices = NDArray[np.int64]
+
+# What a report calls the one type of bare `B I O`.
+UNTYPED = "chunk"
+
+
+class Spans(NamedTuple):
+    """Chunks in order: tokens starts[c] to ends[c], of type kinds[c]. `correct` ones are on both sides."""
+
+    starts: Indices
+    ends: Indices
+    kinds: NDArray[np.int32]
+    correct: Flags
+
+
+class Alignment(NamedTuple):
+    """Both sides' chunks over one list of types. With plain classes, each token is a chunk.
+
+    `scored` are the tokens whose gold label is known, and `agrees` those of them predicted right.
+    """
+
+    scheme: Scheme | None
+    strict: bool
+    types: list[str]
+    gold: Spans
+    predicted: Spans
+    offsets: Indices
+    scored: Flags
+    agrees: Flags
+
+    def sentence_counts(self) -> Indices:
+        """A row a sentence: its correct, predicted and gold chunks."""
+        starts = (self.gold.starts[self.gold.correct], self.predicted.starts, self.gold.starts)
+        return np.column_stack([np.diff(np.searchsorted(side, self.offsets)) for side in starts])
+
+
+def align(gold: Column, predicted: Column, offsets: Indices, *, strict: bool = False) -> Alignment:
+    """Match predicted chunks with gold ones.
+
+    A chunk on or beside an unknown gold label cannot be judged, so it counts on neither side. Nor does
+    an ill-formed one, if `strict`.
+    """
+    schemes = _schemes(gold, predicted, offsets)
+    if schemes is None:
+        return _align_classes(gold, predicted, offsets)
+    gold_scheme, predicted_scheme = schemes
+    vague = [UNKNOWN in label.split("|") or len(gold_scheme.alternatives(label)) > 1 for label in gold.values]
+    unknown = np.array(vague, bool)[gold.ids]
+    unjudged = unknown | previous_of(unknown, offsets, False) | next_of(unknown, offsets, False)
+    sides = [(gold, gold_scheme), (predicted, predicted_scheme)]
+    chunks = [read_chunks(labels, offsets, scheme) for labels, scheme in sides]
+    types = sorted({kind or UNTYPED for side in chunks for kind in side.types})
+    spans = [
+        _spans(side, types, unjudged | ill_formed(labels, offsets, scheme) if strict else unjudged)
+        for side, (labels, scheme) in zip(chunks, sides, strict=True)
+    ]
+    if predicted_scheme != gold_scheme:
+        predicted = write_chunks(chunks[1], offsets, gold_scheme)
+    gold_ids, predicted_ids = Column.join([gold, predicted]).ids.reshape(2, -1)
+    matched = _matched(spans[0], spans[1]), _matched(spans[1], spans[0])
+    return Alignment(
+        gold_scheme, strict, types, *matched, offsets, ~unknown, (gold_ids == predicted_ids) & ~unknown
+    )
+
+
+def _schemes(gold: Column, predicted: Column, offsets: Indices) -> tuple[Scheme, Scheme] | None:
+    """Predictions are held to the gold scheme, unless they are plainly written in another."""
+    scheme = detect_scheme(gold, offsets)
+    if scheme is None or not parse_labels(list(used_labels(gold)), scheme)[0]:
+        both = np.concatenate([offsets, offsets[1:] + offsets[-1]])
+        scheme = detect_scheme(Column.join([gold, predicted]), both)
+    if scheme is None:
+        return None
+    own = detect_scheme(predicted, offsets)
+    if own is not None:
+        types, roles, _ = parse_labels(list(used_labels(predicted)), own)
+        if types and not {ROLES[role] for role in roles.tolist()} <= {*scheme.roles, "O"}:
+            return scheme, own
+        if types and (own.name == scheme.name or {own.name, scheme.name} <= {"IOBES", "BILOU", "BMES"}):
+            return scheme, replace(own, outside=scheme.outside) if own.outside is None else own
+        if types and own.suffix != scheme.suffix:
+            return scheme, replace(own, name=scheme.name)
+    return scheme, scheme
+
+
+def _spans(chunks: Chunks, types: list[str], dropped: Flags) -> Spans:
+    starts, ends, kinds = chunks.spans()
+    dropped_before = np.concatenate([[0], np.cumsum(dropped)])
+    kept = dropped_before[starts] == dropped_before[ends]
+    number = {kind: index for index, kind in enumerate(types)}
+    shared = np.array([number[kind or UNTYPED] for kind in chunks.types], np.int32)
+    return Spans(starts[kept], ends[kept], shared[kinds[kept]], np.zeros(kept.sum(), bool))
+
+
+def _matched(spans: Spans, others: Spans) -> Spans:
+    _, mine, theirs = np.intersect1d(spans.starts, others.starts, assume_unique=True, return_indices=True)
+    spans.correct[mine] = (spans.ends[mine] == others.ends[theirs]) & (
+        spans.kinds[mine] == others.kinds[theirs]
+    )
+    return spans
+
+
+def _align_classes(gold: Column, predicted: Column, offsets: Indices) -> Alignment:
+    guesses = used_labels(predicted)
+    classes = set(plain_classes(used_labels(gold), list(guesses))) | (guesses.keys() - {UNKNOWN})
+    types = sorted(classes | guesses.keys())
+    number = {label: index for index, label in enumerate(types)}
+    scored = np.array([label in classes for label in gold.values], bool)[gold.ids]
+    gold_kinds, predicted_kinds = (
+        np.array([number.get(label, -1) for label in side.values], np.int32)[side.ids]
+        for side in (gold, predicted)
+    )
+    agrees = scored & (gold_kinds == predicted_kinds)
+    tokens = np.flatnonzero(scored)
+    gold_spans, predicted_spans = (
+        Spans(tokens, tokens + 1, kinds[tokens], agrees[tokens]) for kinds in (gold_kinds, predicted_kinds)
+    )
+    return Alignment(None, False, types, gold_spans, predicted_spans, offsets, scored, agrees)
+
+
+def rates(counts: NDArray) -> NDArray[np.float64]:
+    """Precision, recall and F1 from correct, predicted and gold counts, along the last axis."""
+    correct, predicted, gold = np.moveaxis(counts, -1, 0)
+    return np.stack(
+        [correct / np.maximum(total, 0.5) for total in (predicted, gold, (predicted + gold) / 2)], -1
+    )

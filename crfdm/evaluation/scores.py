@@ -1,0 +1,176 @@
+"""Precision, recall and F1, computed by seqeval.
+
+seqeval misreads BILOU, suffixes, IOB1 in strict mode and every label that is no chunk tag. So labels
+are first read into chunks, and it is handed those in the one spelling that it cannot misread.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crfdm.errors import CrfdmError
+from crfdm.evaluation.alignment import Alignment, Indices, Spans, align, rates
+from crfdm.evaluation.significance import intervals
+from crfdm.formats.corpus import Column, Corpus, offsets_of
+from crfdm.formats.table import format_table
+
+Labels = Corpus | Iterable[Iterable[Any]]
+
+_MEASURES = ("precision", "recall", "f1")
+
+
+class TypeScores(NamedTuple):
+    """Scores from 0 to 1, and the numbers of gold and of predicted chunks behind them."""
+
+    precision: float
+    recall: float
+    f1: float
+    support: int
+    predicted: int
+
+    def cells(self) -> list[str]:
+        return [*(f"{100 * value:.2f}" for value in self[:3]), f"{self.support:,}", f"{self.predicted:,}"]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Scores from 0 to 1, micro-averaged over chunks. `str()` is the report.
+
+    `mode` is "lenient", "strict" or, for labels that are no chunk tags, "classes": then precision,
+    recall and F1 all equal token accuracy. `intervals` has the 95% bootstrap interval of each of the
+    three. `tokens` counts those with a known gold label, and `unknown` the rest.
+    """
+
+    precision: float
+    recall: float
+    f1: float
+    accuracy: float
+    by_type: dict[str, TypeScores]
+    macro: TypeScores
+    intervals: dict[str, tuple[float, float]]
+    mode: str
+    scheme: str | None
+    sentences: int
+    tokens: int
+    unknown: int
+
+    def to_json(self) -> dict[str, Any]:
+        by_type = {name: row._asdict() for name, row in self.by_type.items()}
+        return vars(self) | {"by_type": by_type, "macro": self.macro._asdict()}
+
+    def _heading(self) -> str:
+        how = {
+            "classes": "plain classes, not chunk tags, so F1 is token accuracy",
+            "lenient": f"{self.scheme} chunks, lenient as conlleval",
+            "strict": f"{self.scheme} chunks, strict: ill-formed ones are dropped",
+        }[self.mode]
+        unknown = f" (and {self.unknown:,} of unknown label, not scored)" if self.unknown else ""
+        return f"{self.sentences:,} sentences, {self.tokens:,} tokens{unknown}; {how}"
+
+    def _rows(self) -> list[list[str]]:
+        micro = self.macro._replace(precision=self.precision, recall=self.recall, f1=self.f1)
+        rows = [*self.by_type.items(), ("macro average", self.macro), ("overall", micro)]
+        return [
+            ["", "precision", "recall", "F1", "gold", "predicted"],
+            *([name, *row.cells()] for name, row in rows),
+        ]
+
+    def _summary(self) -> str:
+        low, high = self.intervals["f1"]
+        return (
+            f"F1 {100 * self.f1:.2f} (95% interval {100 * low:.2f} to {100 * high:.2f}),"
+            f" token accuracy {100 * self.accuracy:.2f}"
+        )
+
+    def __str__(self) -> str:
+        rows = self._rows()
+        return f"{self._heading()}\n\n{format_table([*rows[:-2], [], *rows[-2:]])}\n\n{self._summary()}"
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={getattr(self, name):.4f}" for name in (*_MEASURES, "accuracy"))
+        return f"Scores({shown})"
+
+
+def score(gold: Labels, predicted: Labels, *, strict: bool = False) -> Scores:
+    """Score predicted labels against gold ones, each a list of labels a sentence, or a corpus.
+
+    The tagging scheme is detected. An ill-formed sequence is read as conlleval reads it, or dropped if
+    `strict`. Tokens whose gold label is `?` or `A|B`, and the chunks on or beside them, are not scored.
+    """
+    gold_labels, offsets = _flattened(gold, "gold")
+    predicted_labels, predicted_offsets = _flattened(predicted, "predicted")
+    if len(offsets) != len(predicted_offsets):
+        raise CrfdmError(f"{len(offsets) - 1} gold sentences, but {len(predicted_offsets) - 1} predicted")
+    for index in np.flatnonzero(offsets != predicted_offsets)[:1] - 1:
+        sizes = np.diff(offsets)[index], np.diff(predicted_offsets)[index]
+        raise CrfdmError(f"sentence {index}: {sizes[0]} gold labels, but {sizes[1]} predicted")
+    return scores_of(align(gold_labels, predicted_labels, offsets, strict=strict))
+
+
+def f1(gold: Column, predicted: Column, offsets: Indices) -> float:
+    """The F1 of `score`, in numpy alone, for loops."""
+    return float(rates(align(gold, predicted, offsets).sentence_counts().sum(axis=0))[2])
+
+
+def scores_of(alignment: Alignment) -> Scores:
+    """The scores of aligned chunks."""
+    from seqeval.metrics.sequence_labeling import precision_recall_fscore_support
+
+    sides = (alignment.gold, alignment.predicted)
+    tokens = int(alignment.scored.sum())
+    accuracy = int(alignment.agrees.sum()) / max(tokens, 1)
+    present = np.union1d(alignment.gold.kinds, alignment.predicted.kinds).tolist()
+    by_type, micro, macro = {}, [0.0] * 3, [0.0] * 3
+    if present:
+        spelt = [[_plain_spelling(side, alignment)] for side in sides]
+        *per_type, support = precision_recall_fscore_support(*spelt, zero_division=0)
+        found = np.bincount(alignment.predicted.kinds, minlength=len(alignment.types))[present]
+        rows = zip(*(column.tolist() for column in (*per_type, support, found)), strict=True)
+        by_type = {alignment.types[kind]: TypeScores(*row) for kind, row in zip(present, rows, strict=True)}
+        macro = [float(column.mean()) for column in per_type]
+        if alignment.scheme is None:
+            micro = [accuracy] * 3
+        else:
+            micro = list(
+                map(float, precision_recall_fscore_support(*spelt, average="micro", zero_division=0))
+            )
+    return Scores(
+        precision=micro[0],
+        recall=micro[1],
+        f1=micro[2],
+        accuracy=accuracy,
+        by_type=by_type,
+        macro=TypeScores(macro[0], macro[1], macro[2], len(sides[0].starts), len(sides[1].starts)),
+        intervals=dict(zip(_MEASURES, intervals(alignment.sentence_counts()), strict=True)),
+        mode="classes" if alignment.scheme is None else "strict" if alignment.strict else "lenient",
+        scheme=alignment.scheme.name if alignment.scheme else None,
+        sentences=len(alignment.offsets) - 1,
+        tokens=tokens,
+        unknown=len(alignment.scored) - tokens,
+    )
+
+
+def _plain_spelling(spans: Spans, alignment: Alignment) -> list[str]:
+    """IOB2, with numbers for types, so that seqeval sorts them as we do."""
+    labels = ["O"] * len(alignment.scored)
+    names = [(f"B-{kind:010}", f"I-{kind:010}") for kind in range(len(alignment.types))]
+    for start, end, kind in np.column_stack(spans[:3]).tolist():
+        first, rest = names[kind]
+        labels[start:end] = [first] + [rest] * (end - start - 1)
+    return labels
+
+
+def _flattened(labels: Labels, side: str) -> tuple[Column, Indices]:
+    if isinstance(labels, Corpus):
+        return labels.required_labels(), labels.offsets
+    sentences = []
+    for index, sentence in enumerate(labels):
+        if isinstance(sentence, str) or not isinstance(sentence, Iterable):
+            raise CrfdmError(
+                f"{side} sentence {index} is {sentence!r:.40}, not a list of labels; wrap it in a list"
+            )
+        sentences.append(list(sentence))
+    column = Column.of(str(label) for sentence in sentences for label in sentence)
+    return column, offsets_of([len(sentence) for sentence in sentences])
