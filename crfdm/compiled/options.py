@@ -5,6 +5,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from crfdm.compiled.cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # `nnan` and `ninf` stay off: a score of -inf means forbidden.
@@ -21,7 +23,7 @@ def kernel(function: Function) -> Function:
 
     Without numba's runtime, passing or slicing an array costs no atomic reference count.
     """
-    return cast(Function, numba.njit(_nrt=False, cache=True, **_OPTIONS)(function))
+    return _cached(function, _nrt=False)
 
 
 def subkernel(function: Function) -> Function:
@@ -31,4 +33,10 @@ def subkernel(function: Function) -> Function:
 
 def allocating_kernel(function: Function) -> Function:
     """Compile a kernel that makes arrays. It compiles and loads more slowly than a plain one."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return _cached(function)
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(**options, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)

@@ -69,7 +69,7 @@ class Layout:
 
     Empty fields mean that the reader chooses. `columns` are the file's columns that templates see,
     token first; `label` is a column, or a CoNLL-U field such as `misc:name`; `width` counts all of
-    the file's columns, the label's too.
+    the file's columns, the label's too. Where `separator` is a tab, a token may hold spaces.
     """
 
     format: str | None = None
@@ -77,6 +77,7 @@ class Layout:
     columns: tuple[int, ...] | None = None
     label: int | str | None = None
     width: int | None = None
+    separator: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
