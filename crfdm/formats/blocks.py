@@ -10,7 +10,7 @@ from crfdm import limits
 from crfdm.errors import CrfdmError
 from crfdm.formats import treebank
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
-from crfdm.formats.scanning import Misfit, Positions, Rows, Syntax, intern_spans, splice, split_rows
+from crfdm.formats.scanning import Misfit, Positions, Rows, Syntax, Text, intern_spans, splice, split_rows
 from crfdm.formats.selection import ID, MISC, UPOS, conllu_label, plural_columns
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
@@ -61,7 +61,7 @@ class ParsedBlock:
 
     def __init__(self, raw: RawBlock) -> None:
         self._raw, layout = raw, raw.dialect.layout
-        self._data = raw.data if raw.data.endswith((b"\n", b"\r")) else raw.data + b"\n"
+        self._text = Text(raw.data if raw.data.endswith((b"\n", b"\r")) else raw.data + b"\n")
         self._is_conllu = layout.format == "conllu"
         self._label, self._key = layout.label, None
         wanted = set(layout.columns or ())
@@ -71,7 +71,7 @@ class ParsedBlock:
         elif raw.dialect.labeled and isinstance(layout.label, int):
             wanted.add(layout.label)
         self._slots = {column: slot for slot, column in enumerate(wanted)}
-        self._rows, misfit = split_rows(self._data, raw.start, raw.dialect.syntax, list(self._slots))
+        self._rows, misfit = split_rows(self._text, raw.start, raw.dialect.syntax, list(self._slots))
         if self._is_conllu:
             self._rows = self._words_only()
         too_long = np.flatnonzero(np.diff(self._rows.offsets) > limits.SENTENCE_TOKENS)
@@ -93,32 +93,44 @@ class ParsedBlock:
 
         In CoNLL-U the first column fills the label's field, and the others go to MISC under `names`.
         """
-        if any(len(column.ids) != self.corpus.token_count for column in columns):
-            raise ValueError(f"each column needs a value for each of {self.corpus.token_count} tokens")
+        self._check_columns(columns)
         if not columns:
-            return self._recoded(self._data)
+            return self._recoded(self._raw.data)
         if self._is_conllu:
             edits = self._conllu_edits(columns, names)
             return self._recoded(self._spliced(edits, ""))
         stops = self._rows.stops
         return self._recoded(self._spliced([(stops, stops, c) for c in columns], self._raw.dialect.separator))
 
+    def relabel(self, labels: Column) -> bytes:
+        """A labelled block as UTF-8, with these labels in place of its own."""
+        self._check_columns([labels])
+        if self._is_conllu:
+            return self._spliced(self._conllu_edits([labels], ()), "")
+        return self._spliced([(*self._spans(int(self._label or 0)), labels)], "")
+
     def joined_rows(self) -> list[bytes]:
         """Each token's whole row with one tab between its fields, as `crf_test` echoes it."""
-        lines = self._data[self._raw.start :].splitlines()
+        lines = self._raw.data[self._raw.start :].splitlines()
         return [_BLANKS.sub(b"\t", lines[line].strip(b" \t")) for line in self._rows.lines.tolist()]
+
+    def _check_columns(self, columns: Sequence[Column]) -> None:
+        for values, ids in columns:
+            inside = not len(ids) or 0 <= ids.min() <= ids.max() < len(values)
+            if len(ids) != self.corpus.token_count or not inside:
+                raise ValueError(f"a column needs a value for each of {self.corpus.token_count} tokens")
 
     def _spans(self, column: int) -> tuple[Positions, Positions]:
         return self._rows.starts[self._slots[column]], self._rows.ends[self._slots[column]]
 
     def _column(self, column: int) -> Column:
-        return intern_spans(self._data, *self._spans(column))
+        return intern_spans(self._text, *self._spans(column))
 
     def _labels(self) -> Column:
         field = self._column(int(self._label or 0))
         if self._key is None:
             return field
-        return treebank.keyed_values(field, self._key, "O" if self._label == MISC else "_")
+        return treebank.keyed_values(field, self._key)
 
     def _lines(self) -> Positions:
         first = min(self._raw.line + self._raw.skipped_lines, _LAST_LINE)
@@ -128,7 +140,7 @@ class ParsedBlock:
         return self._raw.line + self._raw.skipped_lines + int(self._rows.lines[row])
 
     def _text_from(self, start: int) -> str:
-        match = _REST_OF_LINE.match(self._data, start)
+        match = _REST_OF_LINE.match(self._raw.data, start)
         return match[0].decode(errors="surrogateescape") if match else ""
 
     def _words_only(self) -> Rows:
@@ -179,12 +191,10 @@ class ParsedBlock:
         pieces: list[bytes] = []
         ids = []
         for _, _, column in edits:
-            if len(column.ids) and not 0 <= column.ids.min() <= column.ids.max() < len(column.values):
-                raise ValueError("a column's ids must index its values")
             ids.append(column.ids + len(pieces))
             pieces += [(prefix + value).encode(errors="surrogateescape") for value in column.values]
         starts, ends = ([edit[side] for edit in edits] for side in (0, 1))
-        return splice(self._data, _interleaved(starts), _interleaved(ends), pieces, _interleaved(ids))
+        return splice(self._text, _interleaved(starts), _interleaved(ends), pieces, _interleaved(ids))
 
     def _recoded(self, data: bytes) -> bytes:
         layout = self._raw.dialect.layout
@@ -201,5 +211,5 @@ class ParsedBlock:
         return recoded if self._raw.line == 1 else recoded.removeprefix("".encode(layout.encoding))
 
 
-def _interleaved(arrays: Sequence) -> Positions:
+def _interleaved(arrays: Sequence[Positions]) -> Positions:
     return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=1).ravel()

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.blocks import RawBlock
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
 from crfdm.formats.cutting import empty_block, raw_blocks
+from crfdm.formats.plausibility import check_labelled, has_chunk_tags
 from crfdm.formats.selection import Request, plural_columns
 from crfdm.formats.source import CHUNK_BYTES, codec_name, content_suffix, source_name
 
@@ -49,7 +51,7 @@ def read(
         part = _read_jsonl(path, request) if is_jsonl(path, format) else _read_blocks(path, request)
         if len(part):
             _check_alike(part, parts[0] if parts else part)
-            parts.append(part)
+            parts.append(_vetted(part) if labeled else part)
     return Corpus.join(parts) if parts else empty_block(files[0], request).parse().corpus
 
 
@@ -116,7 +118,7 @@ class _GrowingColumn:
 
     def __init__(self) -> None:
         self._index: dict[str, int] = {}
-        self._ids: list[np.ndarray] = []
+        self._ids: list[NDArray[np.int32]] = []
 
     def extend(self, part: Column) -> None:
         index = self._index
@@ -153,6 +155,18 @@ def _read_blocks(path: StrPath, request: Request) -> Corpus:
         label_column=labels,
         lines=np.concatenate(lines),
     )
+
+
+def _vetted(corpus: Corpus) -> Corpus:
+    """Check one file's labels. Among chunk tags, a CoNLL-U word without the label's key is outside."""
+    labels = corpus.required_labels()
+    if isinstance(corpus.layout.label, str) and "_" in labels.values:
+        filled = Column.of("O" if value == "_" else value for value in labels.values)
+        filled = Column(filled.values, filled.ids[labels.ids])
+        if has_chunk_tags(filled):
+            corpus = replace(corpus, label_column=filled)
+    check_labelled(corpus)
+    return corpus
 
 
 def _check_alike(part: Corpus, first: Corpus) -> None:

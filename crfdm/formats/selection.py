@@ -30,7 +30,9 @@ def choose_in_columns(request: Request, width: int) -> Choice:
     like = request.like
     label = None if request.label_column is None else _number(request.label_column, width, "--label-column")
     if request.labeled and width == 1:
-        raise CrfdmError("1 column, but a token and a label are needed; separate them with a tab or a space")
+        raise CrfdmError(
+            "1 column, but a token and a label are needed; separate them with a tab or a space, not a comma or semicolon"
+        )
     if request.columns is not None:
         columns = tuple(_number(column, width, "--columns") for column in request.columns)
     elif like is not None and like.columns is not None:

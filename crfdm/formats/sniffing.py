@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from crfdm.formats.source import BOM, Chunk
 SAMPLE_ROWS = 200
 CONLLU_WIDTH = 10
 
-_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n)|([^\r\n]+)")
+_FILLED_LINE = re.compile(rb"[^ \t\r\n][^\r\n]*")
 _BLANKS = re.compile(r"[ \t]+")
 _TABS = re.compile(r"\t[ \t]*")
 _NEVER_A_ROW = re.compile(r"-DOCSTART-(?:[ \t]|$)|# [^ ]* =")
@@ -45,10 +46,12 @@ class Shape(NamedTuple):
 def filled_lines(chunk: Chunk) -> Iterator[Line]:
     """The lines that are not blank, trimmed."""
     start = len(BOM) if chunk.line == 1 and chunk.data.startswith(BOM) else 0
-    for number, match in enumerate(_LINE.finditer(chunk.data, start), chunk.line):
-        text = (match[1] or match[2] or b"").strip(b" \t")
-        if text:
-            yield Line(number, text.decode(errors="surrogateescape"), match.end(match.lastindex or 0))
+    data, number = chunk.data, chunk.line
+    for match in _FILLED_LINE.finditer(data, start):
+        gap = data[start : match.start()]
+        number += gap.count(b"\n") + gap.count(b"\r") - gap.count(b"\r\n")
+        start = match.end()
+        yield Line(number, match[0].rstrip(b" \t").decode(errors="surrogateescape"), start)
 
 
 def sample_rows(chunk: Chunk) -> list[Line]:
@@ -108,12 +111,8 @@ def refuse_other_tables(rows: Sequence[Line], shape: Shape, name: str) -> None:
         re.compile(r'\{ ?"\w+": ?').match, "these are JSON lines; give the file a name that ends in .jsonl"
     )
     for mark, marks in ((",", "commas"), (";", "semicolons"), ("|", "bars")):
-        tight = re.compile(rf'[^ \t]+?[{mark}]"?[A-Z][^ \t]*+$' if shape.width == 1 else r"(?!)")
-        loose = re.compile(rf"(?:[^ \t]+(?<=[^ \t][{mark}]) +|[^ \t]+ +[{mark}] +)+[A-Z][^ \t]*$")
         refuse(
-            lambda text, tight=tight, loose=loose: (  # type: ignore[misc]
-                len(text) < 300 and (tight.match(text) or loose.match(text))
-            ),
+            partial(_is_separated_by, mark),
             f"the columns are separated by {marks}; save the file with tabs or spaces between them",
         )
     refuse(
@@ -129,13 +128,20 @@ def looks_like_prose(rows: Sequence[Line], shape: Shape, known_width: int | None
     if shape.width == 1 and _most(rows, re.compile(r"\w\w.*[。！？，]").match):
         return True
     split = [shape.fields(row.text) for row in rows]
-    last_fields = [fields[-1] for fields in split if len(fields) > 1]
-    if 2 * sum(bool(_TAG.fullmatch(field)) for field in last_fields) > len(last_fields):
+    after_token = [field for fields in split for field in fields[1:]]
+    if 2 * sum(bool(_TAG.fullmatch(field)) for field in after_token) >= len(after_token):
         return False
     misfits = sum(len(fields) != shape.width for fields in split)
     if 4 * misfits > len(rows):
         return any(len(fields) > 2 for fields in split) or known_width is None
     return known_width is not None and shape.width > known_width and len(rows) < 20
+
+
+def _is_separated_by(mark: str, text: str) -> bool:
+    """`Anna,B-PER`, `Anna, B-PER` or `Anna , B-PER`, but not `1,000` or `, , O`."""
+    cells = [cell.strip(' "') for cell in text.rstrip(mark).split(mark, limits.COLUMNS)]
+    plain = all(cell and not _BLANKS.search(cell) for cell in cells)
+    return len(cells) > 1 and plain and cells[-1][0].isupper()
 
 
 def _most(rows: Sequence[Line], test: Callable[[str], object]) -> bool:

@@ -24,6 +24,7 @@ BOM = codecs.BOM_UTF8
 CHUNK_BYTES = 2**20
 
 _OPENERS: dict[str, Callable[..., object]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 _PIPE_PATIENCE_SECONDS = 0.002
 
 
@@ -80,11 +81,14 @@ def codec_name(encoding: str) -> str:
     """Python's own name for a text encoding. A byte order mark is always allowed in UTF-8."""
     try:
         "\n".encode(encoding)
-    except (LookupError, ValueError) as error:
+        name = codecs.lookup(encoding).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        name = None
+    if name is None or name in _NOT_FOR_FILES:
         raise CrfdmError(
             f"unknown encoding {encoding!r}; give --encoding a name such as utf-8, cp1252 or euc-jp"
-        ) from error
-    return codecs.lookup(encoding).name.removesuffix("-sig")
+        )
+    return name
 
 
 def count_line_ends(data: bytes) -> int:

@@ -27,11 +27,11 @@ def word_flags(ids: Column) -> NDArray[np.int8]:
     return np.array([flag(value) for value in ids.values], np.int8)[ids.ids]
 
 
-def keyed_values(field: Column, key: str, absent: str) -> Column:
-    """The value of one key in a field such as `SpaceAfter=No|name=O`."""
+def keyed_values(field: Column, key: str) -> Column:
+    """The value of one key in a field such as `SpaceAfter=No|name=O`, or `_` where it is absent."""
     from conllu.parser import parse_dict_value
 
-    found = Column.of((parse_dict_value(pairs) or {}).get(key) or absent for pairs in field.values)
+    found = Column.of((parse_dict_value(pairs) or {}).get(key) or "_" for pairs in field.values)
     return Column(found.values, found.ids[field.ids])
 
 
