@@ -1,3 +1,44 @@
-"""Conditional random fields that also learn from unlabelled text and pretrained models."""
+"""Conditional random fields that also learn from unlabelled text and pretrained models.
+
+Names are imported when they are first used, since numba and scikit-learn are slow to import.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from crfdm.errors import CrfdmError, CrfdmWarning
+    from crfdm.estimators.transductive import TransductiveClassifier, TransductiveRegressor
+    from crfdm.evaluation.scores import Scores, score
+    from crfdm.formats.corpus import Corpus
+    from crfdm.formats.reading import read
+    from crfdm.sequence.tagger import Tagger, load
+    from crfdm.sequence.training import TrainingInterrupted, train
+
+_HOMES = {
+    "Corpus": "formats.corpus",
+    "CrfdmError": "errors",
+    "CrfdmWarning": "errors",
+    "Scores": "evaluation.scores",
+    "Tagger": "sequence.tagger",
+    "TrainingInterrupted": "sequence.training",
+    "TransductiveClassifier": "estimators.transductive",
+    "TransductiveRegressor": "estimators.transductive",
+    "load": "sequence.tagger",
+    "read": "formats.reading",
+    "score": "evaluation.scores",
+    "train": "sequence.training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crfdm' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"crfdm.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

@@ -1,0 +1,197 @@
+"""Template expansion, compiled: from cells to attribute keys, weight rows and, for new ones, names."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.compiled.options import kernel, subkernel
+from crfdm.features.cells import LITERAL, PADDING, ROW, SOURCE, VALUES, Cells
+from crfdm.features.strings import KEY, POWER, Strings
+from crfdm.features.table import AttributeTable, Keys, find_keys, insert_keys, with_room
+from crfdm.inference.potentials import SparseRows
+
+# Keys are made this many at a time, so that they are still in the cache when they are looked up.
+_WINDOW_KEYS = 2**12
+# The table is checked for room after about this many.
+_STEP_KEYS = 2**17
+
+
+class Window(NamedTuple):
+    """Working memory for a run of tokens: their sentences' bounds, and a key and a row for each line."""
+
+    sentence_start: NDArray[np.int64]
+    sentence_end: NDArray[np.int64]
+    keys: Keys
+    rows: NDArray[np.int32]
+
+
+class Tally(NamedTuple):
+    """By row: how often an attribute fired, and at which token and line first."""
+
+    counts: NDArray[np.int32]
+    tokens: NDArray[np.int64]
+    lines: NDArray[np.int32]
+
+    def at_least(self, count: int) -> "Tally":
+        frequent = self.counts >= count
+        return Tally(self.counts[frequent], self.tokens[frequent], self.lines[frequent])
+
+
+def _new_window(lines: int) -> Window:
+    tokens = max(_WINDOW_KEYS // lines, 1)
+    bounds = np.empty((2, tokens), np.int64)
+    return Window(
+        bounds[0], bounds[1], np.empty(tokens * lines, np.uint64), np.empty(tokens * lines, np.int32)
+    )
+
+
+def find_attributes(cells: Cells, table: AttributeTable, on_edges: bool) -> SparseRows:
+    """Each token's known attributes. Those on edges do not fire at a sentence's first token."""
+    tokens, lines = cells.sources.shape[1], len(cells.first_macro) - 1
+    starts, ids = np.zeros(tokens + 1, np.int64), np.empty(tokens * lines, np.int32)
+    _find(cells, table.slots, on_edges, _new_window(lines), starts, ids)
+    return SparseRows(starts, ids[: starts[-1]], np.empty(0, np.float32))
+
+
+def tally_attributes(cells: Cells, table: AttributeTable, on_edges: bool) -> Tally:
+    """Count the attributes that the table lacks, in order of first appearance."""
+    tokens, lines = cells.sources.shape[1], len(cells.first_macro) - 1
+    window, step = _new_window(lines), max(_STEP_KEYS // lines, 1)
+    slots, size = table.slots.copy(), table.size
+    tally = Tally(np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32))
+    for first in range(0, tokens, step):
+        last = min(first + step, tokens)
+        slots = with_room(slots, size + (last - first) * lines)
+        if len(tally.counts) < len(slots) // 2:
+            tally = Tally(*(_lengthened(part, len(slots) // 2) for part in tally))
+        span = (int(cells.offsets.searchsorted(first, "right")) - 1, first, last)
+        size = _tally(cells, slots, size, on_edges, window, span, tally)
+    return Tally(*(part[table.size : size] for part in tally))
+
+
+def _lengthened(array: NDArray[Any], length: int) -> NDArray[Any]:
+    longer = np.zeros(length, array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def spell_attributes(cells: Cells, strings: Strings, tally: Tally) -> Strings:
+    """The names of tallied attributes."""
+    sentences = cells.offsets.searchsorted(tally.tokens, "right") - 1
+    names = Strings(np.empty(0, np.uint8), np.zeros(len(tally.tokens) + 1, np.int64))
+    _spell(cells, strings, tally, sentences, names)  # with no room, it only measures
+    names = names._replace(content=np.empty(names.starts[-1], np.uint8))
+    _spell(cells, strings, tally, sentences, names)
+    return names
+
+
+@subkernel
+def _cell(ids: NDArray[np.int32], values: int, padding: int, position: int, start: int, end: int) -> int:
+    """The string at `position`, seen from the sentence of tokens `start` up to `end`."""
+    if position < start:
+        return padding + start - position - 1
+    if position >= end:
+        return padding + position - end
+    return values + ids[np.uint64(position)]
+
+
+@subkernel
+def _fill_window(cells: Cells, window: Window, sentence: int, first: int, count: int) -> int:
+    """Set keys[t · lines + n] for `count` tokens from `first`. Return the last one's sentence."""
+    offsets, sources, first_macro, macros, hashes = cells
+    starts, ends, keys, _ = window
+    lines = len(first_macro) - 1
+    for t in range(count):
+        while offsets[sentence + 1] <= first + t:
+            sentence += 1
+        starts[t], ends[t] = offsets[sentence], offsets[sentence + 1]
+        for n in range(lines):
+            keys[np.uint64(t * lines + n)] = hashes[n, KEY]
+    for n in range(lines):
+        for m in range(first_macro[n], first_macro[n + 1]):
+            ids, origin = sources[macros[m, SOURCE]], first + macros[m, ROW]
+            values, padding = macros[m, VALUES], macros[m, PADDING]
+            literal_key, literal_power = hashes[macros[m, LITERAL], KEY], hashes[macros[m, LITERAL], POWER]
+            for t in range(count):
+                cell = np.uint64(_cell(ids, values, padding, origin + t, starts[t], ends[t]))
+                k = np.uint64(t * lines + n)
+                keys[k] = (keys[k] * hashes[cell, POWER] + hashes[cell, KEY]) * literal_power + literal_key
+    return sentence
+
+
+@kernel
+def _find(
+    cells: Cells,
+    slots: Keys,
+    on_edges: bool,
+    window: Window,
+    starts: NDArray[np.int64],
+    ids: NDArray[np.int32],
+) -> None:
+    tokens, lines, step = len(starts) - 1, len(cells.first_macro) - 1, len(window.sentence_start)
+    sentence, size = np.int64(0), np.uint64(0)
+    for first in range(0, tokens, step):
+        count = min(step, tokens - first)
+        sentence = _fill_window(cells, window, sentence, first, count)
+        find_keys(slots, window.keys[: count * lines], window.rows)
+        for t in range(count):
+            if not (on_edges and first + t == window.sentence_start[t]):
+                for row in window.rows[t * lines : (t + 1) * lines]:
+                    ids[size] = row
+                    size += np.uint64(row >= 0)
+            starts[first + t + 1] = size
+
+
+@kernel
+def _tally(
+    cells: Cells,
+    slots: Keys,
+    size: int,
+    on_edges: bool,
+    window: Window,
+    span: tuple[int, int, int],
+    tally: Tally,
+) -> int:
+    sentence, begin, end = span
+    lines, step = len(cells.first_macro) - 1, len(window.sentence_start)
+    for first in range(begin, end, step):
+        count = min(step, end - first)
+        sentence = _fill_window(cells, window, sentence, first, count)
+        size = insert_keys(slots, window.keys[: count * lines], size, window.rows)
+        for t in range(count):
+            if not (on_edges and first + t == window.sentence_start[t]):
+                for n in range(lines):
+                    row = np.uint64(window.rows[t * lines + n])
+                    if tally.counts[row] == 0:
+                        tally.tokens[row], tally.lines[row] = first + t, n
+                    tally.counts[row] += 1
+    return size
+
+
+@subkernel
+def _append(strings: Strings, k: int, content: NDArray[np.uint8], size: int) -> int:
+    start, length = strings.starts[k], strings.starts[k + 1] - 1 - strings.starts[k]
+    if len(content):
+        for position in range(length + 1):
+            content[size + position] = strings.content[start + position]
+    return size + length
+
+
+@kernel
+def _spell(
+    cells: Cells, strings: Strings, tally: Tally, sentences: NDArray[np.int64], names: Strings
+) -> None:
+    """Each piece is copied with its line feed, which the next overwrites."""
+    for k in range(len(sentences)):
+        token, n = tally.tokens[k], np.int64(tally.lines[k])
+        start, end = cells.offsets[sentences[k]], cells.offsets[sentences[k] + 1]
+        size = _append(strings, n, names.content, names.starts[k])
+        for m in range(cells.first_macro[n], cells.first_macro[n + 1]):
+            macro = cells.macros[m]
+            cell = _cell(
+                cells.sources[macro[SOURCE]], macro[VALUES], macro[PADDING], token + macro[ROW], start, end
+            )
+            size = _append(strings, cell, names.content, size)
+            size = _append(strings, macro[LITERAL], names.content, size)
+        names.starts[k + 1] = size + 1

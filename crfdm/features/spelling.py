@@ -1,0 +1,55 @@
+"""What a word looks like, in any script."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_SCRIPTS = {"CJK": "C", "HIRAGANA": "H", "KATAKANA": "K", "HALFWIDTH": "K", "HANGUL": "G", "IDEOGRAPHIC": "C"}
+_REMEMBERED = 2**16
+
+
+class _Kinds(dict[int, str]):
+    """A table for `str.translate`, filled as characters are met."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category in ("Lu", "Lt"):
+            kind = "X"
+        elif category == "Ll":
+            kind = "x"
+        elif category[0] == "N":
+            kind = "d"
+        elif category[0] == "L":
+            script = re.split("[ -]", unicodedata.name(character, ""))[0]
+            kind = "N" if character.isnumeric() else _SCRIPTS.get(script, "L")
+        else:
+            kind = {"Mn": "", "Mc": "", "Me": "", "So": "S"}.get(category, character)
+        self[code] = kind
+        return kind
+
+
+_KINDS = _Kinds()
+_NOT_A_KIND = re.compile("[^A-Za-z]")
+
+
+@lru_cache(_REMEMBERED)
+def shape(word: str, longest_run: int = 1) -> str:
+    """Each character's kind, with runs cut short: `McDonald's` is `XxXx'x`.
+
+    X upper case, x lower case, d digit, C Chinese character, N Chinese numeral, H hiragana,
+    K katakana, G hangul, L any other letter, S symbol or emoji. Punctuation stands for itself.
+    """
+    kept, previous, run = [], "", 0
+    for kind in word.translate(_KINDS):
+        run = run + 1 if kind == previous else 1
+        previous = kind
+        if run <= longest_run:
+            kept.append(kind)
+    return "".join(kept)
+
+
+@lru_cache(_REMEMBERED)
+def character_class(word: str) -> str:
+    """The kinds of character that a word holds, each once, with `p` for punctuation: `B-52s` is `Xdpx`."""
+    return "".join(sorted(set(_NOT_A_KIND.sub("p", word.translate(_KINDS)))))

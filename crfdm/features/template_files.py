@@ -1,0 +1,48 @@
+"""Templates by name or path, with their lexicons."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from crfdm.errors import CrfdmError, StrPath
+from crfdm.features.lexicon import Lexicon
+from crfdm.features.template import Template, TemplateLine
+from crfdm.formats.source import decoded_lines
+
+BUILT_IN = ("ner", "chunking", "pos", "cjk")
+
+# The wheel carries the folder inside the package; a checkout keeps it at the top level.
+_PACKAGE = Path(__file__).parents[1]
+_FOLDERS = (_PACKAGE / "feature_templates", _PACKAGE.parent / "feature_templates")
+
+
+def load_template(source: StrPath | Template, encoding: str = "utf-8") -> Template:
+    """Read a built-in template or a file. A lexicon's path is relative to its template."""
+    if isinstance(source, Template):
+        return source
+    path = Path(source)
+    if source in BUILT_IN:
+        path, encoding = next(filter(Path.is_dir, _FOLDERS)) / f"{source}.template", "utf-8"
+    elif not path.exists():
+        raise CrfdmError(f"no such template; name a file or one of {', '.join(BUILT_IN)}", source)
+    template = Template.parse((text for _, text in decoded_lines(path, encoding)), os.fspath(source))
+    lexicons = {}
+    for line in template.lines:
+        for macro in line.macros:
+            if macro.name == "lexicon" and (name := str(macro.argument)) not in lexicons:
+                lexicons[name] = _read_lexicon(path.parent / name, encoding, template, line)
+    return replace(template, lexicons=lexicons)
+
+
+def _read_lexicon(path: Path, encoding: str, template: Template, line: TemplateLine) -> Lexicon:
+    if not path.is_file():
+        raise CrfdmError(f"there is no lexicon file {path}", template.name, line.number, line.text)
+    entries = []
+    for number, text in decoded_lines(path, encoding):
+        if "\t" in text.strip():
+            raise CrfdmError("a lexicon has one entry a line, and no further columns", path, number, text)
+        entries.append(text)
+    lexicon = Lexicon(entries)
+    if not lexicon.entries:
+        raise CrfdmError("the lexicon is empty; give it one word or phrase a line", path)
+    return lexicon

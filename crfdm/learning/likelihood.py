@@ -1,0 +1,65 @@
+"""One sentence's log-loss and its gradient with respect to the scores, for kernels to call."""
+
+import numpy as np
+
+from crfdm.compiled.options import subkernel
+from crfdm.compiled.rows import add_scaled, fill
+from crfdm.inference.lattice import Lattice, Scores, forward_backward
+from crfdm.learning.problem import SOFT, Targets
+
+
+@subkernel
+def log_loss(
+    scores: tuple[Scores, Scores],
+    targets: Targets,
+    start: int,
+    weight: float,
+    margin: float,
+    lattice: Lattice,
+    gradients: tuple[Scores, Scores, Scores],
+) -> float:
+    """Return -log p(targets) for the sentence that begins at token `start`.
+
+    `scores` is (unary, edges), and the lattice is prepared for those edges. `unary` is overwritten.
+    `gradients` is (unary gradient, edge gradient, spare rows like `unary`). The first is filled,
+    without the weight; the second has weight · gradient added, as by `forward_backward`.
+
+    The gradient is the marginals over all paths less the marginals over the paths that agree with
+    the targets. With every label known, the latter is the one gold path. A softmax margin lowers each
+    known label's score by `margin` in the first term, so that it has to win by that much.
+    Soft targets give the unary gradient alone, and no loss.
+    """
+    unary, edges = scores
+    gradient, edge_gradient, agreeing = gradients
+    length = len(unary)
+    states = targets.states[start : start + length]
+    lowest = 0
+    for t in range(length):
+        lowest = min(lowest, states[t])
+        if states[t] >= 0:
+            unary[t, states[t]] -= margin
+    loss = forward_backward(unary, edges, lattice, gradient, edge_gradient, 0.0 if lowest == SOFT else weight)
+    if lowest == SOFT:
+        for t in range(length):
+            add_scaled(gradient[t], -1.0, targets.soft[start + t])
+        return 0.0
+    if lowest == 0:
+        stride = 1 if len(edges) > 1 else 0
+        for t in range(length):
+            gradient[t, states[t]] -= 1
+            loss -= unary[t, states[t]]
+            if t:
+                edge_gradient[t * stride, states[t - 1], states[t]] -= weight
+                loss -= edges[t * stride, states[t - 1], states[t]]
+        return loss
+    for t in range(length):
+        if states[t] >= 0:
+            known = unary[t, states[t]]
+            fill(unary[t], -np.inf)
+            unary[t, states[t]] = known
+        else:
+            add_scaled(unary[t], 1.0, targets.choices[-1 - states[t]])
+    loss -= forward_backward(unary, edges, lattice, agreeing, edge_gradient, -weight)
+    for t in range(length):
+        add_scaled(gradient[t], -1.0, agreeing[t])
+    return loss

@@ -1,0 +1,150 @@
+"""What every trainer of the chain takes: a problem and settings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.compiled.padding import padded
+from crfdm.errors import CrfdmError
+from crfdm.formats.corpus import gather_runs
+from crfdm.inference.potentials import Batch, Grammar, Weights, check_batch
+
+SOFT = np.iinfo(np.int32).min
+
+
+class Targets(NamedTuple):
+    """What is known of each token's label.
+
+    A state from 0 is the label. State -1-k allows the labels that choices[k] scores 0 rather than
+    -inf. In a sentence whose states are all SOFT, soft[t] is the distribution to match.
+    """
+
+    states: NDArray[np.int32]
+    choices: NDArray[np.float32]  # (K, P)
+    soft: NDArray[np.float32]  # (tokens, P), or no rows
+    sentence_weights: NDArray[np.float32]
+
+    @classmethod
+    def of(
+        cls,
+        states: NDArray[np.int32],
+        sentences: int,
+        labels: int,
+        choices: NDArray[np.bool_] | None = None,
+        weight: float | NDArray[np.floating[Any]] = 1.0,
+    ) -> "Targets":
+        masks = np.full((0 if choices is None else len(choices), padded(labels)), -np.inf, np.float32)
+        if choices is not None:
+            masks[:, :labels][choices] = 0
+        weights = np.full(sentences, weight, np.float32)
+        return cls(
+            np.require(states, np.int32, "CW"), masks, np.empty((0, padded(labels)), np.float32), weights
+        )
+
+    @classmethod
+    def of_marginals(cls, marginals: NDArray[np.float32], sentences: int, weight: float = 1.0) -> "Targets":
+        states, weights = np.full(len(marginals), SOFT, np.int32), np.full(sentences, weight, np.float32)
+        return cls(states, marginals[:0], marginals, weights)
+
+    @classmethod
+    def join(cls, parts: Sequence["Targets"]) -> "Targets":
+        states, earlier_choices = [], 0
+        for part in parts:
+            is_choice = (part.states < 0) & (part.states != SOFT)
+            states.append(np.where(is_choice, part.states - np.int32(earlier_choices), part.states))
+            earlier_choices += len(part.choices)
+        soft = parts[0].soft
+        if any(len(part.soft) for part in parts):
+            blank = [np.zeros((len(part.states), soft.shape[1]), np.float32) for part in parts]
+            soft = np.concatenate([p.soft if len(p.soft) else b for p, b in zip(parts, blank, strict=True)])
+        choices = np.concatenate([part.choices for part in parts])
+        return cls(np.concatenate(states), choices, soft, np.concatenate([p.sentence_weights for p in parts]))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Labelled sentences, and the weights to start from. With no `transitions`, those stay as they are."""
+
+    batch: Batch
+    targets: Targets
+    grammar: Grammar
+    start: Weights
+    transitions: bool = True
+
+    @property
+    def labels(self) -> int:
+        return len(self.start.transition)
+
+    @property
+    def sentences(self) -> int:
+        return len(self.batch.offsets) - 1
+
+    def take(self, sentences: NDArray[np.int64]) -> "Problem":
+        tokens, _ = gather_runs(self.batch.offsets, sentences)
+        states, choices, soft, weights = self.targets
+        targets = Targets(states[tokens], choices, soft[tokens] if len(soft) else soft, weights[sentences])
+        return replace(self, batch=self.batch.take(sentences), targets=targets)
+
+    def joined(self, batch: Batch, targets: Targets) -> "Problem":
+        """This problem with more sentences after its own."""
+        return replace(
+            self, batch=Batch.join([self.batch, batch]), targets=Targets.join([self.targets, targets])
+        )
+
+    def check(self) -> int:
+        """Return the longest sentence, after checking every index that a kernel will follow."""
+        longest = check_batch(self.batch, self.start, self.grammar)
+        states, choices, soft, weights = self.targets
+        width = padded(self.labels)
+        if (len(states), len(weights)) != (len(self.batch.dense), self.sentences):
+            raise ValueError("targets need a state a token and a weight a sentence")
+        if choices.shape[1] != width or soft.shape not in ((0, width), (len(states), width)):
+            raise ValueError("choices and soft targets must have padded rows")
+        known = states[states != SOFT] if len(soft) else states
+        if known.min(initial=0) < -len(choices) or known.max(initial=0) >= self.labels:
+            raise ValueError("a target is no label")
+        return longest
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train. None leaves a choice to the trainer. `train` documents the fields."""
+
+    algorithm: str = "sgd"
+    epochs: int | None = None
+    c: float | None = None
+    l1: float | None = None
+    dropout: float | None = None
+    margin: float | None = None
+    seed: int = 0
+    threads: int | None = None
+    scheduler: Any = None
+    step: float | None = None
+    dense_step: float = 0.05
+    dense_dropout: float = 0.2
+
+    def __post_init__(self) -> None:
+        check_range("epochs", self.epochs, 1, whole=True)
+        check_range("seed", self.seed, 0, whole=True)
+        check_range("threads", self.threads, 1, whole=True)
+        check_range("c", self.c, 1e-9)
+        check_range("l1", self.l1, 0)
+        check_range("dropout", self.dropout, 0, 0.95)
+        check_range("margin", self.margin, 0, 50)
+
+
+def check_range(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False) -> None:
+    if value is None:
+        return
+    if not (
+        isinstance(value, Integral if whole else Real)
+        and math.isfinite(value)
+        and low <= float(value) <= high
+    ):
+        bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise CrfdmError(f"{name} must be a {'whole ' if whole else ''}number {bounds}, not {value!r}")

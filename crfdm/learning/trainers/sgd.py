@@ -1,0 +1,119 @@
+"""The default trainer: AdaGrad on the log-loss, with dropout, a softmax margin and averaged epochs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.compiled.random import new_state
+from crfdm.errors import CrfdmError
+from crfdm.inference.lattice import new_lattice
+from crfdm.inference.potentials import SparseRows, Weights
+from crfdm.learning.adagrad import shrink_and_average
+from crfdm.learning.problem import Problem, Settings
+from crfdm.learning.sgd_epoch import Accumulators, Rates, Scratch, descend_sentences
+
+# One compiled call covers about this many scores, so that Ctrl-C is prompt.
+_SCORES_A_CALL = 2**22
+# With many labels, paths less likely than this are left out of the gradient.
+_MESSAGE_FLOOR = 1e-5
+# Epoch e enters the running mean with share (k + 1) / (e + k), which favours late epochs as e^k does.
+_LATENESS = 2
+
+
+def with_defaults(problem: Problem, settings: Settings) -> Settings:
+    """Fill in the settings that were left open."""
+    defaults: dict[str, Any] = {"epochs": 10, "c": 10.0, "dropout": 0.0, "margin": 0.0, "step": 0.2}
+    return replace(
+        settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None}
+    )
+
+
+class AveragedSgd:
+    """Holds the moving `weights`, their AdaGrad `squares`, and the `averaged` weights that are the result."""
+
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.settings = settings = with_defaults(problem, settings)
+        self.weights, self.averaged = problem.start.copy(), problem.start.copy()
+        self.squares = Accumulators(*(np.zeros(table.shape[:-1], np.float32) for table in self.weights))
+        self.generator = np.random.default_rng(settings.seed)
+        self.epochs_done = 0
+        step = float(settings.step or 0)
+        self.rates = Rates(
+            step=step,
+            transition_step=step if problem.transitions else 0.0,
+            dense_step=float(settings.dense_step),
+            dropout=float(settings.dropout or 0),
+            dense_dropout=float(settings.dense_dropout),
+            margin=float(settings.margin or 0),
+        )
+        self.use(problem)
+
+    def use(self, problem: Problem) -> None:
+        """Go on with other sentences or targets for the same weights."""
+        self.problem = problem = replace(problem, start=self.weights)
+        longest, batch = max(problem.check(), 1), problem.batch
+        varying = len(batch.pair.starts) > 0
+        attributes = (
+            np.diff(batch.unary.starts[batch.offsets]).max(initial=0) if len(batch.unary.starts) else 0
+        )
+        labels, width = self.weights.transition.shape
+        unary, gradient, spare = np.zeros((3, longest, width), np.float32)
+        edges, edge_gradient = np.zeros((2, longest if varying else 1, labels, width), np.float32)
+        kept = SparseRows(
+            np.zeros(longest + 1, np.int64), np.zeros(attributes, np.int32), np.zeros(attributes, np.float32)
+        )
+        vectors = np.zeros((longest, batch.dense.shape[1]), np.float32)
+        self._scratch = Scratch(
+            kept, vectors, unary, edges, gradient, edge_gradient, spare, new_state(self.generator)
+        )
+        self._lattice = new_lattice(longest, labels, varying, np.float32, _MESSAGE_FLOOR)
+
+    def descend(self, sentences: NDArray[np.int64]) -> float:
+        """Take a step for each of these sentences, and return their loss."""
+        problem = self.problem
+        order = np.require(sentences, np.int64, "CW")
+        if len(order) and not 0 <= order.min() <= order.max() < problem.sentences:
+            raise ValueError("no such sentence")
+        data = (problem.batch, problem.targets, problem.grammar)
+        loss = descend_sentences(
+            order, data, (self.weights, self.squares), self.rates, self._scratch, self._lattice
+        )
+        if not np.isfinite(loss):
+            raise CrfdmError(
+                f"training diverged in epoch {self.epochs_done + 1}; scale down large feature values"
+            )
+        return loss
+
+    def end_epoch(self) -> Weights:
+        """Apply the epoch's L2 penalty, |w|² / 2C, and return the averaged weights."""
+        self.epochs_done += 1
+        share = (_LATENESS + 1) / (self.epochs_done + _LATENESS)
+        rates = self.rates
+        steps = (rates.step, rates.transition_step, rates.step, rates.dense_step)
+        for table, squares, average, step in zip(
+            self.weights, self.squares, self.averaged, steps, strict=True
+        ):
+            width, shrink = table.shape[-1], step / (self.settings.c or np.inf)
+            shrink_and_average(
+                table.reshape(-1, width), squares.reshape(-1), shrink, average.reshape(-1, width), share
+            )
+        return self.averaged
+
+    def epoch(self) -> Weights:
+        """Visit every sentence once, in random order."""
+        order = self.generator.permutation(self.problem.sentences)
+        calls = len(self.problem.targets.states) * self.weights.transition.shape[1] // _SCORES_A_CALL + 1
+        for sentences in np.array_split(order, calls):
+            self.descend(sentences)
+        return self.end_epoch()
+
+
+def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
+    if settings.l1:
+        raise CrfdmError("sgd has no L1 penalty; use --algorithm owlqn")
+    sgd = AveragedSgd(problem, settings)
+    for _ in range(sgd.settings.epochs or 0):
+        yield sgd.epoch()

@@ -1,0 +1,153 @@
+"""One training run: the encoded corpus, the epochs with their dev scores, and the finished model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from crfdm import __version__
+from crfdm.errors import CrfdmError
+from crfdm.evaluation.inner import LabelCodec
+from crfdm.evaluation.scores import f1
+from crfdm.features.featurizer import Featurizer
+from crfdm.features.template import Template
+from crfdm.formats.corpus import Corpus
+from crfdm.formats.habits import Habits
+from crfdm.inference import chain
+from crfdm.inference.potentials import Batch, Weights, scores_in_parts
+from crfdm.learning.problem import Problem, Settings, Targets
+from crfdm.learning.trainers import trainer
+from crfdm.progress import log, progress_bar
+from crfdm.sequence.model import ChainModel, Embedder
+
+
+class TrainingRun:
+    """`model` has all the parts but trained weights, and `problem` is its labelled corpus as arrays.
+
+    `latest` is the weights of the last epoch that `follow` saw finish.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        template: Template,
+        settings: Settings,
+        *,
+        dev: Corpus | None = None,
+        inner: str = "bioes",
+        min_count: int = 1,
+        init: ChainModel | None = None,
+        embedder: Embedder | None = None,
+    ) -> None:
+        if corpus.token_count == 0:
+            raise CrfdmError("there are no sentences to train on", corpus.place(0)[0])
+        if dev is not None and dev.token_count == 0:
+            raise CrfdmError("there are no sentences to score on", dev.place(0)[0])
+        self.corpus, self.settings, self.dev, self.min_count = corpus, settings, dev, min_count
+        self.latest: Weights | None = None
+        self._init = init
+        codec = LabelCodec.fit(corpus.required_labels(), corpus.offsets, inner, init.codec if init else None)
+        known = init.featurizer if init else Featurizer.empty(template.for_columns(len(corpus.columns)))
+        featurizer = known.grown(corpus, len(codec.states), min_count)
+        habits = init.habits if init else Habits.learn(corpus)
+        start = self._start(featurizer, len(codec.states), embedder)
+        self.model = ChainModel(featurizer, codec, start, corpus.layout, habits, embedder)
+        has_transitions = featurizer.template.transition_line is not None
+        self.problem = Problem(
+            self.encode(corpus), self.targets(corpus), self.model.grammar, start, has_transitions
+        )
+        self._dev_batch = None if dev is None else self.encode(dev)
+        self.record: dict[str, Any] = {
+            "version": __version__,
+            "sentences": len(corpus),
+            "tokens": corpus.token_count,
+            "min_count": min_count,
+        }
+
+    def _start(self, featurizer: Featurizer, labels: int, embedder: Embedder | None) -> Weights:
+        start = Weights.zeros(
+            labels, featurizer.unary.size, featurizer.pair.size, embedder.width if embedder else 0
+        )
+        if self._init is not None:
+            for table, earlier in zip(start, self._init.weights, strict=True):
+                table[tuple(slice(length) for length in earlier.shape)] = earlier
+        return start
+
+    def add_attributes(self, corpus: Corpus) -> None:
+        """Give weights to another text's attributes too. Known attributes keep their rows."""
+        labels = self.problem.labels
+        featurizer = self.model.featurizer.grown(corpus, labels, self.min_count)
+        start = self._start(featurizer, labels, self.model.embedder)
+        self.model = replace(self.model, featurizer=featurizer, weights=start)
+        self.problem = replace(self.problem, start=start)
+        if self.dev is not None and self._dev_batch is not None:
+            self._dev_batch = featurizer.encode(self.dev)._replace(dense=self._dev_batch.dense)
+
+    def encode(self, corpus: Corpus) -> Batch:
+        """A corpus's attribute ids and dense vectors."""
+        batch, embedder = self.model.featurizer.encode(corpus), self.model.embedder
+        return (
+            batch._replace(dense=np.require(embedder.vectors(corpus), np.float32, "CW"))
+            if embedder
+            else batch
+        )
+
+    def targets(self, corpus: Corpus, weight: float = 1.0) -> Targets:
+        codec = self.model.codec
+        states, choices = codec.encode(corpus.required_labels(), corpus.offsets)
+        return Targets.of(states, len(corpus), len(codec.states), choices, weight)
+
+    def fit(self, problem: Problem | None = None) -> Weights:
+        """Run the chosen trainer on the labelled corpus, or on another problem for the same weights."""
+        problem = problem or self.problem
+        algorithm = trainer(self.settings.algorithm)
+        settings = algorithm.with_defaults(problem, self.settings)
+        names = ("algorithm", "epochs", "c", "l1", "dropout", "margin", "seed")
+        self.record |= {name: _plain(getattr(settings, name)) for name in names}
+        return self.follow(algorithm.train(problem, settings), settings.epochs)
+
+    def follow(self, epochs: Iterator[Weights], total: int | None) -> Weights:
+        """Draw epochs under a progress bar. Return the best on the dev set, or else the last."""
+        best, best_score = None, -1.0
+        with progress_bar("training", total, "epochs") as advance:
+            for epoch, self.latest in enumerate(epochs, 1):
+                advance(1)
+                if self.dev is None:
+                    continue
+                score = self.dev_score(self.latest)
+                log.info("epoch %d: dev F1 %.2f", epoch, 100 * score)
+                if score >= best_score:
+                    best, best_score = self.latest.copy(), score
+                    self.record |= {"best_epoch": epoch, "dev_f1": score}
+        if best is not None:
+            log.info("kept epoch %d, dev F1 %.2f", self.record["best_epoch"], 100 * best_score)
+        return best or self.latest or self.problem.start
+
+    def dev_score(self, weights: Weights) -> float:
+        assert self.dev is not None and self._dev_batch is not None
+        single = weights if weights.unary.dtype == np.float32 else weights.copy()
+        states = np.concatenate(
+            [*map(chain.argmax, scores_in_parts(self._dev_batch, single, self.problem.grammar))]
+        )
+        return f1(
+            self.dev.required_labels(), self.model.codec.decode(states, self.dev.offsets), self.dev.offsets
+        )
+
+    def finished(self, weights: Weights) -> ChainModel:
+        """The model with these weights, less the attributes whose weights are all zero."""
+        featurizer = self.model.featurizer
+        unary, pair = weights.unary.any(axis=1), weights.pair.any(axis=(1, 2))
+        kept = Weights.zeros(self.problem.labels, int(unary.sum()), int(pair.sum()), len(weights.dense))
+        for table, source in zip(
+            kept, (weights.unary[unary], weights.transition, weights.pair[pair], weights.dense), strict=True
+        ):
+            table[...] = source
+        featurizer = replace(
+            featurizer, unary=featurizer.unary.select(unary), pair=featurizer.pair.select(pair)
+        )
+        return replace(self.model, featurizer=featurizer, weights=kept, record=dict(self.record))
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

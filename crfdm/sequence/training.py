@@ -1,0 +1,134 @@
+"""`train`: from a labelled corpus, and perhaps unlabelled text or a pretrained model, to a tagger."""
+
+from typing import Any
+
+from crfdm.errors import CrfdmError, StrPath
+from crfdm.features.template_files import load_template
+from crfdm.formats.corpus import Corpus
+from crfdm.learning.problem import Settings, check_range
+from crfdm.learning.trainers import trainer
+from crfdm.progress import log
+from crfdm.sequence.model import ChainModel, Sentences, as_corpus
+from crfdm.sequence.run import TrainingRun
+from crfdm.sequence.tagger import Tagger, model_of
+
+
+class TrainingInterrupted(KeyboardInterrupt):
+    """Ctrl-C during `train`. `tagger` is the model after the last finished epoch."""
+
+    def __init__(self, tagger: Tagger) -> None:
+        super().__init__()
+        self.tagger = tagger
+
+
+def train(
+    corpus: Corpus,
+    *,
+    template: StrPath | None = None,
+    dev: Corpus | None = None,
+    init: Tagger | StrPath | None = None,
+    algorithm: str = "sgd",
+    epochs: int | None = None,
+    c: float | None = None,
+    l1: float | None = None,
+    min_count: int = 1,
+    dropout: float | None = None,
+    margin: float | None = None,
+    inner: str = "bioes",
+    seed: int = 0,
+    threads: int | None = None,
+    scheduler: Any = None,
+    unlabeled: Sentences | None = None,
+    vectors: StrPath | None = None,
+    max_words: int | None = None,
+    encoder: StrPath | None = None,
+    layer: int | None = None,
+    device: str | None = None,
+    teacher: Tagger | StrPath | None = None,
+    **adaptation: Any,
+) -> Tagger:
+    """Train a tagger on a corpus from `read` or `Corpus.from_sentences`.
+
+    Args:
+        template: `ner` (the default), `chunking`, `pos`, `cjk`, or a template file.
+        dev: Labelled text that is scored after each epoch. The best epoch is kept.
+        init: A model to go on from. Its template stays, and it gains new words and labels.
+        algorithm, epochs: The trainer, and its passes over the corpus.
+        c, l1: The penalty on the weights is |w|² / 2c + l1 · |w|₁.
+        min_count: Leave out attributes that occur fewer times.
+        dropout, margin: For `sgd`: the share of attributes hidden at each step, and the score by which
+            the right label has to win. By default they follow the corpus's size.
+        inner: The scheme in which chunks are learnt: `bioes`, `bio`, or `none` for the corpus's own.
+        threads: By default, the cores that the process may use. It never changes the result.
+        scheduler: A Dask scheduler's address or a `Client`, for the batch algorithms.
+        unlabeled: Text to adapt to, or for the teacher to label. Its own labels are never read.
+        vectors, max_words: Pretrained subword or word vectors, and how many words of a file to read.
+        encoder, layer, device: A pretrained encoder, whose hidden states to use, and where it runs.
+        teacher: A model that labels `unlabeled` for this one to learn from.
+        adaptation: How to use `unlabeled`: `adapt`, `constraints`, `mmd_weight`, `mmd_width`,
+            `mmd_kernel`, `mmd_form`, `oversample` and `plot`.
+    """
+    if not isinstance(corpus, Corpus) or not isinstance(dev, Corpus | None):
+        raise CrfdmError("train takes corpora; make them with crfdm.read or crfdm.Corpus.from_sentences")
+    settings = Settings(algorithm, epochs, c, l1, dropout, margin, seed, threads, scheduler)
+    trainer(algorithm)
+    check_range("min_count", min_count, 1, whole=True)
+    if init is not None and template is not None:
+        raise CrfdmError("a model that --init goes on from keeps its own template; leave out -t")
+    if teacher is not None and unlabeled is None:
+        raise CrfdmError("a teacher needs text to label; give --unlabeled or --unlabeled-text")
+    earlier = None if init is None else model_of(init)
+    lines = (
+        earlier.featurizer.template
+        if earlier
+        else load_template(template or "ner", _template_encoding(corpus))
+    )
+    pool = None if unlabeled is None else as_corpus(unlabeled)
+    teacher_model = None if teacher is None else model_of(teacher)
+    options = None
+    if adaptation or pool is not None:
+        from crfdm.sequence.adaptation import adaptation_options
+
+        options = adaptation_options(pool, has_teacher=teacher is not None, **adaptation)
+    embedder = None
+    if any(value is not None for value in (vectors, max_words, encoder, layer, earlier and earlier.embedder)):
+        from crfdm.sequence.pretrained import training_embedder
+
+        embedder = training_embedder(
+            corpus, earlier, vectors=vectors, max_words=max_words, encoder=encoder, layer=layer, device=device
+        )
+    run = TrainingRun(
+        corpus, lines, settings, dev=dev, inner=inner, min_count=min_count, init=earlier, embedder=embedder
+    )
+    log.info(
+        "training on %s sentences, %s tokens: %d states, %s attributes",
+        f"{len(corpus):,}",
+        f"{corpus.token_count:,}",
+        run.problem.labels,
+        f"{run.model.featurizer.unary.size:,}",
+    )
+    try:
+        return Tagger(_learn(run, pool, teacher_model, options))
+    except KeyboardInterrupt:
+        if run.latest is None:
+            raise
+        raise TrainingInterrupted(Tagger(run.finished(run.latest))) from None
+
+
+def _template_encoding(corpus: Corpus) -> str:
+    """Templates and lexicons are in the corpus's encoding, unless that would garble plain ASCII."""
+    return corpus.layout.encoding if "U".encode(corpus.layout.encoding) == b"U" else "utf-8"
+
+
+def _learn(run: TrainingRun, pool: Corpus | None, teacher: ChainModel | None, options: Any) -> ChainModel:
+    if pool is None:
+        model = run.finished(run.fit())
+    elif teacher is not None:
+        from crfdm.sequence.teaching import learn_from_teacher
+
+        model = learn_from_teacher(run, teacher, pool, options)
+    else:
+        from crfdm.sequence.adaptation import adapt
+
+        model = adapt(run, pool, options)
+    return model
