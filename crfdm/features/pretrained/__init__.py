@@ -1,0 +1,1 @@
+"""Tokens to pretrained vectors. Nothing here imports an extra until a model needs it."""

@@ -1,0 +1,90 @@
+"""A frozen encoder's hidden states as features."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.errors import CrfdmError
+from crfdm.features.pretrained.cache import VectorCache
+from crfdm.features.pretrained.encoder import Encoder
+from crfdm.features.pretrained.hub import Origin
+from crfdm.features.pretrained.standardising import Floats, Standardiser
+from crfdm.formats.container import Container
+from crfdm.formats.corpus import Corpus
+
+# PyTorch already uses every core, and transformers does not promise that a model may be shared.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@dataclass(eq=False, repr=False)
+class ContextualEmbedder:
+    """A loaded model starts its encoder at first use, so that looking into it needs no PyTorch."""
+
+    origin: Origin
+    layers: tuple[int, ...]
+    width: int
+    device: str | None = None
+    standardiser: Standardiser | None = None  # set by the first text given to `vectors`
+    encoder: Encoder | None = None
+
+    @classmethod
+    def open(cls, name: str, layers: Sequence[int] | None, device: str | None) -> "ContextualEmbedder":
+        encoder = Encoder(Origin(name), layers, device)
+        return cls(encoder.origin, encoder.layers, encoder.width, device, encoder=encoder)
+
+    @classmethod
+    def restore(cls, container: Container, record: dict[str, Any], width: int) -> "ContextualEmbedder":
+        layers = tuple(record["layers"])
+        if not (layers and all(type(layer) is int and layer >= 0 for layer in layers)):
+            raise ValueError("its encoder's layers are malformed")
+        standardiser = Standardiser.restore(container, width)
+        return cls(Origin.restore(record["origin"]), layers, width, standardiser=standardiser)
+
+    def save(self, dense_weights: Floats) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        record = {"kind": "encoder", "origin": self.origin, "layers": self.layers}
+        return record, self._fitted().arrays()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"encoder": None}
+
+    def with_encoder(self, name: str | None = None, device: str | None = None) -> "ContextualEmbedder":
+        """A copy whose encoder is running, on `device`, and read from `name` if it has moved."""
+        if self.encoder is not None and name is None and device in (None, self.device):
+            return replace(self)
+        encoder = Encoder(self.origin.elsewhere(name), self.layers, device or self.device)
+        if encoder.width != self.width:
+            raise CrfdmError("this encoder does not fit the model, which may be damaged", encoder.origin.name)
+        return replace(self, origin=encoder.origin, device=device or self.device, encoder=encoder)
+
+    def vectors(self, corpus: Corpus) -> Floats:
+        vectors = np.empty((corpus.token_count, self.width), np.float32)
+        with _ONE_AT_A_TIME, closing(VectorCache()) as cache:
+            for tokens, states in self._encoder().encode(corpus, cache):
+                vectors[tokens] = states
+        if self.standardiser is None:
+            self.standardiser = Standardiser.fit(vectors, np.ones(len(vectors), np.int64))
+        return self.standardiser.apply(vectors)
+
+    def scores(self, corpus: Corpus, dense_weights: Floats) -> Floats:
+        scores = np.empty((corpus.token_count, dense_weights.shape[1]), np.float32)
+        with _ONE_AT_A_TIME:
+            for tokens, states in self._encoder().encode(corpus):
+                # einsum, because BLAS's threads would spin on the cores that PyTorch needs.
+                vectors = self._fitted().apply(states.astype(np.float32))
+                scores[tokens] = np.einsum("td,dp->tp", vectors, dense_weights)
+        return scores
+
+    def _encoder(self) -> Encoder:
+        if self.encoder is None:
+            self.encoder = self.with_encoder()._encoder()
+        return self.encoder
+
+    def _fitted(self) -> Standardiser:
+        if self.standardiser is None:
+            raise RuntimeError("vectors() must see the training text first")
+        return self.standardiser
