@@ -10,6 +10,7 @@ from crfdm.evaluation.partial import plain_classes
 from crfdm.evaluation.schemes import (
     ROLES,
     UNKNOWN,
+    UNTYPED,
     Chunks,
     Flags,
     Scheme,
@@ -25,9 +26,6 @@ from crfdm.evaluation.schemes import (
 from crfdm.formats.corpus import Column
 
 Indices = NDArray[np.int64]
-
-# What a report calls the one type of bare `B I O`.
-UNTYPED = "chunk"
 
 
 class Spans(NamedTuple):

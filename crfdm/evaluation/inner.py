@@ -10,20 +10,14 @@ from crfdm import limits
 from crfdm.errors import CrfdmError, warn
 from crfdm.evaluation.partial import Automaton, encode_chunks, encode_classes, plain_classes
 from crfdm.evaluation.schemes import (
-    APART,
     BEGIN,
     END,
-    JOINED,
-    OUTSIDE,
     SINGLE,
-    TOUCHING,
     UNKNOWN,
     Chunks,
     Flags,
     Scheme,
     detect_scheme,
-    link_between,
-    parse_labels,
     read_chunks,
     used_labels,
     write_chunks,
@@ -68,20 +62,12 @@ class LabelCodec:
         self.allowed, self.joins = np.ones((count, count), bool), np.zeros((count, count), bool)
         self.can_start, self.can_end, self.state_begins, self.state_ends = np.ones((4, count), bool)
         if scheme is not None:
-            self._constrain(scheme, _inner_scheme(scheme, inner))
-
-    def _constrain(self, scheme: Scheme, inner: Scheme) -> None:
-        self.types, role, kind = parse_labels(self.states, inner)
-        link = link_between(role[:, None], kind[:, None], role, kind)
-        self.allowed = inner.permits(role[:, None], role, link) & ((link != TOUCHING) | (scheme.name != "IO"))
-        edge, apart = np.array(OUTSIDE), np.array(APART)
-        self.can_start, self.can_end = inner.permits(edge, role, apart), inner.permits(role, edge, apart)
-        self.joins = link == JOINED
-        self.state_type = kind
-        self.state_begins, self.state_ends = np.isin(role, (BEGIN, SINGLE)), np.isin(role, (END, SINGLE))
-        self._automaton = Automaton(
-            inner, self.states, self.types, role, kind, self.allowed, self.can_start, self.can_end
-        )
+            paths = Automaton.of(states, _inner_scheme(scheme, inner), touching=scheme.name != "IO")
+            self._automaton, self.types, self.state_type = paths, paths.types, paths.kind
+            self.allowed, self.joins = paths.allowed, paths.joins
+            self.can_start, self.can_end = paths.can_start, paths.can_end
+            self.state_begins = np.isin(paths.role, (BEGIN, SINGLE))
+            self.state_ends = np.isin(paths.role, (END, SINGLE))
 
     @classmethod
     def plain(cls, labels: list[str]) -> "LabelCodec":
@@ -107,9 +93,8 @@ class LabelCodec:
         scheme = _continued(previous.scheme, found, counts) if previous and previous.scheme else found
         if scheme is None:
             return cls(list(dict.fromkeys([*kept, *plain_classes(counts, kept)])))
-        for label in counts:
-            if not scheme.alternatives(label) and UNKNOWN not in label.split("|"):
-                warn(f"{label!r} is no {scheme.name} label, so it counts as unknown; correct it")
+        for label in filter(scheme.is_stray, counts):
+            warn(f"{label!r} is no {scheme.name} label, so it counts as unknown; correct it")
         inner = previous.inner if previous else inner
         needed = _needed_states(list(counts), scheme, _inner_scheme(scheme, inner), (found or scheme).name)
         return cls(list(dict.fromkeys([*kept, *needed])), scheme, inner)
@@ -166,16 +151,12 @@ def _inner_scheme(scheme: Scheme, inner: str) -> Scheme:
 
 def _continued(scheme: Scheme, found: Scheme | None, counts: dict[str, int]) -> Scheme:
     """A model's scheme, widened by what further training labels show."""
-    readable = sum(count for label, count in counts.items() if label == UNKNOWN or scheme.alternatives(label))
-    if (found is None and readable < sum(counts.values())) or (found and found.suffix != scheme.suffix):
-        example = next(
-            (label for label in counts if label != UNKNOWN and not scheme.alternatives(label)), None
+    stray = next(filter(scheme.is_stray, counts), None)
+    if stray is not None and (found is None or found.suffix != scheme.suffix):
+        raise CrfdmError(
+            f"the model has {scheme.name} labels such as {scheme.label('I', 'X')}, but the new labels"
+            f" include {stray!r}; spell them alike, or train a new model"
         )
-        if example is not None:
-            raise CrfdmError(
-                f"the model has {scheme.name} labels such as {scheme.label('I', 'X')}, but the new labels"
-                f" include {example!r}; spell them alike, or train a new model"
-            )
     if found is None:
         return scheme
     name = found.name if scheme.name == "IO" and found.name in _PARTING_ROLE else scheme.name

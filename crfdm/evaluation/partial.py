@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.evaluation.schemes import (
+    APART,
+    JOINED,
     OUTSIDE,
     ROLES,
+    TOUCHING,
     UNKNOWN,
     Codes,
     Flags,
     Scheme,
     link_between,
     next_of,
+    parse_labels,
     previous_of,
     read_chunks,
     write_chunks,
@@ -34,6 +38,17 @@ class Automaton(NamedTuple):
     allowed: Flags
     can_start: Flags
     can_end: Flags
+    joins: Flags
+
+    @classmethod
+    def of(cls, states: list[str], scheme: Scheme, *, touching: bool = True) -> "Automaton":
+        """The well-formed paths; unless `touching`, only those where no two chunks of a type touch."""
+        types, role, kind = parse_labels(states, scheme)
+        link = link_between(role[:, None], kind[:, None], role, kind)
+        allowed = scheme.permits(role[:, None], role, link) & ((link != TOUCHING) | touching)
+        edge, apart = np.array(OUTSIDE), np.array(APART)
+        can_start, can_end = scheme.permits(edge, role, apart), scheme.permits(role, edge, apart)
+        return cls(scheme, states, types, role, kind, allowed, can_start, can_end, link == JOINED)
 
 
 class Choices:

@@ -16,6 +16,7 @@ from crfdm.errors import CrfdmError
 from crfdm.formats.corpus import Column
 
 UNKNOWN = "?"
+UNTYPED = "chunk"  # What output calls the one type of bare `B I O`.
 ROLES = "BIESO"
 BEGIN, INSIDE, END, SINGLE, OUTSIDE = range(5)
 APART, TOUCHING, JOINED = range(3)
@@ -92,6 +93,10 @@ class Scheme:
         if all(map(self._spells, parts)):
             return parts
         return [label] if UNKNOWN not in parts and self._spells(label) else []
+
+    def is_stray(self, label: str) -> bool:
+        """Whether a label is neither of this scheme, nor a choice, nor unknown."""
+        return not self.alternatives(label) and UNKNOWN not in label.split("|")
 
     def permits(self, before: Codes, after: Codes, link: Codes) -> Flags:
         """Whether two roles, linked so, are what this scheme would write."""
@@ -239,10 +244,9 @@ def _spelling(counts: dict[str, int], *, suffix: bool) -> tuple[Scheme, Counter[
     strays: Counter[str] = Counter()
     lower = 0
     for label, count in counts.items():
-        parts = probe.alternatives(label)
-        if not parts and UNKNOWN not in label.split("|"):
+        if probe.is_stray(label):
             strays[label] += count
-        for part in parts:
+        for part in probe.alternatives(label):
             split = probe._split(part)
             if split is None:
                 outsides[part] += count

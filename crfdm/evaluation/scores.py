@@ -18,6 +18,8 @@ from crfdm.formats.table import format_table
 
 Labels = Corpus | Iterable[Iterable[Any]]
 
+HEADER = ["", "precision", "recall", "F1", "gold", "predicted"]
+
 _MEASURES = ("precision", "recall", "f1")
 
 
@@ -60,37 +62,41 @@ class Scores:
         by_type = {name: row._asdict() for name, row in self.by_type.items()}
         return vars(self) | {"by_type": by_type, "macro": self.macro._asdict()}
 
-    def _heading(self) -> str:
-        how = {
-            "classes": "plain classes, not chunk tags, so F1 is token accuracy",
-            "lenient": f"{self.scheme} chunks, lenient as conlleval",
-            "strict": f"{self.scheme} chunks, strict: ill-formed ones are dropped",
-        }[self.mode]
-        unknown = f" (and {self.unknown:,} of unknown label, not scored)" if self.unknown else ""
-        return f"{self.sentences:,} sentences, {self.tokens:,} tokens{unknown}; {how}"
-
-    def _rows(self) -> list[list[str]]:
-        micro = self.macro._replace(precision=self.precision, recall=self.recall, f1=self.f1)
-        rows = [*self.by_type.items(), ("macro average", self.macro), ("overall", micro)]
-        return [
-            ["", "precision", "recall", "F1", "gold", "predicted"],
-            *([name, *row.cells()] for name, row in rows),
-        ]
-
-    def _summary(self) -> str:
-        low, high = self.intervals["f1"]
-        return (
-            f"F1 {100 * self.f1:.2f} (95% interval {100 * low:.2f} to {100 * high:.2f}),"
-            f" token accuracy {100 * self.accuracy:.2f}"
-        )
-
     def __str__(self) -> str:
-        rows = self._rows()
-        return f"{self._heading()}\n\n{format_table([*rows[:-2], [], *rows[-2:]])}\n\n{self._summary()}"
+        rows = report_rows(self)
+        table = format_table([*rows[:-2], [], *rows[-2:]])
+        return f"{report_heading(self)}\n\n{table}\n\n{report_summary(self)}"
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{name}={getattr(self, name):.4f}" for name in (*_MEASURES, "accuracy"))
         return f"Scores({shown})"
+
+
+def report_heading(scores: Scores) -> str:
+    how = {
+        "classes": "plain classes, not chunk tags, so F1 is token accuracy",
+        "lenient": f"{scores.scheme} chunks, lenient as conlleval",
+        "strict": f"{scores.scheme} chunks, strict: ill-formed ones are dropped",
+    }[scores.mode]
+    unknown = f" (and {scores.unknown:,} of unknown label, not scored)" if scores.unknown else ""
+    return f"{scores.sentences:,} sentences, {scores.tokens:,} tokens{unknown}; {how}"
+
+
+def report_rows(scores: Scores) -> list[list[str]]:
+    micro = scores.macro._replace(precision=scores.precision, recall=scores.recall, f1=scores.f1)
+    rows = [*scores.by_type.items(), ("macro average", scores.macro), ("overall", micro)]
+    return [
+        HEADER,
+        *([name, *row.cells()] for name, row in rows),
+    ]
+
+
+def report_summary(scores: Scores) -> str:
+    low, high = scores.intervals["f1"]
+    return (
+        f"F1 {100 * scores.f1:.2f} (95% interval {100 * low:.2f} to {100 * high:.2f}),"
+        f" token accuracy {100 * scores.accuracy:.2f}"
+    )
 
 
 def score(gold: Labels, predicted: Labels, *, strict: bool = False) -> Scores:

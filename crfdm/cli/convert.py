@@ -1,0 +1,67 @@
+"""Change a labelled file's format or tagging scheme, and report or repair ill-formed sequences.
+
+While the format stays, only labels change: comments and other columns are kept. Output is UTF-8.
+"""
+
+import argparse
+import sys
+from contextlib import nullcontext
+
+EXAMPLES = """\
+  crfdm convert train.conll --scheme BILOU -o train.bilou
+  crfdm convert export.jsonl -o train.conll
+  crfdm convert treebank.conllu --label-column misc:name --format jsonl
+  crfdm convert train.conll --check
+  crfdm convert train.conll --repair -o repaired.conll
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", nargs="?", default="-", metavar="FILE", help="standard input by default")
+    add("-o", "--output", metavar="FILE", help="standard output by default; it may be the input")
+    add(
+        "--format", choices=("conll", "conllu", "jsonl"), help="default: by the output's name, or the input's"
+    )
+    add("--scheme", metavar="NAME", help="IOB1, IOB2, IOE1, IOE2, IOBES, BILOU, BMES or IO")
+    add(
+        "--output-label", metavar="FIELD", help="where labels go in new CoNLL-U, as misc:name (default: upos)"
+    )
+    add = parser.add_argument_group("ill-formed sequences").add_mutually_exclusive_group().add_argument
+    add("--check", action="store_true", help="only list them, and exit with 1 if there are any")
+    add("--repair", action="store_true", help="mend them as conlleval reads them")
+    add("--discard", action="store_true", help="put their tokens outside")
+    add = parser.add_argument_group("reading").add_argument
+    add("--from-scheme", metavar="NAME", help="the input's scheme (default: detected)")
+    add("--encoding", metavar="E", help="of the input (default: UTF-8)")
+    add("--columns", metavar="LIST", help="keep only these columns, from 0, the token first")
+    add("--label-column", metavar="N", help="default: the last; in CoNLL-U also a name, or misc:KEY")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from crfdm.evaluation.rewriting import LabelledFile, format_by_name
+    from crfdm.formats.atomic import atomic_write, check_writable
+    from crfdm.formats.terminal import printable
+    from crfdm.progress import log
+
+    if arguments.output:
+        check_writable(arguments.output)
+    file = LabelledFile(
+        arguments.file,
+        encoding=arguments.encoding,
+        columns=arguments.columns,
+        label_column=arguments.label_column,
+        scheme=arguments.from_scheme,
+    )
+    if arguments.check:
+        found = file.flaws()
+        sys.stdout.writelines(f"{printable(flaw)}\n" for flaw in found)
+        log.info(
+            "%s: %s ill-formed", file.scheme.name if file.scheme else "plain classes", len(found) or "none"
+        )
+        return 1 if found else 0
+    labels = file.labels_in(arguments.scheme, repair=arguments.repair, discard=arguments.discard)
+    format = arguments.format or format_by_name(arguments.output or "")
+    with atomic_write(arguments.output) if arguments.output else nullcontext(sys.stdout.buffer) as out:
+        file.write(labels, out, format, output_label=arguments.output_label)
+    return 0

@@ -1,0 +1,113 @@
+"""Where and how predictions go wrong."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from crfdm.evaluation.alignment import Alignment, Spans, align, rates
+from crfdm.evaluation.scores import TypeScores
+from crfdm.formats.corpus import Corpus
+
+MISSED, SPURIOUS, WRONG_TYPE, WRONG_BOUNDARY = KINDS = ("missed", "spurious", "wrong type", "wrong boundary")
+
+_CONTEXT_TOKENS = 6
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    type: str
+
+
+class Mistake(NamedTuple):
+    """Wrong chunks that overlap one another, and the tokens `first` to `end` that show them in context."""
+
+    kind: str
+    gold: list[Span]
+    predicted: list[Span]
+    first: int
+    end: int
+
+    @property
+    def start(self) -> int:
+        return min(self.gold[:1] + self.predicted[:1]).start
+
+    def pieces(self, spans: list[Span], words: list[str]) -> Iterator[tuple[str, str | None]]:
+        """The context as runs of words, each with its type if it is one of the spans."""
+        position = self.first
+        for start, end, kind in [*spans, Span(self.end, self.end, "")]:
+            if position < start:
+                yield " ".join(words[position:start]), None
+            if start < end:
+                yield " ".join(words[start:end]), kind
+            position = end
+
+
+def find_mistakes(alignment: Alignment) -> list[Mistake]:
+    """Every mistake, in the order of the text."""
+    wrong = sorted(
+        (Span(start, end, alignment.types[kind]), side)
+        for side, spans in enumerate((alignment.gold, alignment.predicted))
+        for start, end, kind in np.column_stack(spans[:3])[~spans.correct].tolist()
+    )
+    groups: list[tuple[list[Span], list[Span]]] = []
+    reach = 0
+    for span, side in wrong:
+        if span.start >= reach:
+            groups.append(([], []))
+        groups[-1][side].append(span)
+        reach = max(reach, span.end)
+    return [_mistake(gold, predicted, alignment) for gold, predicted in groups]
+
+
+def _mistake(gold: list[Span], predicted: list[Span], alignment: Alignment) -> Mistake:
+    if not (gold and predicted):
+        kind = MISSED if gold else SPURIOUS
+    else:
+        kind = WRONG_TYPE if gold[0][:2] == predicted[0][:2] else WRONG_BOUNDARY
+    start, end = min(gold + predicted).start, max(span.end for span in gold + predicted)
+    sentence = np.searchsorted(alignment.offsets, start, side="right")
+    low, high = alignment.offsets[sentence - 1 : sentence + 1].tolist()
+    return Mistake(kind, gold, predicted, max(low, start - _CONTEXT_TOKENS), min(high, end + _CONTEXT_TOKENS))
+
+
+def confusions(alignment: Alignment, mistakes: list[Mistake]) -> Counter[tuple[str | None, str | None, str]]:
+    """Counts by gold type, predicted type and kind of mistake, which is "" if both have the same span.
+
+    Each gold chunk counts once, and so does each spurious one.
+    """
+    right = np.bincount(alignment.gold.kinds[alignment.gold.correct]).tolist()
+    counts: Counter[tuple[str | None, str | None, str]] = Counter(
+        {(kind, kind, ""): count for kind, count in zip(alignment.types, right, strict=False)}
+    )
+    for kind, gold, predicted, _, _ in mistakes:
+        if kind == WRONG_TYPE:
+            counts[gold[0].type, predicted[0].type, ""] += 1
+        elif kind == SPURIOUS:
+            counts[None, predicted[0].type, kind] += 1
+        else:
+            counts.update((span.type, None, kind) for span in gold)
+    return counts
+
+
+def by_familiarity(alignment: Alignment, words: list[str], train: Corpus) -> dict[str, TypeScores]:
+    """Scores on the chunks whose exact words are a chunk in the training data, and on the others."""
+    labels = train.required_labels()
+    known = set(_texts(align(labels, labels, train.offsets).gold, train.columns[0].strings()))
+    gold, predicted = (
+        np.array([text in known for text in _texts(spans, words)], bool)
+        for spans in (alignment.gold, alignment.predicted)
+    )
+    scores = {}
+    for name, seen in (("seen", True), ("unseen", False)):
+        support, found = int((gold == seen).sum()), int((predicted == seen).sum())
+        correct = alignment.gold.correct[gold == seen].sum()
+        precision, recall, f1 = rates(np.array([correct, found, support])).tolist()
+        scores[name] = TypeScores(precision, recall, f1, support, found)
+    return scores
+
+
+def _texts(spans: Spans, words: list[str]) -> Iterator[str]:
+    return (" ".join(words[start:end]) for start, end in np.column_stack(spans[:2]).tolist())

@@ -1,0 +1,110 @@
+"""The report as one self-contained HTML page."""
+
+from collections.abc import Iterator, Sequence
+
+from crfdm.evaluation.mistakes import KINDS, MISSED, SPURIOUS, WRONG_BOUNDARY, Mistake, Span, confusions
+from crfdm.evaluation.report import Report
+from crfdm.evaluation.scores import report_heading, report_rows, report_summary
+from crfdm.formats.html_page import PAGE_END, escape, mark, page_start
+
+# A browser and a reader both have limits; `--errors` lists everything.
+_MATRIX_TYPES = 50
+_MISTAKES_OF_A_KIND = 1_000
+
+_STYLE = """\
+.headline { font-size: 1.2rem; font-weight: 600 }
+.totals tr:last-child { font-weight: 600 }
+.wide { overflow-x: auto }
+.matrix td { text-align: center; min-width: 1.6rem; padding: .2rem .4rem }
+.matrix tr:first-child th { text-align: center; vertical-align: bottom; padding: .2rem .4rem }
+.matrix.many tr:first-child th { writing-mode: vertical-rl; text-align: right; vertical-align: middle }
+.right { background: hsl(140 60% 45% / var(--share)) } .wrong { background: hsl(5 85% 58% / var(--share)) }
+summary { cursor: pointer; font-weight: 600; margin: .6rem 0 }
+.mistakes { width: 100% } .mistakes td, .mistakes th { text-align: left; vertical-align: top }
+.mistakes td { overflow-wrap: anywhere; unicode-bidi: plaintext } .mistakes td + td { width: 46% }
+"""
+
+
+def report_page(report: Report, title: str) -> str:
+    return page_start(title, _STYLE) + "\n".join(_body(report)) + "\n" + PAGE_END
+
+
+def _body(report: Report) -> Iterator[str]:
+    scores = report.scores
+    yield f'<p class="headline">{escape(report_summary(scores))}</p>'
+    if report.difference:
+        yield f"<p>{escape(report.comparison())}</p>"
+    yield _note(report_heading(scores))
+    yield _table(report_rows(scores), "totals")
+    yield f"<h2>Seen and unseen {'words' if scores.mode == 'classes' else 'entities'}</h2>"
+    if report.familiarity:
+        yield _table(report.familiarity_rows())
+    else:
+        yield _note("Add --train FILE to see how much of the score comes from remembering the training data.")
+    yield "<h2>Confusion matrix</h2>"
+    yield from _matrix(report)
+    yield f"<h2>{escape(report.tally())}</h2>"
+    for kind in KINDS:
+        yield from _mistakes(report, kind)
+
+
+def _note(text: str) -> str:
+    return f'<p class="muted">{escape(text)}</p>'
+
+
+def _row(cells: Sequence[str], tag: str) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _table(rows: list[list[str]], style: str = "") -> str:
+    return "\n".join(
+        [f'<table class="{style}">', _row(rows[0], "th"), *(_row(row, "td") for row in rows[1:]), "</table>"]
+    )
+
+
+def _matrix(report: Report) -> Iterator[str]:
+    counts, by_type = confusions(report.alignment, report.mistakes), report.scores.by_type
+    commonest = sorted(by_type, key=lambda kind: -by_type[kind].support - by_type[kind].predicted)
+    types = sorted(commonest[:_MATRIX_TYPES])
+    fates = [] if report.scores.mode == "classes" else [WRONG_BOUNDARY, MISSED]
+    cut = f" These are the {len(types)} commonest of {len(by_type):,}." if len(types) < len(by_type) else ""
+    yield _note(f"Each row shows what a gold type was predicted as.{cut}")
+    yield f'<div class="wide"><table class="matrix{" many" * (len(types) > 8)}">'
+    yield _row(["", *types, *fates], "th")
+    for gold in types:
+        row = [(counts[gold, kind, ""], kind == gold) for kind in types]
+        row += [(counts[gold, None, fate], False) for fate in fates]
+        cells = (_cell(count, by_type[gold].support, right=right) for count, right in row)
+        yield f"<tr><th>{escape(gold)}</th>{''.join(cells)}</tr>"
+    if fates:
+        cells = (_cell(counts[None, kind, SPURIOUS], by_type[kind].predicted, right=False) for kind in types)
+        yield f"<tr><th>{SPURIOUS}</th>{''.join(cells)}<td></td><td></td></tr>"
+    yield "</table></div>"
+
+
+def _cell(count: int, total: int, *, right: bool) -> str:
+    if not count:
+        return "<td></td>"
+    share = 0.08 + 0.6 * count / total
+    return f'<td class="{"right" if right else "wrong"}" style="--share:{share:.2f}">{count:,}</td>'
+
+
+def _mistakes(report: Report, kind: str) -> Iterator[str]:
+    def marked(mistake: Mistake, spans: list[Span]) -> str:
+        pieces = mistake.pieces(spans, report.words)
+        return " ".join(escape(text) if label is None else mark(text, label) for text, label in pieces)
+
+    mistakes = [mistake for mistake in report.mistakes if mistake.kind == kind]
+    if not mistakes:
+        return
+    yield f"<details open><summary>{kind} ({len(mistakes):,})</summary>"
+    yield f'<table class="mistakes">{_row(["line", "gold", "predicted"], "th")}'
+    for mistake in mistakes[:_MISTAKES_OF_A_KIND]:
+        yield (
+            f'<tr><td class="muted">{report.gold.place(mistake.start)[1]}</td>'
+            f"<td>{marked(mistake, mistake.gold)}</td><td>{marked(mistake, mistake.predicted)}</td></tr>"
+        )
+    yield "</table>"
+    if len(mistakes) > _MISTAKES_OF_A_KIND:
+        yield _note(f"These are the first {_MISTAKES_OF_A_KIND:,}; --errors lists them all.")
+    yield "</details>"

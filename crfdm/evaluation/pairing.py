@@ -1,0 +1,192 @@
+"""Find gold and predicted labels in files, and make sure that they are of the same tokens."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from crfdm.errors import CrfdmError, StrPath, warn
+from crfdm.evaluation.alignment import Indices
+from crfdm.evaluation.schemes import (
+    Chunks,
+    Scheme,
+    detect_scheme,
+    known_tokens,
+    parse_labels,
+    read_chunks,
+    used_labels,
+    write_chunks,
+)
+from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
+from crfdm.formats.reading import read
+from crfdm.formats.source import is_live, source_name
+
+
+def read_tagged(
+    path: StrPath,
+    *,
+    encoding: str | None,
+    columns: str | None,
+    label_column: str | None,
+    predicted_column: int | None,
+) -> tuple[Corpus, Corpus]:
+    """The gold and the predicted side of a file that has both. By default, gold is just before predicted."""
+    rows = require_sentences(read(path, encoding=encoding, labeled=False, text_flag=None), path)
+    if rows.layout.format in ("conllu", "jsonl") or len(rows.columns) < 2:
+        raise CrfdmError(
+            "this file does not hold both gold and predicted labels; run: crfdm eval GOLD PREDICTED",
+            source_name(path),
+        )
+    predicted = -1 if predicted_column is None else predicted_column
+    try:
+        token, gold = int((columns or "0").split(",")[0]), int(label_column or predicted - 1)
+    except ValueError:
+        raise CrfdmError("only CoNLL-U has named columns; give numbers, from 0", source_name(path)) from None
+    if (gold - predicted) % len(rows.columns) == 0:
+        raise CrfdmError("gold and prediction are the same column; change --label-column", source_name(path))
+    rows = replace(rows, layout=replace(rows.layout, columns=(token,)))
+    return _side(rows, token, gold), _side(rows, token, predicted)
+
+
+def read_predicted(path: StrPath, gold: Layout, column: int | None) -> Corpus:
+    """Predictions in a file laid out as the gold one, or with the label last, or with nothing else."""
+    label = gold.label if gold.format == "conllu" else None
+    if not (label is not None and is_live(path)):
+        rows = read(path, encoding=gold.encoding, labeled=False, text_flag=None)
+        if require_sentences(rows, path).layout.format == "columns":
+            width, alike = len(rows.columns), gold.format == "columns"
+            if column is None:
+                column = gold.label if alike and width == gold.width and isinstance(gold.label, int) else -1
+            token = gold.columns[0] if alike and gold.columns and width >= (gold.width or 0) else 0
+            return _side(rows, token, column)
+    return require_sentences(read(path, encoding=gold.encoding, label_column=label), path)
+
+
+def require_sentences(corpus: Corpus, path: StrPath) -> Corpus:
+    if not len(corpus):
+        raise CrfdmError("this file has no sentences", source_name(path))
+    return corpus
+
+
+def _side(rows: Corpus, token: int, label: int) -> Corpus:
+    width = len(rows.columns)
+    for column in (token, label):
+        if not -width <= column < width:
+            raise CrfdmError(f"there is no column {column}; this file's are 0 to {width - 1}", *rows.place(0))
+    return replace(rows, columns=(rows.columns[token],), label_column=rows.columns[label])
+
+
+def paired(gold: Corpus, systems: Sequence[Corpus], *, recut: bool) -> list[Corpus]:
+    """The gold corpus and then each system's, all with the same tokens.
+
+    If `recut`, chunks of one text that was tokenised in different ways are compared by characters.
+    """
+    for system in systems:
+        _check_labels(gold, system)
+    sides = [gold, *systems]
+    unlike = next((side for side in systems if not np.array_equal(side.offsets, gold.offsets)), None)
+    if unlike is None:
+        for system in systems:
+            _check_words(gold, system)
+        return sides
+    schemes = [scheme for side in sides if (scheme := detect_scheme(side.required_labels(), side.offsets))]
+    words = [[word.replace(" ", "") for word in side.columns[0].strings()] for side in sides]
+    if not recut or len(schemes) < len(sides) or len({"".join(side) for side in words}) > 1:
+        raise _mismatch(gold, unlike)
+    warn("this is the gold text cut in another way, so chunks are compared by characters", unlike.place(0)[0])
+    return _recut(sides, schemes, "".join(words[0]), [offsets_of(list(map(len, side))) for side in words])
+
+
+def _check_labels(gold: Corpus, system: Corpus) -> None:
+    """Refuse chunk tags against a column of something else, which is a wrong column and not a score of 0."""
+    for one, other, name, flag in (
+        (system, gold, "gold", "--label-column"),
+        (gold, system, "predicted", "--predicted-column"),
+    ):
+        tags, labels = one.required_labels(), other.required_labels()
+        scheme = detect_scheme(tags, one.offsets)
+        if scheme is None or not parse_labels(list(used_labels(tags)), scheme)[0]:
+            continue
+        strays = np.array([scheme.is_stray(label) for label in labels.values], bool)[labels.ids]
+        if strays.mean() > 0.5 and detect_scheme(labels, other.offsets) is None:
+            token = int(strays.argmax())
+            raise CrfdmError(
+                f"the {name} label here is {labels.values[labels.ids[token]]!r:.40}, but the other side has"
+                f" {scheme.name} tags; name its column with {flag}, or run: crfdm eval GOLD PREDICTED",
+                *other.place(token),
+            )
+    if used_labels(gold.required_labels()).keys().isdisjoint(used_labels(system.required_labels())):
+        warn("gold and predicted labels have nothing in common; check the columns", system.place(0)[0])
+
+
+def _differing_words(gold: Corpus, system: Corpus) -> Indices:
+    if system.columns[0] is system.label_column:  # a file of labels alone
+        return np.zeros(0, np.int64)
+    ids, shared = (
+        Column.join([gold.columns[0], system.columns[0]]).ids,
+        min(gold.token_count, system.token_count),
+    )
+    return np.flatnonzero(ids[:shared] != ids[gold.token_count :][:shared])
+
+
+def _contrast(gold: Corpus, system: Corpus, token: int) -> str:
+    theirs, ours = (side.columns[0].values[side.columns[0].ids[token]] for side in (system, gold))
+    return f"the token is {theirs!r:.40}, but at {place_of(gold, token)} it is {ours!r:.40}"
+
+
+def _check_words(gold: Corpus, system: Corpus) -> None:
+    differing = _differing_words(gold, system)
+    if len(differing):
+        token = int(differing[0])
+        warn(f"{_contrast(gold, system, token)} ({len(differing):,} differ in all)", *system.place(token))
+
+
+def _mismatch(gold: Corpus, system: Corpus) -> CrfdmError:
+    remedy = "predict for the gold file's own tokens, or run: crfdm eval -m MODEL GOLD"
+    shared = min(len(gold), len(system)) + 1
+    unequal = np.flatnonzero(gold.offsets[:shared] != system.offsets[:shared])
+    if not len(unequal):
+        return CrfdmError(
+            f"{len(system):,} sentences, but {gold.place(0)[0]} has {len(gold):,}; {remedy}",
+            system.place(0)[0],
+        )
+    sentence = int(unequal[0]) - 1
+    start = int(gold.offsets[sentence])
+    theirs, ours = (int(side.offsets[sentence + 1]) - start for side in (system, gold))
+    return CrfdmError(
+        f"this sentence has {theirs} tokens, but the one at {place_of(gold, start)} has {ours}; {remedy}",
+        *system.place(start),
+    )
+
+
+def place_of(corpus: Corpus, token: int) -> str:
+    return ":".join(str(part) for part in corpus.place(token) if part is not None)
+
+
+def _recut(sides: list[Corpus], schemes: list[Scheme], text: str, bounds: list[Indices]) -> list[Corpus]:
+    """Cut a token wherever any side does, and a sentence only where all do."""
+    cuts = np.unique(np.concatenate(bounds))
+    breaks = [np.unique(edges[side.offsets]) for side, edges in zip(sides, bounds, strict=True)]
+    places, votes = np.unique(np.concatenate(breaks), return_counts=True)
+    offsets = np.searchsorted(cuts, places[votes == len(sides)])
+    pieces = Column.of(text[start:end] for start, end in pairwise(cuts.tolist()))
+    recut = []
+    for side, scheme, edges in zip(sides, schemes, bounds, strict=True):
+        token = np.searchsorted(edges, cuts[:-1], side="right") - 1
+        labels = side.required_labels()
+        types, kind, begins, ends = read_chunks(labels, side.offsets, scheme)
+        begins, ends = (
+            begins[token] & (edges[token] == cuts[:-1]),
+            ends[token] & (edges[token + 1] == cuts[1:]),
+        )
+        spelt = write_chunks(Chunks(types, kind[token], begins, ends), offsets, Scheme("IOB2"))
+        merged = Column.of([*spelt.values, "?"])
+        ids = merged.ids[np.where(known_tokens(labels, scheme)[token], spelt.ids, -1)]
+        lines = None if side.lines is None else side.lines[token]
+        recut.append(
+            replace(
+                side, columns=(pieces,), offsets=offsets, label_column=Column(merged.values, ids), lines=lines
+            )
+        )
+    return recut

@@ -1,0 +1,113 @@
+"""All that `crfdm eval` finds, as text and as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from crfdm.evaluation.alignment import Alignment, align
+from crfdm.evaluation.mistakes import KINDS, Mistake, Span, by_familiarity, find_mistakes
+from crfdm.evaluation.pairing import place_of
+from crfdm.evaluation.scores import HEADER, scores_of
+from crfdm.evaluation.significance import paired_test
+from crfdm.formats.corpus import Corpus
+from crfdm.formats.table import format_table
+from crfdm.formats.terminal import printable
+
+_SIGNIFICANCE = 0.05
+
+
+class Report:
+    """Scores of `predicted` on `gold`; against `other`, and by what `train` holds, if they are given."""
+
+    def __init__(
+        self,
+        gold: Corpus,
+        predicted: Corpus,
+        other: Corpus | None = None,
+        *,
+        train: Corpus | None = None,
+        strict: bool = False,
+    ) -> None:
+        def aligned(system: Corpus) -> Alignment:
+            return align(gold.required_labels(), system.required_labels(), gold.offsets, strict=strict)
+
+        self.gold, self.alignment = gold, aligned(predicted)
+        self.scores = scores_of(self.alignment)
+        self.familiarity = None if train is None else by_familiarity(self.alignment, self.words, train)
+        self.difference = None
+        if other is not None:
+            self.difference = paired_test(self.alignment.sentence_counts(), aligned(other).sentence_counts())
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.gold.columns[0].strings()
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        return find_mistakes(self.alignment)
+
+    def familiarity_rows(self) -> list[list[str]]:
+        rows = (self.familiarity or {}).items()
+        return [HEADER, *([f"{name} in training", *row.cells()] for name, row in rows)]
+
+    def comparison(self) -> str:
+        """The paired test in words, or nothing without one."""
+        if self.difference is None:
+            return ""
+        gain, (low, high), p_value = self.difference
+        verdict = "unlikely to be chance" if p_value < _SIGNIFICANCE else "could be chance"
+        return (
+            f"Against the other's F1 of {100 * abs(self.scores.f1 - gain):.2f}: {100 * gain:+.2f}"
+            f" (95% interval {100 * low:+.2f} to {100 * high:+.2f}), p = {p_value:.4f}, {verdict}"
+        )
+
+    def tally(self) -> str:
+        counts = Counter(mistake.kind for mistake in self.mistakes)
+        return "Mistakes: " + (
+            ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if counts[kind]) or "none"
+        )
+
+    def paragraphs(self, *, errors: bool) -> Iterator[str]:
+        """The report for a terminal. The scores come last, where they stay in sight."""
+        if errors:
+            for mistake in self.mistakes:
+                yield printable(
+                    f"{place_of(self.gold, mistake.start)}: {mistake.kind}\n"
+                    f"  gold       {self._bracketed(mistake, mistake.gold)}\n"
+                    f"  predicted  {self._bracketed(mistake, mistake.predicted)}"
+                )
+            yield self.tally()
+        yield str(self.scores)
+        if self.familiarity:
+            yield format_table(self.familiarity_rows())
+        if self.difference:
+            yield self.comparison()
+
+    def to_json(self, *, errors: bool) -> dict[str, Any]:
+        fields = self.scores.to_json() | {
+            name: row._asdict() for name, row in (self.familiarity or {}).items()
+        }
+        if self.difference:
+            gain, interval, p_value = self.difference
+            other = abs(self.scores.f1 - gain)
+            fields["against"] = {"f1": other, "difference": gain, "interval": interval, "p_value": p_value}
+        if errors:
+            fields["errors"] = [self._mistake_json(mistake) for mistake in self.mistakes]
+        return fields
+
+    def _bracketed(self, mistake: Mistake, spans: list[Span]) -> str:
+        pieces = mistake.pieces(spans, self.words)
+        return " ".join(text if kind is None else f"[{text}]{kind}" for text, kind in pieces)
+
+    def _mistake_json(self, mistake: Mistake) -> dict[str, Any]:
+        def listed(spans: list[Span]) -> list[dict[str, str]]:
+            return [{"text": " ".join(self.words[start:end]), "label": kind} for start, end, kind in spans]
+
+        return {
+            "kind": mistake.kind,
+            "line": self.gold.place(mistake.start)[1],
+            "gold": listed(mistake.gold),
+            "predicted": listed(mistake.predicted),
+            "context": " ".join(self.words[mistake.first : mistake.end]),
+        }
