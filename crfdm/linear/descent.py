@@ -87,12 +87,10 @@ def _descend(weights: Weights, side: Side, step: int, rate: float) -> None:
             weights.intercept[c] -= rate * _INTERCEPT_RATE * gradient[c]
         if size < 1e-20:
             continue
-        growth = 0.0
+        growth = np.float64(0.0)
         for entry in range(offsets[row], offsets[row + 1]):
-            move, feature = (
-                np.float32(-rate / weights.scale[0] * values[entry]),
-                weights.table[features[entry]],
-            )
+            move = np.float32(-rate / weights.scale[0] * values[entry])
+            feature = weights.table[features[entry]]
             along = np.float32(0.0)
             for c in range(len(gradient)):
                 along += feature[c] * gradient[c]

@@ -49,7 +49,7 @@ class Table(NamedTuple):
         matrix = sparse.csr_array(features if sparse.issparse(features) else features - centre)
         matrix.check_format(full_check=True)
         values = np.divide(matrix.data, scale, out=np.empty(len(matrix.data), np.float32), casting="unsafe")
-        indices = np.require(matrix.indices, np.int32, "CW")
+        indices = np.require(matrix.indices, np.int32, ["C", "W"])
         rows = Rows(matrix.indptr.astype(np.int64), indices, values)
         return cls(rows, sparse.csr_array((values, indices, matrix.indptr), matrix.shape))
 
@@ -124,12 +124,13 @@ def train(labelled: Subset, targets: NDArray[np.float32], unlabelled: Subset, se
 
 def _first_rate(labelled: Subset, settings: Settings, count: int) -> float:
     """Bounded gradients allow long steps. Squares and polynomials of the scores must not overshoot."""
-    bounded = settings.on_probabilities or settings.similarity.is_bounded
-    damping = 1.0 if bounded else 1 + settings.mmd_weight
-    if settings.loss != "squared":
-        return (1.5 if settings.loss == "hinge" else 6.0) / (math.sqrt(count) * damping)
-    longest = float(labelled.table.matrix.power(2).sum(axis=1).max())
-    return 0.5 / ((count + longest) * damping)
+    if settings.loss == "squared":
+        rate = 0.5 / (count + float(labelled.table.matrix.power(2).sum(axis=1).max()))
+    else:
+        rate = (1.5 if settings.loss == "hinge" else 6.0) / math.sqrt(count)
+    if settings.on_probabilities or settings.similarity.is_bounded or not settings.mmd_weight:
+        return rate
+    return min(rate, 0.25 * settings.similarity.width**2 / (count * settings.mmd_weight))
 
 
 def _mistakes(model: Model, held_out: Subset, targets: NDArray[np.float32], loss: str) -> float:
