@@ -47,13 +47,10 @@ class RawBlock:
 def long_sentence(name: str, line: int) -> CrfdmError:
     return CrfdmError(
         f"the sentence that starts here passes the limit of {limits.SENTENCE_TOKENS:,} tokens or "
-        f"{SENTENCE_BYTES:,} bytes; put a blank line after each sentence",
+        f"{limits.SENTENCE_BYTES:,} bytes; put a blank line after each sentence",
         name,
         line,
     )
-
-
-SENTENCE_BYTES = 256 * 2**20
 
 
 class ParsedBlock:
@@ -193,7 +190,7 @@ class ParsedBlock:
         for _, _, column in edits:
             ids.append(column.ids + len(pieces))
             pieces += [(prefix + value).encode(errors="surrogateescape") for value in column.values]
-        starts, ends = ([edit[side] for edit in edits] for side in (0, 1))
+        starts, ends, _ = zip(*edits, strict=True)
         return splice(self._text, _interleaved(starts), _interleaved(ends), pieces, _interleaved(ids))
 
     def _recoded(self, data: bytes) -> bytes:

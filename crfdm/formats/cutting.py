@@ -7,7 +7,7 @@ from itertools import islice
 from crfdm import limits
 from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats import sniffing
-from crfdm.formats.blocks import SENTENCE_BYTES, Dialect, RawBlock, long_sentence
+from crfdm.formats.blocks import Dialect, RawBlock, long_sentence
 from crfdm.formats.corpus import Layout
 from crfdm.formats.scanning import Syntax
 from crfdm.formats.selection import Request, choose_in_columns, choose_in_conllu
@@ -46,7 +46,7 @@ def _whole_sentences(chunks: Iterator[Chunk], name: str) -> Iterator[Chunk]:
     held: list[bytes] = []
     first = 1
     for line, data in chunks:
-        if line - first > limits.SENTENCE_TOKENS + SAMPLE_ROWS or sum(map(len, held)) > SENTENCE_BYTES:
+        if line - first > limits.SENTENCE_TOKENS + SAMPLE_ROWS or sum(map(len, held)) > limits.SENTENCE_BYTES:
             raise long_sentence(name, first)
         match = _TO_LAST_BLANK_LINE.match(data)
         if match is None:
@@ -117,6 +117,8 @@ def _dialect(rows: list[Line], name: str, request: Request) -> Dialect:
         if not request.labeled and request.text_flag and sniffing.looks_like_prose(rows, shape, like.width):
             message = f"this looks like plain text, not a token on each line; use {request.text_flag}"
             raise CrfdmError(message, name, usual.number, usual.text)
+        if not request.labeled and like.separator == "\t" and sniffing.holds_only_tokens(rows):
+            shape = Shape(1, "\t")
     try:
         if shape.width > limits.COLUMNS:
             raise CrfdmError(f"more columns than the limit of {limits.COLUMNS:,}; put a token on each line")
@@ -125,7 +127,7 @@ def _dialect(rows: list[Line], name: str, request: Request) -> Dialect:
         )
     except CrfdmError as error:
         raise CrfdmError(str(error), name, usual.number, usual.text) from None
-    layout = Layout(kind, request.encoding, columns, label, shape.width)
+    layout = Layout(kind, request.encoding, columns, label, shape.width, shape.separator)
     if kind == "crfpp" and not request.labeled and like.columns is not None:
         syntax = Syntax(max(columns) + 1, markup=False, extra_fields=True)
     else:

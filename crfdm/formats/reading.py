@@ -142,7 +142,7 @@ def _read_blocks(path: StrPath, request: Request) -> Corpus:
         for whole, column in zip(growing, columns, strict=True):
             whole.extend(column)
         lengths.append(np.diff(part.offsets))
-        lines.append(part.lines)
+        lines.append(np.asarray(part.lines))
         last = part
     if not growing:
         return empty_block(path, request).parse().corpus

@@ -88,8 +88,8 @@ def split_rows(text: Text, start: int, syntax: Syntax, wanted: Sequence[int]) ->
     count, sentences, *misfit = _split(
         text.codes, text.words, start, *syntax[1:], slots, starts, ends, stops, lines, offsets
     )
-    offsets = offsets[: sentences + 1].astype(np.int64)
-    rows = Rows(starts[:, :count], ends[:, :count], stops[:count], lines[:count], offsets)
+    bounds = offsets[: sentences + 1].astype(np.int64)
+    rows = Rows(starts[:, :count], ends[:, :count], stops[:count], lines[:count], bounds)
     return rows, Misfit(*misfit) if misfit[0] >= 0 else None
 
 
@@ -123,7 +123,7 @@ def _words(data: bytes | Bytes) -> Words:
 
 
 def _plain(positions: NDArray[np.integer]) -> Positions:
-    return np.require(positions, np.int32, "CW")
+    return np.require(positions, np.int32, ("C", "W"))
 
 
 def _check_spans(text: Text, starts: Positions, ends: Positions) -> None:
@@ -176,7 +176,8 @@ def _split(
                 if not flags:
                     position += 8
                     continue
-                position += np.int64((((flags - uint64(1)) & ~flags & _ONES) * _ONES) >> uint64(56)) - 1
+                below = (flags - uint64(1)) & ~flags & _ONES
+                position += np.int64((below * _ONES) >> uint64(56)) - 1  # type: ignore[assignment]
                 stop = position
                 code = data[uint64(position)]
                 separated = False

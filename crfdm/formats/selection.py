@@ -31,7 +31,7 @@ def choose_in_columns(request: Request, width: int) -> Choice:
     label = None if request.label_column is None else _number(request.label_column, width, "--label-column")
     if request.labeled and width == 1:
         raise CrfdmError(
-            "1 column, but a token and a label are needed; separate them with a tab or a space, not a comma or semicolon"
+            "1 column, but a token and a label are needed; separate them by a tab or a space, not by , or ;"
         )
     if request.columns is not None:
         columns = tuple(_number(column, width, "--columns") for column in request.columns)

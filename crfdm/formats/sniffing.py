@@ -137,6 +137,14 @@ def looks_like_prose(rows: Sequence[Line], shape: Shape, known_width: int | None
     return known_width is not None and shape.width > known_width and len(rows) < 20
 
 
+def holds_only_tokens(rows: Sequence[Line]) -> bool:
+    """Whether this could be the first column of a tab-separated file, where `10 000` is one token."""
+    spaced = [row.text.rpartition(" ")[2] for row in rows if " " in row.text]
+    single = len(rows) - len(spaced)
+    tagged = sum(last.isupper() or last[1:2] == "-" for last in spaced)
+    return 3 * single >= len(rows) and 4 * tagged < single and not any("\t" in row.text for row in rows)
+
+
 def _is_separated_by(mark: str, text: str) -> bool:
     """`Anna,B-PER`, `Anna, B-PER` or `Anna , B-PER`, but not `1,000` or `, , O`."""
     cells = [cell.strip(' "') for cell in text.rstrip(mark).split(mark, limits.COLUMNS)]

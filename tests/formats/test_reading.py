@@ -208,6 +208,13 @@ def test_the_gold_column_may_be_there_or_not(save, training, options, inputs):
         assert (observed(corpus), corpus.label_column) == ([["Anna"], ["N"]], None)
 
 
+def test_a_token_keeps_its_space_without_the_gold_column(save):
+    like = read(save(CLEAN)).layout
+    assert read(save("10 000\nEuro\n"), like=like, labeled=False).tokens == [["10 000", "Euro"]]
+    with pytest.raises(CrfdmError, match=":2: 1 column"):
+        read(save("Anna B-PER\nlives\n"), like=like, labeled=False)
+
+
 def test_a_missing_column_is_named(save):
     like = read(save("Anna N B-PER")).layout
     with pytest.raises(CrfdmError, match="column 1 is missing"):
@@ -230,7 +237,7 @@ def test_a_missing_column_is_named(save):
 )
 def test_prose_is_not_taken_for_columns(save, prose):
     like = read(save(CLEAN)).layout
-    with pytest.raises(CrfdmError, match="plain text.*use --unlabeled-text"):
+    with pytest.raises(CrfdmError, match=r"plain text.*use --unlabeled-text"):
         read(save(prose), like=like, labeled=False, text_flag="--unlabeled-text")
 
 
