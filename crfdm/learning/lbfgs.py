@@ -1,8 +1,8 @@
 """L-BFGS (Nocedal, 1980) for a smooth objective over a flat vector of weights."""
 
 import math
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Generator
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -74,20 +74,37 @@ def minimize(
     objective: Objective | Landscape,
     start: Vector,
     *,
+    callback: Callable[[Iteration], bool | None] | None = None,
+    **options: Any,
+) -> Minimum:
+    """Run `descend`, with its options, to the end or until `callback` returns true."""
+    steps = descend(objective, start, **options)
+    while True:
+        try:
+            step = next(steps)
+        except StopIteration as end:
+            return cast(Minimum, end.value)
+        if callback and callback(step):
+            return Minimum(step.weights, step.loss, step.number, "callback")
+
+
+def descend(
+    objective: Objective | Landscape,
+    start: Vector,
+    *,
     memory: int = 6,
     max_iterations: int | None = None,
     epsilon: float = 1e-5,
     period: int = 10,
     delta: float = 1e-5,
     max_trials: int = 20,
-    callback: Callable[[Iteration], bool | None] | None = None,
     threads: int | None = 1,
-) -> Minimum:
-    """Descend from `start`, which is left unchanged.
+) -> Generator[Iteration, None, Minimum]:
+    """Yield each step down from `start`, which is left unchanged.
 
-    It stops when |gradient| ≤ epsilon · max(1, |weights|), when the loss has fallen by less than the
-    share `delta` over `period` iterations (0 turns that rule off), or when `callback` returns true.
-    `memory` counts the steps remembered and `max_trials` the evaluations of one line search.
+    It stops when |gradient| ≤ epsilon · max(1, |weights|), or when the loss has fallen by less than the
+    share `delta` over `period` iterations (0 turns that rule off). `memory` counts the steps
+    remembered and `max_trials` the evaluations of one line search.
     """
     landscape = objective if isinstance(objective, Landscape) else Landscape(objective)
     weights = np.array(start, np.float64)
@@ -113,10 +130,7 @@ def minimize(
         steepest = landscape.steepest(trial)
         curvature.learn((weights, gradient), (trial, landscape.gradient), steepest)
         weight_norm, gradient_norm = _norm(weights), _norm(steepest)
-        if callback and callback(
-            Iteration(done, point.loss, weights, weight_norm, gradient_norm, trials, point.step)
-        ):
-            return Minimum(weights, point.loss, done, "callback")
+        yield Iteration(done, point.loss, weights, weight_norm, gradient_norm, trials, point.step)
         if gradient_norm <= epsilon * max(1.0, weight_norm):
             return Minimum(weights, point.loss, done, "gradient")
         if 0 < period <= done and losses[done - period] - point.loss < delta * abs(point.loss):

@@ -10,7 +10,16 @@ from types import ModuleType
 from crfdm.errors import CrfdmError
 
 # Each algorithm's module, imported only when it is chosen.
-ALGORITHMS = {"sgd": "sgd"}
+ALGORITHMS = {
+    "sgd": "sgd",
+    "lbfgs": "lbfgs",
+    "owlqn": "owlqn",
+    "l2sgd": "l2sgd",
+    "ap": "perceptron",
+    "pa": "passive_aggressive",
+    "arow": "arow",
+    "mira": "mira",
+}
 
 
 def trainer(algorithm: str) -> ModuleType:

@@ -1,0 +1,66 @@
+"""L-BFGS on the whole corpus's penalised log-loss. With an L1 penalty it is OWL-QN."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from crfdm.errors import warn
+from crfdm.inference.potentials import Weights
+from crfdm.learning.epochs import Epoch, as_weights, filled
+from crfdm.learning.lbfgs import Landscape, descend
+from crfdm.learning.linesearch import LineSearch, more_thuente
+from crfdm.learning.objective import BatchObjective, Spread, cut_into_shards, on_threads
+from crfdm.learning.owlqn import WithL1
+from crfdm.learning.problem import Problem, Settings
+from crfdm.learning.support import Support
+
+
+def epochs(
+    problem: Problem,
+    support: Support,
+    *,
+    c1: float = 0.0,
+    c2: float = 1.0,
+    linesearch: LineSearch = more_thuente,
+    threads: int | None = None,
+    spread: Spread | None = None,
+    **options: Any,
+) -> Iterator[Epoch]:
+    """Minimise Σ -log p(y | x) + c1 · |w|₁ + c2 · |w|². The other options are those of `descend`."""
+    shards = cut_into_shards(problem, support)
+    with (spread or on_threads(threads))(shards) as evaluate:
+        objective = BatchObjective(shards, evaluate, c2)
+        landscape = WithL1(objective, c1) if c1 else Landscape(objective, linesearch)
+        steps = descend(landscape, support.pack(problem.start), threads=threads, **options)
+        while True:
+            try:
+                step = next(steps)
+            except StopIteration as end:
+                minimum = end.value
+                break
+            details = {
+                "error_norm": step.gradient_norm,
+                "linesearch_trials": step.trials,
+                "linesearch_step": step.step,
+            }
+            yield Epoch(step.loss, step.weights, details)
+    if minimum.reason == "search" and not np.any(minimum.weights):
+        warn("the first line search failed, so nothing was learnt; scale down large feature values")
+
+
+def with_defaults(problem: Problem, settings: Settings) -> Settings:
+    return filled(settings, epochs=200, c=10.0, l1=None, scheduler=None)
+
+
+def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
+    settings, spread = with_defaults(problem, settings), None
+    if settings.scheduler is not None:
+        from crfdm.learning.cluster import on_cluster
+
+        spread = on_cluster(settings.scheduler)
+    penalties = {"c1": settings.l1 or 0.0, "c2": 0.5 / (settings.c or math.inf)}
+    return as_weights(
+        epochs, problem, **penalties, max_iterations=settings.epochs, threads=settings.threads, spread=spread
+    )

@@ -1,0 +1,54 @@
+"""One-best MIRA (Crammer and Singer, 2003) as CRF++ runs it: in the corpus's order, and not averaged."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from crfdm.inference.potentials import Weights
+from crfdm.learning.curvature import dot
+from crfdm.learning.epochs import Epoch, as_weights, filled
+from crfdm.learning.mistakes import Corrector, Rule
+from crfdm.learning.problem import Problem, Settings
+from crfdm.learning.support import Support
+
+
+def epochs(
+    problem: Problem, support: Support, *, c: float = 1.0, shrinking: int = 20, max_iterations: int = 100_000
+) -> Iterator[Epoch]:
+    """A sentence's steps add up to at most c. The loss is |w|².
+
+    A sentence that has been right `shrinking` times running is skipped. When an epoch has no mistake
+    left to correct, all come back, and a second such epoch is the last.
+    """
+    corrector = Corrector(problem, support, Rule())
+    corrector.caps[:] = c
+    times_right, calm_epochs = np.zeros(problem.sentences, np.int64), 0
+    for _ in range(max_iterations):
+        active = np.flatnonzero(times_right < shrinking)
+        wrong, hinge, step = corrector.visit(active)
+        times_right[active] = np.where(wrong[active], 0, times_right[active] + 1)
+        capped = (wrong > 0) & (step >= corrector.caps)
+        corrector.caps -= step
+        weights, violation = corrector.packed(), float(hinge[~capped].max(initial=0))
+        details = {
+            "wrong_tokens": int(wrong.sum()),
+            "wrong_sentences": np.count_nonzero(wrong),
+            "active": len(active),
+            "capped": np.count_nonzero(capped),
+            "violation": violation,
+        }
+        yield Epoch(dot(weights, weights), weights, details)
+        calm_epochs = 0 if violation > 0 else calm_epochs + 1
+        if calm_epochs == 2:
+            return
+        if calm_epochs:
+            times_right[:] = 0
+
+
+def with_defaults(problem: Problem, settings: Settings) -> Settings:
+    return filled(settings, epochs=50, c=1.0)
+
+
+def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
+    settings = with_defaults(problem, settings)
+    return as_weights(epochs, problem, c=settings.c, max_iterations=settings.epochs)
