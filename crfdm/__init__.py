@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from crfdm.evaluation.scores import Scores, score
     from crfdm.formats.corpus import Corpus
     from crfdm.formats.reading import read
+    from crfdm.formats.tagged_text import Entity, TaggedText
     from crfdm.sequence.tagger import Tagger, load
     from crfdm.sequence.training import TrainingInterrupted, train
 
@@ -21,6 +22,8 @@ _HOMES = {
     "Corpus": "formats.corpus",
     "CrfdmError": "errors",
     "CrfdmWarning": "errors",
+    "Entity": "formats.tagged_text",
+    "TaggedText": "formats.tagged_text",
     "Scores": "evaluation.scores",
     "Tagger": "sequence.tagger",
     "TrainingInterrupted": "sequence.training",

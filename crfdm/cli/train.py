@@ -112,8 +112,8 @@ def run(arguments: argparse.Namespace) -> int | None:
     from crfdm.sequence.training import TrainingInterrupted, train
 
     output = Path(arguments.output)
-    check_writable(output)
-    _refuse_overwriting_input(arguments)
+    texts = [*arguments.files, *arguments.unlabeled, *arguments.unlabeled_text, arguments.dev]
+    check_writable(output, [*texts, arguments.template, arguments.vectors])
     corpus = read(arguments.files, **reading_options(arguments))
     options: dict[str, Any] = {name: getattr(arguments, name) for name in _PASSED}
     # ADAPT options |= adaptation_keywords(arguments)
@@ -128,20 +128,6 @@ def run(arguments: argparse.Namespace) -> int | None:
     tagger.save(output)
     log.info("saved %s", output)
     return None
-
-
-def _refuse_overwriting_input(arguments: argparse.Namespace) -> None:
-    output = Path(arguments.output)
-    inputs = [
-        *arguments.files,
-        *arguments.unlabeled,
-        *arguments.unlabeled_text,
-        arguments.dev,
-        arguments.template,
-        arguments.vectors,
-    ]
-    if output.is_file() and any(path and Path(path).is_file() and output.samefile(path) for path in inputs):
-        raise CrfdmError("the model would replace this input file; give -o another name", output)
 
 
 def _unlabeled(arguments: argparse.Namespace, corpus: "Corpus") -> "Corpus | None":

@@ -31,6 +31,13 @@ def subkernel(function: Function) -> Function:
     return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """Compile a subkernel that is too small to be worth a call."""
+    return cast(
+        Function, numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    )
+
+
 def allocating_kernel(function: Function) -> Function:
     """Compile a kernel that makes arrays. It compiles and loads more slowly than a plain one."""
     return _cached(function)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import subkernel
+from crfdm.compiled.options import inlined
 
 _MULTIPLIER = np.uint64(6364136223846793005)
 _INCREMENT = np.uint64(1442695040888963407)
@@ -13,7 +13,7 @@ def new_state(generator: np.random.Generator) -> NDArray[np.uint64]:
     return generator.integers(2**63, size=1, dtype=np.uint64)
 
 
-@subkernel
+@inlined
 def uniform(state: NDArray[np.uint64]) -> float:
     """A number in [0, 1), from the high bits of a linear congruential generator."""
     state[0] = state[0] * _MULTIPLIER + _INCREMENT

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import subkernel
+from crfdm.compiled.options import inlined
 from crfdm.compiled.padding import LANES
 from crfdm.compiled.simd import (
     broadcast,
@@ -47,17 +47,19 @@ def _fold(kinds: tuple[Any, ...], step: Callable[[Any, Any, Any, Any], Any]) -> 
             return context.cast(builder, scalar, kind.dtype, wanted)
 
         def fold_columns(start: Any, width: int) -> None:
-            target = vector_pointer(context, builder, out, values[0], [start], width)
-            total = cgutils.alloca_once_value(builder, builder.load(target, align=1))
-            with cgutils.for_range(builder, values[4]) as loop:
-                row = loop.index if rows is types.none else item(3, loop.index, types.intp)
-                source = vector_pointer(context, builder, table, values[2], [row, start], width)
-                number = None if numbers is types.none else item(1, loop.index, out.dtype)
-                spread = None if number is None else broadcast(builder, number, width)
-                builder.store(
-                    step(builder, builder.load(total), spread, builder.load(source, align=1)), total
-                )
-            builder.store(builder.load(total), target, align=1)
+            columns = [builder.add(start, index(offset)) for offset in range(0, width, LANES)]
+            targets = [vector_pointer(context, builder, out, values[0], [j], LANES) for j in columns]
+            totals = [cgutils.alloca_once_value(builder, builder.load(at, align=1)) for at in targets]
+            with cgutils.for_range_slice(builder, index(0), values[4], index(1)) as (k, _):
+                row = k if rows is types.none else item(3, k, types.intp)
+                spread = None if numbers is types.none else broadcast(builder, item(1, k, out.dtype))
+                for j, total in zip(columns, totals, strict=True):
+                    source = vector_pointer(context, builder, table, values[2], [row, j], LANES)
+                    builder.store(
+                        step(builder, builder.load(total), spread, builder.load(source, align=1)), total
+                    )
+            for total, target in zip(totals, targets, strict=True):
+                builder.store(builder.load(total), target, align=1)
 
         length = context.make_array(out)(context, builder, values[0]).nitems
         with cgutils.for_range_slice(builder, index(0), length, index(_WIDEST)) as (start, _):
@@ -95,31 +97,31 @@ def max_rows(typing: Any, out: Any, shifts: Any, table: Any, rows: Any, count: A
     return _fold((out, shifts, table, rows), step)
 
 
-@subkernel
+@inlined
 def fill(out: Row, number: float) -> None:
     for j in range(0, len(out), LANES):
         store(out, j, number)
 
 
-@subkernel
+@inlined
 def copy(out: Row, row: Row) -> None:
     for j in range(0, len(out), LANES):
         store(out, j, load(row, j))
 
 
-@subkernel
+@inlined
 def scale(out: Row, factor: float) -> None:
     for j in range(0, len(out), LANES):
         store(out, j, load(out, j) * factor)
 
 
-@subkernel
+@inlined
 def add_scaled(out: Row, factor: float, row: Row) -> None:
     for j in range(0, len(out), LANES):
         store(out, j, load(row, j) * factor + load(out, j))
 
 
-@subkernel
+@inlined
 def largest(row: Row) -> float:
     best = load(row, 0)
     for j in range(LANES, len(row), LANES):
@@ -127,7 +129,7 @@ def largest(row: Row) -> float:
     return lane_max(best)
 
 
-@subkernel
+@inlined
 def dot(left: Row, right: Row) -> float:
     total = load(left, 0) * load(right, 0)
     for j in range(LANES, len(left), LANES):

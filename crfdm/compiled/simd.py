@@ -36,18 +36,31 @@ def is_row(kind: Any) -> bool:
     return isinstance(kind, types.Array) and kind.ndim == 1 and kind.layout == "C"
 
 
-def broadcast(builder: Any, scalar: Any, width: int) -> Any:
-    empty = ir.VectorType(scalar.type, width)(None)
+def broadcast(builder: Any, scalar: Any) -> Any:
+    empty = ir.VectorType(scalar.type, LANES)(None)
     first = builder.insert_element(empty, scalar, _INT(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INT, width)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT, LANES)(None))
 
 
 def larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
+def keep_loops_rolled(builder: Any) -> None:
+    """Stop LLVM from unrolling and vectorising this function, whose loops have only a few turns."""
+    builder.function.attributes.add("optsize")
+
+
+@intrinsic
+def rolled_loops(typing: Any) -> Any:
+    """Call this in a kernel that vectorises only in its callees. It halves the time to compile."""
+    return types.void(), lambda context, builder, signature, values: keep_loops_rolled(builder)
+
+
 def vector_pointer(context: Any, builder: Any, kind: Any, array: Any, indices: list[Any], width: int) -> Any:
     """The address of `width` items from array[indices]. NUMBA_BOUNDSCHECK checks the first and last."""
+    if width > 1:
+        keep_loops_rolled(builder)
     view = context.make_array(kind)(context, builder, array)
     if config.BOUNDSCHECK:
         last = [*indices[:-1], builder.add(indices[-1], indices[-1].type(width - 1))]
@@ -95,7 +108,7 @@ def prefetch(typing: Any, table: Any, row: Any, column: Any) -> Any:
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, dtype: Any) -> Any:
     if kind == Lanes(dtype):
         return value
-    return broadcast(builder, context.cast(builder, value, kind, dtype), LANES)
+    return broadcast(builder, context.cast(builder, value, kind, dtype))
 
 
 def _define_binary(function: Callable[..., Any], combine: Callable[[Any, Any, Any], Any]) -> None:

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -11,13 +11,15 @@ from typing import BinaryIO
 from crfdm.errors import CrfdmError, StrPath
 
 
-def check_writable(path: StrPath) -> None:
+def check_writable(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     """Refuse an output path now, rather than after the work is done."""
     target = Path(path)
     if target.is_dir():
         raise CrfdmError("this is a folder; name a file", path)
     if _is_stream(target):
         return
+    if target.exists() and any(name and Path(name).is_file() and target.samefile(name) for name in inputs):
+        raise CrfdmError("the output would replace this input file; give it another name", path)
     if not target.parent.is_dir():
         raise CrfdmError(f"the folder {target.parent} does not exist; make it first", path)
     if not os.access(target.parent, os.W_OK):

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from crfdm.compiled.options import kernel
 from crfdm.compiled.padding import padded
+from crfdm.compiled.simd import rolled_loops
 from crfdm.inference.lattice import (
     Lattice,
     Scores,
@@ -98,6 +99,7 @@ def argmax(scores: ChainScores) -> NDArray[np.int32]:
 
 @kernel
 def _all_marginals(scores: ChainScores, lattice: Lattice, result: ChainMarginals, edge_weight: float) -> None:
+    rolled_loops()
     for s in range(len(scores.offsets) - 1):
         start, end = scores.offsets[s], scores.offsets[s + 1]
         first, last = (start, end) if len(scores.edges) > 1 else (0, 1)
@@ -112,6 +114,7 @@ def _all_marginals(scores: ChainScores, lattice: Lattice, result: ChainMarginals
 
 @kernel
 def _all_best_paths(scores: ChainScores, trellis: Trellis, labels: NDArray[np.int32]) -> None:
+    rolled_loops()
     bound_edges(scores.edges, trellis)
     for s in range(len(scores.offsets) - 1):
         start, end = scores.offsets[s], scores.offsets[s + 1]

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from crfdm.compiled.options import subkernel
-from crfdm.compiled.padding import LANES, padded
+from crfdm.compiled.options import inlined, subkernel
+from crfdm.compiled.padding import LANES, aligned, padded
 from crfdm.compiled.rows import add_rows, fill, largest, scale
-from crfdm.compiled.simd import exp, lane_max, lane_sum, load, maximum, store
+from crfdm.compiled.simd import exp, lane_max, lane_sum, load, maximum, rolled_loops, store
 
 Scores = NDArray[np.floating[Any]]
 
@@ -52,12 +52,12 @@ def new_lattice(
     """
     width, edges = padded(labels), max(longest, 1) if varying_edges else 1
     return Lattice(
-        factor=np.zeros((edges, labels, width), dtype),
-        transposed=np.zeros((edges, labels, width), dtype),
+        factor=aligned((edges, labels, width), dtype),
+        transposed=aligned((edges, labels, width), dtype),
         shift=np.zeros(edges),
-        outer=np.zeros((labels, width), dtype),
-        alpha=np.empty((longest, width), dtype),
-        message=np.empty((longest, width), dtype),
+        outer=aligned((labels, width), dtype),
+        alpha=aligned((longest, width), dtype, zeroed=False),
+        message=aligned((longest, width), dtype, zeroed=False),
         inverse_scale=np.empty(longest, dtype),
         kept_rows=np.empty(max(longest, labels), np.int32),
         kept_factors=np.empty(max(longest, labels), dtype),
@@ -93,6 +93,7 @@ def forward_backward(
     `edge_counts` has the shape of `edges`. Shared counts are complete only after `settle_edge_counts`.
     A sentence with no allowed path has log Z = -inf and zero marginals.
     """
+    rolled_loops()
     if len(unary) == 0:
         return 0.0
     varying = len(edges) > 1
@@ -115,7 +116,7 @@ def settle_edge_counts(lattice: Lattice, edge_counts: Scores) -> None:
             store(outer, j, 0.0)
 
 
-@subkernel
+@inlined
 def _keep_above(factors: Scores, count: int, floor: float, rows: NDArray[np.int32], kept: Scores) -> int:
     size = 0
     for k in range(count):
@@ -125,7 +126,7 @@ def _keep_above(factors: Scores, count: int, floor: float, rows: NDArray[np.int3
     return size
 
 
-@subkernel
+@inlined
 def _multiply(
     out: Scores, vector: Scores, matrix: Scores, floor: float, rows: NDArray[np.int32], kept: Scores
 ) -> None:
@@ -251,6 +252,7 @@ def _in_log_space(
     unary: Scores, edges: Scores, lattice: Lattice, posterior: Scores, edge_counts: Scores, weight: float
 ) -> float:
     """The same recursions on float64 logarithms, for scores too far apart for probabilities."""
+    rolled_loops()
     length, labels = len(unary), edges.shape[1]
     stride = 1 if len(edges) > 1 else 0
     log_alpha, log_beta = lattice.log_alpha, lattice.log_beta

@@ -10,15 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from crfdm.compiled.options import kernel, subkernel
-from crfdm.compiled.padding import padded
+from crfdm.compiled.options import inlined, kernel, subkernel
+from crfdm.compiled.padding import CACHE_LINE, aligned, padded
 from crfdm.compiled.rows import add_rows, add_scaled, copy
-from crfdm.compiled.simd import prefetch
+from crfdm.compiled.simd import prefetch, rolled_loops
 from crfdm.formats.corpus import gather_runs, offsets_of
 from crfdm.inference.chain import ChainScores, longest_sentence
 from crfdm.inference.lattice import Scores
 
-_CACHE_LINE = 64
 _TOKENS_AHEAD = 3
 # A part's scores are about this many numbers, so that they are still in the cache when decoded.
 _PART_SCORES = 2**18
@@ -100,21 +99,13 @@ class Weights(NamedTuple):
         cls, labels: int, unary: int, pair: int = 0, dense: int = 0, dtype: DTypeLike = np.float32
     ) -> "Weights":
         shapes = [(unary,), (labels,), (pair, labels), (dense,)]
-        return cls(*(_aligned_zeros((*shape, padded(labels)), np.dtype(dtype)) for shape in shapes))
+        return cls(*(aligned((*shape, padded(labels)), dtype) for shape in shapes))
 
     def copy(self, dtype: DTypeLike = np.float32) -> "Weights":
         copied = Weights.zeros(len(self.transition), len(self.unary), len(self.pair), len(self.dense), dtype)
         for target, source in zip(copied, self, strict=True):
             target[...] = source
         return copied
-
-
-def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> Scores:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * dtype.itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 class Grammar(NamedTuple):
@@ -178,8 +169,9 @@ def chain_scores(batch: Batch, weights: Weights, grammar: Grammar) -> ChainScore
     if len(batch.pair.starts):
         edges = np.empty((tokens, *weights.transition.shape), dtype)
     else:
-        edges = (weights.transition + grammar.transition)[np.newaxis]
-    scores = ChainScores(batch.offsets, np.empty((tokens, edges.shape[2]), dtype), edges)
+        edges = aligned((1, *weights.transition.shape), dtype, zeroed=False)
+        np.add(weights.transition, grammar.transition, out=edges[0])
+    scores = ChainScores(batch.offsets, aligned((tokens, edges.shape[2]), dtype, zeroed=False), edges)
     _score_batch(batch, weights, grammar, scores)
     return scores
 
@@ -201,11 +193,12 @@ def scores_in_parts(batch: Batch, weights: Weights, grammar: Grammar) -> Iterato
         yield chain_scores(batch.part(first, last), weights, grammar)
 
 
-@subkernel
+@inlined
 def prefetch_rows(table: Scores, ids: NDArray[np.int32]) -> None:
+    rolled_loops()
     last = table.shape[1] - 1
     for row in ids:
-        for column in range(0, last, _CACHE_LINE // table.itemsize):
+        for column in range(0, last, CACHE_LINE // table.itemsize):
             prefetch(table, row, column)
         prefetch(table, row, last)
 
@@ -241,6 +234,7 @@ def score_tokens(
 @subkernel
 def score_edges(rows: SparseRows, start: int, weights: Weights, grammar: Grammar, edges: Scores) -> None:
     """Fill `edges` for len(edges) tokens from `start`. With no rows, that is the one shared edge."""
+    rolled_loops()
     for t in range(len(edges)):
         for i in range(edges.shape[1]):
             copy(edges[t, i], grammar.transition[i])
@@ -254,6 +248,7 @@ def score_edges(rows: SparseRows, start: int, weights: Weights, grammar: Grammar
 
 @kernel
 def _score_batch(batch: Batch, weights: Weights, grammar: Grammar, scores: ChainScores) -> None:
+    rolled_loops()
     for s in range(len(batch.offsets) - 1):
         start, end = batch.offsets[s], batch.offsets[s + 1]
         score_tokens(batch.unary, batch.dense, start, weights, grammar, scores.unary[start:end])

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from crfdm.compiled.options import subkernel
-from crfdm.compiled.padding import LANES, padded
+from crfdm.compiled.options import inlined, subkernel
+from crfdm.compiled.padding import LANES, aligned, padded
 from crfdm.compiled.rows import fill, largest, max_rows
-from crfdm.compiled.simd import load, store
+from crfdm.compiled.simd import load, rolled_loops, store
 from crfdm.inference.lattice import MANY_LABELS, Scores
 
 # Scores are brought back near zero this often, so that float32 stays precise in a long sentence.
@@ -28,8 +28,8 @@ class Trellis(NamedTuple):
 def new_trellis(longest: int, labels: int, dtype: DTypeLike) -> Trellis:
     width = padded(labels)
     return Trellis(
-        reach=np.empty((longest, width), dtype),
-        best=np.empty((longest, width), dtype),
+        reach=aligned((longest, width), dtype, zeroed=False),
+        best=aligned((longest, width), dtype, zeroed=False),
         highest_edge=np.full(labels, np.inf, dtype),
         kept_rows=np.empty(labels, np.int32),
         kept_scores=np.empty(labels, dtype),
@@ -44,7 +44,7 @@ def bound_edges(edges: Scores, trellis: Trellis) -> None:
             trellis.highest_edge[i] = largest(edges[0, i])
 
 
-@subkernel
+@inlined
 def _first_largest(row: Scores, labels: int) -> int:
     top, i = largest(row), 0
     while i < labels - 1 and not row[i] >= top:
@@ -57,6 +57,7 @@ def _keep_contenders(
     best: Scores, edges: Scores, highest: Scores, rows: NDArray[np.int32], kept: Scores
 ) -> int:
     """List the labels whose best edge could match the leader's worst. No other is on a best path."""
+    rolled_loops()
     labels = len(edges)
     leader = _first_largest(best, labels)
     worst = edges[leader, 0]

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import kernel, subkernel
+from crfdm.compiled.options import inlined, kernel, subkernel
 from crfdm.compiled.padding import LANES
 from crfdm.compiled.rows import add_rows, add_scaled, dot, fill
-from crfdm.compiled.simd import load, store
+from crfdm.compiled.simd import load, rolled_loops, store
 from crfdm.inference.lattice import Scores
 from crfdm.inference.potentials import SparseRows
 
@@ -20,16 +20,17 @@ _PRIOR_SQUARE = np.float32(0.1)
 NEGLIGIBLE = 2e-6
 
 
-@subkernel
+@inlined
 def descend_row(
     table: Scores, squares: Squares, row: int, gradient: Scores, norm: float, value: float, step: float
 ) -> None:
     """table[row] -= step · g / √(prior + Σ |g|²), where g = value · gradient and norm = |gradient|²."""
+    rolled_loops()
     squares[row] += value * value * norm
     add_scaled(table[row], -step * value / math.sqrt(squares[row] + _PRIOR_SQUARE), gradient)
 
 
-@subkernel
+@inlined
 def descend_attributes(
     table: Scores,
     squares: Squares,
@@ -40,6 +41,7 @@ def descend_attributes(
     step: float,
 ) -> None:
     """Descend weight · gradient in the rows of one token's attributes."""
+    rolled_loops()
     norm = dot(gradient, gradient)
     if norm > NEGLIGIBLE:
         for k in range(rows.starts[token], rows.starts[token + 1]):

@@ -4,6 +4,7 @@ import numpy as np
 
 from crfdm.compiled.options import subkernel
 from crfdm.compiled.rows import add_scaled, fill
+from crfdm.compiled.simd import rolled_loops
 from crfdm.inference.lattice import Lattice, Scores, forward_backward
 from crfdm.learning.problem import SOFT, Targets
 
@@ -29,6 +30,7 @@ def log_loss(
     known label's score by `margin` in the first term, so that it has to win by that much.
     Soft targets give the unary gradient alone, and no loss.
     """
+    rolled_loops()
     unary, edges = scores
     gradient, edge_gradient, agreeing = gradients
     length = len(unary)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from crfdm.compiled.options import kernel, subkernel
 from crfdm.compiled.random import uniform
 from crfdm.compiled.rows import add_scaled, dot, fill
+from crfdm.compiled.simd import rolled_loops
 from crfdm.inference.lattice import Lattice, Scores, exponentiate_edges, settle_edge_counts
 from crfdm.inference.potentials import Batch, Grammar, SparseRows, Weights, score_edges, score_tokens
 from crfdm.learning.adagrad import NEGLIGIBLE, Squares, descend_attributes, descend_dense, descend_row
@@ -59,6 +60,7 @@ def descend_sentences(
 
     Shared edges cost L² to exponentiate and to update, so that is done once for about 2L tokens.
     """
+    rolled_loops()
     batch, targets, grammar = data
     weights, squares = model
     varying = len(batch.pair.starts) > 0
@@ -113,6 +115,7 @@ def descend_sentences(
 @subkernel
 def _drop_out(batch: Batch, start: int, length: int, rates: Rates, scratch: Scratch) -> None:
     """Copy a sentence's attributes and vectors, dropping some at random and scaling up the others."""
+    rolled_loops()
     starts, ids, values = batch.unary
     kept, size = scratch.kept, np.uint64(0)
     gain, dense_gain = np.float32(1 / (1 - rates.dropout)), 1 / (1 - rates.dense_dropout)
@@ -139,6 +142,7 @@ def _descend_pairs(
     step: float,
 ) -> None:
     """Descend each edge's gradient in its attributes' weights, and sum them all into edge_gradient[0]."""
+    rolled_loops()
     for t in range(1, length):
         for i in range(edge_gradient.shape[1]):
             gradient = edge_gradient[t, i]

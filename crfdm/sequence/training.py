@@ -3,6 +3,7 @@
 from typing import Any
 
 from crfdm.errors import CrfdmError, StrPath
+from crfdm.features.template import Template
 from crfdm.features.template_files import load_template
 from crfdm.formats.corpus import Corpus
 from crfdm.learning.problem import Settings, check_range
@@ -78,11 +79,7 @@ def train(
     if teacher is not None and unlabeled is None:
         raise CrfdmError("a teacher needs text to label; give --unlabeled or --unlabeled-text")
     earlier = None if init is None else model_of(init)
-    lines = (
-        earlier.featurizer.template
-        if earlier
-        else load_template(template or "ner", _template_encoding(corpus))
-    )
+    lines = earlier.featurizer.template if earlier else template_for(corpus, template)
     pool = None if unlabeled is None else as_corpus(unlabeled)
     teacher_model = None if teacher is None else model_of(teacher)
     options = None
@@ -115,9 +112,10 @@ def train(
         raise TrainingInterrupted(Tagger(run.finished(run.latest))) from None
 
 
-def _template_encoding(corpus: Corpus) -> str:
+def template_for(corpus: Corpus, template: StrPath | Template | None) -> Template:
     """Templates and lexicons are in the corpus's encoding, unless that would garble plain ASCII."""
-    return corpus.layout.encoding if "U".encode(corpus.layout.encoding) == b"U" else "utf-8"
+    encoding = corpus.layout.encoding
+    return load_template(template or "ner", encoding if "U".encode(encoding) == b"U" else "utf-8")
 
 
 def _learn(run: TrainingRun, pool: Corpus | None, teacher: ChainModel | None, options: Any) -> ChainModel:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.compiled.padding import aligned
 from crfdm.compiled.random import new_state
 from crfdm.errors import CrfdmError
 from crfdm.inference.lattice import new_lattice
@@ -60,8 +61,8 @@ class AveragedSgd:
             np.diff(batch.unary.starts[batch.offsets]).max(initial=0) if len(batch.unary.starts) else 0
         )
         labels, width = self.weights.transition.shape
-        unary, gradient, spare = np.zeros((3, longest, width), np.float32)
-        edges, edge_gradient = np.zeros((2, longest if varying else 1, labels, width), np.float32)
+        unary, gradient, spare = aligned((3, longest, width), np.float32)
+        edges, edge_gradient = aligned((2, longest if varying else 1, labels, width), np.float32)
         kept = SparseRows(
             np.zeros(longest + 1, np.int64), np.zeros(attributes, np.int32), np.zeros(attributes, np.float32)
         )
