@@ -1,0 +1,1 @@
+"""Fetch the public corpora that tests and benchmarks read."""

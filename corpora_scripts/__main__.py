@@ -1,0 +1,3 @@
+from corpora_scripts.command import main
+
+raise SystemExit(main())
