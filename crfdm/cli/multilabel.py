@@ -1,0 +1,196 @@
+"""Train, predict and score with the multi-label model, on ARFF, CSV and LIBSVM files."""
+
+import argparse
+import csv
+import io
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crfdm.errors import CrfdmError, import_extra, warn
+from crfdm.formats.atomic import atomic_write, check_writable
+from crfdm.formats.terminal import printable
+from crfdm.progress import log
+
+if TYPE_CHECKING:
+    from crfdm.formats.multilabel import Rows
+    from crfdm.multilabel.model import Model
+
+EXAMPLES = """\
+  crfdm multilabel train emotions.arff --labels emotions.xml -o emotions.crf
+  crfdm multilabel train few.csv --labels 6 --unlabeled many.csv --dev dev.csv -o tags.crf
+  crfdm multilabel predict -m tags.crf new.csv > predicted.csv
+  crfdm multilabel eval -m tags.crf test.csv
+"""
+
+_SUMMARY = ("micro_f1", "macro_f1", "hamming_loss", "subset_accuracy")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def action(name: str, summary: str, function: Any) -> argparse.ArgumentParser:
+        own = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        own.set_defaults(action=function)
+        own.add_argument("file", metavar="FILE", help="perhaps compressed; - is standard input")
+        if name != "train":
+            own.add_argument("-m", "--model", required=True, help="a model from `crfdm multilabel train`")
+        own.add_argument(
+            "--format", choices=["arff", "csv", "libsvm"], help="default: by the extension, else libsvm"
+        )
+        own.add_argument("--encoding", default="utf-8", help="default: utf-8")
+        return own
+
+    _configure_train(action("train", "train a model from labelled and perhaps unlabelled rows", _train))
+    predict = action("predict", "write each row's labels as CSV", _predict)
+    predict.add_argument("--json", action="store_true", help="write JSON lines instead")
+    predict.add_argument("--probabilities", action="store_true", help="give each label's probability")
+    scoring = action("eval", "score a model on labelled rows", _evaluate)
+    scoring.add_argument("--json", action="store_true", help="write the scores as JSON")
+
+
+def _configure_train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    add(
+        "--labels",
+        metavar="XML|N|NAMES",
+        help="the label columns: a Mulan XML file, how many end the row, or their names with commas between",
+    )
+    add("--unlabeled", metavar="FILE", help="more rows to learn from; any labels in it are ignored")
+    add("--dev", metavar="FILE", help="rows that choose settings and thresholds (default: cross-validation)")
+    add("--constraints", metavar="FILE", help="a TOML file of rules about the labels")
+    add(
+        "--metric",
+        choices=["micro_f1", "macro_f1"],
+        help="what to tune for (default: macro_f1 with --unlabeled, else micro_f1)",
+    )
+    add("--learner", choices=["composite", "exact", "tsvm", "codl"], help="default: composite")
+    add(
+        "--pairs",
+        choices=["constant", "input"],
+        help="whether pair terms read the features (default: constant)",
+    )
+    add("--decoder", choices=["dual", "exact"], help="default: dual")
+    add(
+        "--smoothing",
+        action=argparse.BooleanOptionalAction,
+        help="smooth features over neighbours (default: if it helps)",
+    )
+    add("-C", type=float, help="inverse strength of the penalty (default: tuned)")
+    add("--seed", type=int, dest="random_state", metavar="N", help="default: 0")
+    add("--plot", metavar="IMAGE", help="draw each round's held-out score into a .png, .svg or .pdf file")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    arguments.action(arguments)
+
+
+def _read(arguments: argparse.Namespace, path: str, *, needs_rows: bool = True, **options: Any) -> "Rows":
+    from crfdm.formats.multilabel import read_rows
+
+    rows = read_rows(path, format=arguments.format, encoding=arguments.encoding, **options)
+    if needs_rows and not rows.features.shape[0]:
+        raise CrfdmError("there are no rows", path)
+    return rows
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    from crfdm.estimators.multilabel import MultiLabelCRF
+    from crfdm.formats.constraints import as_rules
+
+    check_writable(arguments.output)
+    figure = _new_figure(arguments.plot) if arguments.plot else None
+    if not 0 <= (arguments.random_state or 0) < 2**32:
+        raise CrfdmError("--seed must be from 0 to 4294967295")
+    names = ("metric", "learner", "pairs", "decoder", "smoothing", "C", "random_state")
+    options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    estimator = MultiLabelCRF(constraints=as_rules(arguments.constraints), **options)
+    rows = _read(arguments, arguments.file, labels=arguments.labels)
+    schema, more = rows.schema, {}
+    if not schema.labels:
+        raise CrfdmError("no row has a label", arguments.file)
+    if arguments.unlabeled:
+        more["X_unlabeled"] = unlabelled = _read(arguments, arguments.unlabeled, like=schema, labeled=False)
+        schema = schema._replace(width=max(schema.width, unlabelled.schema.width))
+    dev_labels = None
+    if arguments.dev:
+        more["X_dev"] = dev = _read(arguments, arguments.dev, like=schema)
+        dev_labels = dev.truths[:, : len(schema.labels)]
+    shown = ", ".join(schema.labels[:8]) + (", ..." if len(schema.labels) > 8 else "")
+    log.info("%d rows, %d features, %d labels: %s", len(rows.truths), schema.width, len(schema.labels), shown)
+    matrices = {name: part.at_width(schema.width) for name, part in more.items()}
+    estimator.fit(
+        rows.at_width(schema.width), rows.truths, Y_dev=dev_labels, label_names=schema.labels, **matrices
+    )
+    estimator._model = estimator._model._replace(schema=schema)
+    estimator.save(arguments.output)
+    log.info("saved %s", arguments.output)
+    if figure:
+        estimator.plot_history(figure.subplots())
+        with atomic_write(arguments.plot) as stream:
+            figure.savefig(stream, format=Path(arguments.plot).suffix[1:].lower())
+
+
+def _new_figure(path: str) -> Any:
+    check_writable(path)
+    if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise CrfdmError("--plot needs a name that ends in .png, .svg or .pdf", path)
+    return import_extra("matplotlib.figure", "plot").Figure(layout="constrained")
+
+
+def _load(path: str) -> "Model":
+    from crfdm.formats.container import read_container, refusing_damage
+    from crfdm.multilabel.model import KIND, model_from
+
+    file = read_container(path, KIND)
+    with refusing_damage(path):
+        return model_from(file)
+
+
+def _write(text: str) -> None:
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    from crfdm.formats.delimited import spreadsheet_safe
+
+    model = _load(arguments.model)
+    rows = _read(arguments, arguments.file, like=model.schema, labeled=False, needs_rows=False)
+    features, names = rows.at_width(model.schema.width), model.schema.labels
+    chances = model.probabilities(features).round(6).tolist() if arguments.probabilities else None
+    if arguments.json:
+        for row, on in enumerate(model.predict(features)):
+            record: dict[str, Any] = {"labels": [names[label] for label in on.nonzero()[0]]}
+            if chances:
+                record["probabilities"] = dict(zip(names, chances[row], strict=True))
+            _write(json.dumps(record) + "\n")
+    elif features.shape[0]:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(spreadsheet_safe(printable(name)) for name in names)
+        writer.writerows(chances or model.predict(features).astype(int).tolist())
+        _write(text.getvalue())
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    import numpy as np
+
+    from crfdm.formats.table import format_table
+    from crfdm.multilabel.reports import score_labels
+
+    model = _load(arguments.model)
+    rows = _read(arguments, arguments.file, like=model.schema)
+    if unseen := rows.schema.labels[len(model.offsets) :]:
+        warn(f"labels that training never saw count as missed: {', '.join(unseen)}", arguments.file)
+    predicted = np.pad(model.predict(rows.at_width(model.schema.width)), [(0, 0), (0, len(unseen))])
+    scores = score_labels(rows.truths, predicted, rows.schema.labels)
+    if arguments.json:
+        _write(json.dumps(scores, indent=2) + "\n")
+        return
+    table = [["label", "precision", "recall", "f1", "support"]]
+    for name, own in scores["labels"].items():
+        table.append([name, *(f"{own[key]:.4f}" for key in table[0][1:-1]), own["support"]])
+    summary = format_table([key, f"{scores[key]:.4f}"] for key in _SUMMARY)
+    _write(f"{summary}\n\n{format_table(table)}\n")

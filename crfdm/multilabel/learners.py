@@ -1,0 +1,52 @@
+"""The learners: a supervised fit, then the annealed rounds that bring in the unlabelled rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crfdm.inference.dual_decomposition import Bound, Decoding
+from crfdm.inference.pairwise import Array, Labels
+from crfdm.learning.annealing import Round, anneal
+from crfdm.multilabel.decoding import Decoder
+from crfdm.multilabel.objective import Linear, Objective, initial
+from crfdm.multilabel.scaling import Matrix, stack
+
+LOSSES = {"composite": "composite", "exact": "exact", "tsvm": "hinge", "codl": "composite"}
+
+_FIT_ITERATIONS = 100
+_REFIT_ITERATIONS = 8
+
+
+class Learner(NamedTuple):
+    name: str
+    input_pairs: bool
+    decoder: Decoder  # these three are for the unlabelled rows
+    bounds: Sequence[Bound]
+    schedule: Sequence[float]
+
+    def supervised(self, features: Matrix, labels: Labels, C: float, start: Linear | None = None) -> Linear:
+        start = start or initial(features.shape[1], labels, input_pairs=self.input_pairs)
+        objective = Objective(LOSSES[self.name], C)
+        return objective.fit(start, features, labels, np.ones(len(labels)), _FIT_ITERATIONS)
+
+    def rounds(
+        self, supervised: Linear, features: Matrix, labels: Labels, unlabelled: Matrix, C: float
+    ) -> Iterator[tuple[Linear, Round]]:
+        """Each set's loss is its mean, so the unlabelled rows together weigh `weight` times the labelled."""
+        objective, every_row = Objective(LOSSES[self.name], C), stack(features, unlabelled)
+        equal_share = np.full(unlabelled.shape[0], len(labels) / unlabelled.shape[0])
+
+        def decode(model: Linear, start: Array | None) -> Decoding:
+            return self.decoder.whole_set(model.scores(unlabelled, labels.shape[1]), self.bounds, start)
+
+        def refit(model: Linear, decoded: Labels, weight: float) -> Linear:
+            weights = np.concatenate([np.ones(len(labels)), weight * equal_share])
+            return objective.fit(model, every_row, np.vstack([labels, decoded]), weights, _REFIT_ITERATIONS)
+
+        def interpolate(model: Linear, decoded: Labels, weight: float) -> Linear:
+            """CoDL: the two sets meet in a mean of weights, rather than in one loss."""
+            fitted = objective.fit(model, unlabelled, decoded, equal_share, _REFIT_ITERATIONS)
+            return Linear(*((a + weight * b) / (1 + weight) for a, b in zip(supervised, fitted, strict=True)))
+
+        return anneal(supervised, decode, interpolate if self.name == "codl" else refit, self.schedule)

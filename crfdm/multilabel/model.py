@@ -1,0 +1,146 @@
+"""A trained multi-label model, and its file."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from crfdm import limits
+from crfdm.errors import CrfdmError, StrPath
+from crfdm.formats.constraints import Rule, rules_from_tables, rules_to_tables
+from crfdm.formats.container import Container, write_container
+from crfdm.formats.multilabel import Feature, Schema
+from crfdm.inference import enumeration, stars
+from crfdm.inference.pairwise import Array, Labels, PairwiseScores, pair_count
+from crfdm.multilabel.decoding import Decoder, row_blocks
+from crfdm.multilabel.objective import Linear, as_scores
+from crfdm.multilabel.rules import LabelRules
+from crfdm.multilabel.scaling import Matrix, Scaling
+from crfdm.multilabel.smoothing import neighbour_means
+
+KIND = "multilabel"
+
+
+class Neighbours(NamedTuple):
+    """Graph smoothing, with the weights folded in: a row borrows scores from its nearest anchors."""
+
+    anchors: Matrix
+    scores: Array
+
+
+class Model(NamedTuple):
+    schema: Schema
+    scaling: Scaling
+    linear: Linear
+    neighbours: Neighbours | None
+    offsets: Array
+    rules: list[Rule]
+    exact_likelihood: bool
+    exact_decoding: bool
+
+    def scores(self, features: Matrix) -> PairwiseScores:
+        scaled = self.scaling(features)
+        products = scaled @ self.linear.weights
+        if not np.abs(products).max(initial=0.0) < 1e30:
+            raise CrfdmError("a feature's value is too far beyond those of the training rows to be scored")
+        if self.neighbours:
+            products += neighbour_means(scaled, self.neighbours.anchors) @ self.neighbours.scores
+        return as_scores(products, self.linear.bias, len(self.offsets))
+
+    def predict(self, features: Matrix) -> Labels:
+        decoder = Decoder(LabelRules(self.rules, self.schema.labels).per_row(), self.exact_decoding)
+        labels = np.empty((features.shape[0], len(self.offsets)), bool)
+        for block in row_blocks(*labels.shape):
+            labels[block] = decoder.each_row(self.scores(features[block]).shifted(self.offsets))
+        return labels
+
+    def probabilities(self, features: Matrix) -> Array:
+        moments = enumeration.moments if self.exact_likelihood else stars.moments
+        result = np.empty((features.shape[0], len(self.offsets)))
+        for block in row_blocks(*result.shape):
+            result[block] = moments(self.scores(features[block]), np.ones(len(result[block]))).unary
+        return result.clip(0.0, 1.0)
+
+
+def write_model(path: StrPath, model: Model, training: dict[str, Any]) -> None:
+    """`training` is plain data about how the model was made."""
+    columns, centre, factor, dense = model.scaling
+    arrays = {"columns": columns, "centre": centre, "factor": factor, "offsets": model.offsets}
+    arrays |= model.linear._asdict()
+    if model.neighbours:
+        anchors, arrays["anchor_scores"] = model.neighbours
+        if dense:
+            arrays["anchors"] = anchors
+        else:
+            arrays["anchor_values"] = anchors.data
+            arrays["anchor_columns"] = anchors.indices.astype(np.int64)
+            arrays["anchor_starts"] = anchors.indptr.astype(np.int64)
+    flags = {
+        "dense": dense,
+        "exact_likelihood": model.exact_likelihood,
+        "exact_decoding": model.exact_decoding,
+    }
+    metadata = {
+        **model.schema._asdict(),
+        **flags,
+        "rules": rules_to_tables(model.rules),
+        "training": training,
+    }
+    write_container(path, KIND, metadata, arrays)
+
+
+def model_from(file: Container) -> Model:
+    """Rebuild a model and check all of it. Call it under `refusing_damage`."""
+    metadata, schema = file.metadata, _schema(file.metadata)
+    size, columns = len(schema.labels), file.array("columns", np.int64, None)
+    _require(((columns >= 0) & (columns < schema.width)).all(), "a column is out of range")
+    _require(all((np.abs(array) < np.inf).all() for array in file.arrays.values()), "a number is not finite")
+    centre, factor = (file.array(name, np.float64, len(columns)) for name in ("centre", "factor"))
+    scaling = Scaling(columns, centre, factor, bool(metadata["dense"]))
+    bias = file.array("bias", np.float64, size + 3 * pair_count(size))
+    weights = file.array("weights", np.float64, len(columns), None)
+    _require(weights.shape[1] in (size, len(bias)), "the weights do not fit the labels")
+    rules = rules_from_tables(metadata["rules"])
+    LabelRules(rules, schema.labels).check()
+    exact = bool(metadata["exact_likelihood"]), bool(metadata["exact_decoding"])
+    _require(size <= enumeration.MOST_LABELS or not any(exact), "too many labels for exact inference")
+    neighbours = _neighbours(file, scaling, weights.shape[1]) if "anchor_scores" in file.arrays else None
+    offsets = file.array("offsets", np.float64, size)
+    return Model(schema, scaling, Linear(weights, bias), neighbours, offsets, rules, *exact)
+
+
+def _require(condition: bool | np.bool_, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def _schema(metadata: dict[str, Any]) -> Schema:
+    labels, width = tuple(metadata["labels"]), metadata["width"]
+    _require(all(isinstance(label, str) for label in labels), "a label is not text")
+    _require(0 < len(set(labels)) == len(labels) <= limits.MULTILABEL_LABELS, "the labels are wrong")
+    _require(isinstance(width, int) and 0 < width <= limits.FEATURES, "the number of features is wrong")
+    if metadata["features"] is None:
+        return Schema(labels, width)
+    features = tuple(Feature(*entry) for entry in metadata["features"])
+    named = all(isinstance(name, str) and isinstance(category, str | None) for name, category in features)
+    _require(named and len(features) == width, "the features' names are wrong")
+    return Schema(labels, width, features)
+
+
+def _neighbours(file: Container, scaling: Scaling, outputs: int) -> Neighbours:
+    scores = file.array("anchor_scores", np.float64, None, outputs)
+    shape = len(scores), len(scaling.columns)
+    _require(min(shape) > 0, "there are no anchors")
+    if scaling.dense:
+        return Neighbours(file.array("anchors", np.float32, *shape), scores)
+    columns: NDArray[np.int64] = file.array("anchor_columns", np.int64, None)
+    starts = file.array("anchor_starts", np.int64, len(scores) + 1)
+    _require(
+        (np.diff(starts) >= 0).all() and starts[-1] == len(columns), "the anchors' rows are out of order"
+    )
+    anchors = sparse.csr_array(
+        (file.array("anchor_values", np.float32, len(columns)), columns, starts), shape
+    )
+    anchors.check_format(full_check=True)
+    return Neighbours(anchors, scores)

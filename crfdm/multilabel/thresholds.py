@@ -1,0 +1,64 @@
+"""Offsets to the labels' scores that raise F1 on held-out rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from crfdm.inference.pairwise import Array, Labels, PairwiseScores, gains
+from crfdm.multilabel.decoding import Decoder
+
+_BINS = 200
+_PASSES = 2
+_SWEEPS = 3
+_BLUR = 0.7  # times the usual width of a kernel density estimate
+
+
+def f1(gold: Labels, predicted: Labels, metric: str) -> float:
+    hits, sizes = (gold & predicted).sum(axis=0), gold.sum(axis=0) + predicted.sum(axis=0)
+    if metric == "micro_f1":
+        hits, sizes = hits.sum(), sizes.sum()
+    return float(np.mean(2 * hits / np.maximum(sizes, 1)))
+
+
+def _best_thresholds(margins: Array, gold: Labels, metric: str) -> Array:
+    """The cuts of highest F1, with the margins blurred so that no single row decides a threshold."""
+    rows, size = gold.shape
+    support = gold.sum(axis=0)
+    cuts, hits, called = np.empty((3, size, _BINS))
+    for label, (margin, on) in enumerate(zip(margins.T, gold.T, strict=True)):
+        blur = _BLUR * (margin.std() + 1e-3) * rows**-0.2
+        edges = np.linspace(margin.min() - 4 * blur, margin.max() + 4 * blur, _BINS + 1)
+        counts = np.array([np.histogram(values, edges)[0] for values in (margin[on], margin)], float)
+        counts = gaussian_filter1d(counts, blur / (edges[1] - edges[0]), mode="constant")
+        cuts[label], (hits[label], called[label]) = edges[:-1], counts[:, ::-1].cumsum(axis=1)[:, ::-1]
+    sizes = np.maximum(called + support[:, None], 1e-9)
+    every, chosen = np.arange(size), np.abs(cuts).argmin(axis=1)
+    # Rows that all agree about a label say nothing of its threshold.
+    informed = (support > 0) & (support < rows)
+    if metric == "macro_f1":
+        chosen = (hits / sizes).argmax(axis=1)
+    else:
+        # Dinkelbach's iteration: at the best ratio r of the sums, each label maximises hits − r·sizes.
+        for _ in range(10):
+            ratio = hits[every, chosen].sum() / sizes[every, chosen].sum()
+            chosen = np.where(informed, (hits - ratio * sizes).argmax(axis=1), chosen)
+    return np.where(informed, cuts[every, chosen], 0.0)
+
+
+def tune_offsets(
+    parts: Sequence[PairwiseScores], gold: Labels, decoder: Decoder, metric: str
+) -> tuple[Array, float]:
+    """The offsets and the F1 that they reach. `parts` score the rows of `gold`, a fold each.
+
+    A label is on if its gain, given the row's other labels, passes its threshold. Moving the
+    thresholds changes those other labels, so decoding and tuning alternate.
+    """
+    tried = []
+    predicted = [decoder.each_row(part, _SWEEPS) for part in parts]
+    for _ in range(_PASSES):
+        margins = np.vstack([gains(part, labels) for part, labels in zip(parts, predicted, strict=True)])
+        offsets = -_best_thresholds(margins, gold, metric)
+        predicted = [decoder.each_row(part.shifted(offsets), _SWEEPS) for part in parts]
+        tried.append((offsets, f1(gold, np.vstack(predicted), metric)))
+    return max(tried, key=lambda entry: entry[1])
