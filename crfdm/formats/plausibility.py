@@ -1,6 +1,7 @@
 """Faults that only a whole labelled file shows: the wrong column, an unknown header, a misspelt label."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from crfdm import limits
 from crfdm.errors import CrfdmError, warn
 from crfdm.formats.corpus import Column, Corpus
 from crfdm.formats.selection import CONLLU_FIELDS, MISC
+from crfdm.formats.sniffing import is_header
 
 _CHUNK_TAG = re.compile(r"[BIOESLUM](?:[-_|].+)?|\?")
 _TYPED_CHUNK_TAG = re.compile(r"[BIESLUM]-.+")
+_QUOTED_QUOTE = '"' * 4
 _MOST_WARNINGS = 5
 _FEWEST_FOR_A_HABIT = 20
 
@@ -30,6 +33,7 @@ def check_labelled(corpus: Corpus) -> None:
         _check_conllu_field(corpus)
     if corpus.layout.format == "columns":
         _check_first_row(corpus, counts)
+        _check_later_headers(corpus)
         _check_token_column(corpus)
     strays = _stray_labels(labels, counts)
     for label in sorted(strays)[:_MOST_WARNINGS]:
@@ -83,8 +87,23 @@ def _check_first_row(corpus: Corpus, counts: list[int]) -> None:
         )
 
 
+def _check_later_headers(corpus: Corpus) -> None:
+    """A header below a title, or one left by joining files, makes a label that goes with no other token."""
+    tokens, labels = corpus.columns[0], corpus.required_labels()
+    for label, value in enumerate(labels.values):
+        if is_header(f"word {value}"):
+            used = np.unique(tokens.ids[labels.ids == label]).tolist()
+            if all(is_header(f"{tokens.values[token]} {value}") for token in used):
+                raise CrfdmError("this looks like a header; delete the line", *_first_place(corpus, label))
+
+
 def _check_token_column(corpus: Corpus) -> None:
     tokens = corpus.columns[0]
+    if _QUOTED_QUOTE in tokens.values:
+        warn(
+            f"the token {_QUOTED_QUOTE} is how a spreadsheet saves a quote; save the file without quoting",
+            *corpus.place(int(np.argmax(tokens.ids == tokens.values.index(_QUOTED_QUOTE)))),
+        )
     if corpus.token_count > 1 and all(value.isdecimal() and len(value) < 18 for value in tokens.values):
         steps = np.diff(np.array(list(map(int, tokens.values)))[tokens.ids])
         inside = np.delete(steps, corpus.offsets[1:-1] - 1)
@@ -101,7 +120,7 @@ def _check_token_column(corpus: Corpus) -> None:
 
 
 def _respelt(label: str) -> str:
-    return re.sub("[_‐-―]", "-", label.upper())
+    return re.sub("[_‐-―]", "-", unicodedata.normalize("NFKC", label).upper()).rstrip(".")
 
 
 def _stray_labels(labels: Column, counts: list[int]) -> dict[int, str]:

@@ -1,6 +1,5 @@
 """Read sentences from column files, CoNLL-U and JSON lines: all at once, or a block at a time."""
 
-import importlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.blocks import RawBlock
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
 from crfdm.formats.cutting import empty_block, raw_blocks
+from crfdm.formats.habits import Habits
 from crfdm.formats.plausibility import check_labelled, has_chunk_tags
 from crfdm.formats.selection import Request, plural_columns
 from crfdm.formats.source import CHUNK_BYTES, codec_name, content_suffix, source_name
@@ -29,6 +29,7 @@ def read(
     format: str | None = None,
     like: Layout | None = None,
     text_flag: str | None = "--text",
+    habits: Habits | None = None,
 ) -> Corpus:
     """Read one file or several, plain or compressed, as one corpus. The path `-` is standard input.
 
@@ -41,6 +42,7 @@ def read(
         format: `columns`, `conllu`, `jsonl` or `crfpp`. By default the file's name and rows decide.
         like: The `layout` of a model or of its training corpus, to read the same columns.
         text_flag: What to suggest when an unlabelled file turns out to be prose. `None` accepts it.
+        habits: How a model's training corpus was tokenised, to cut the text in JSON lines alike.
     """
     request = _request(encoding, columns, label_column, labeled, format, like, text_flag)
     files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
@@ -48,7 +50,7 @@ def read(
         raise CrfdmError("name at least one file to read")
     parts: list[Corpus] = []
     for path in files:
-        part = _read_jsonl(path, request) if is_jsonl(path, format) else _read_blocks(path, request)
+        part = _read_jsonl(path, request, habits) if is_jsonl(path, format) else _read_blocks(path, request)
         if len(part):
             _check_alike(part, parts[0] if parts else part)
             parts.append(_vetted(part) if labeled else part)
@@ -101,9 +103,10 @@ def _request(
     return Request(codec, chosen, label_column, bool(labeled), format, like, text_flag)
 
 
-def _read_jsonl(path: StrPath, request: Request) -> Corpus:
-    jsonl = importlib.import_module("crfdm.formats.jsonl")
-    corpus: Corpus = jsonl.read_jsonl(path, encoding=request.encoding, labeled=request.labeled)
+def _read_jsonl(path: StrPath, request: Request, habits: Habits | None) -> Corpus:
+    from crfdm.formats.jsonl import read_jsonl
+
+    corpus = read_jsonl(path, encoding=request.encoding, labeled=request.labeled, habits=habits)
     needed = len(request.like.columns or ()) if request.like else 0
     if len(corpus) and needed > len(corpus.columns):
         raise CrfdmError(

@@ -67,10 +67,9 @@ def sure_rows(rows: list[Line]) -> list[Line]:
 
 
 def is_header(text: str) -> bool:
-    """Whether a line names a token column and, after it, a label column."""
+    """Whether a line names a token column and a label column."""
     names = [name.strip('#"') for name in _BLANKS.split(text.lower(), limits.COLUMNS)]
-    token = next((place for place, name in enumerate(names) if _TOKEN_HEADING.fullmatch(name)), len(names))
-    return any(_LABEL_HEADING.fullmatch(name) for name in names[token + 1 :])
+    return any(map(_TOKEN_HEADING.fullmatch, names)) and any(map(_LABEL_HEADING.fullmatch, names))
 
 
 def shape_of(rows: Sequence[Line]) -> Shape:

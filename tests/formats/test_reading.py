@@ -116,6 +116,7 @@ def test_odd_labels_round_trip(save):
         ("My corpus\n\n" + CLEAN.replace("\t", " "), ":1: .*title"),
         ("Wort\tKlasse\n" + CLEAN, ":1: .*header"),
         ("Wort Wortart\nder ART\nHund NN\nbellt VVFIN\n", ":1: .*header"),
+        (CLEAN + "word\ttag\n" + CLEAN, ":9: .*header"),
         (CLEAN.replace("\t", ","), ":1: .*commas"),
         (CLEAN.replace("\t", ", "), ":1: .*commas"),
         ("word;tag\n" + CLEAN.replace("\t", ";"), ":2: .*semicolons"),
@@ -147,7 +148,7 @@ def test_what_is_no_file_encoding_is_refused(save, encoding):
         read(save(CLEAN), encoding=encoding)
 
 
-@pytest.mark.parametrize("slip", ["b-per", "B_PER", "B–PER", "0", "PER"])
+@pytest.mark.parametrize("slip", ["b-per", "B_PER", "B–PER", "B-ＰＥＲ", "B-PER.", "0", "PER"])
 def test_a_stray_label_is_warned_of(save, slip):
     with pytest.warns(CrfdmWarning, match=f"a.conll:9: the label '{slip}' .once"):
         assert read(save(f"{CLEAN}Bo\t{slip}\n")).labels[-1] == [slip]
@@ -161,6 +162,8 @@ INDEXED = "1\tAnna\tB-PER\tO\n2\tlives\tO\tO\n"
     [
         (INDEXED, "only counts the rows"),
         ("B-PER Anna\nO lives\n", "--label-column 0"),
+        ('a\tO\n""""\tO\n', ":2: .*spreadsheet"),
+        ("a B-\xe9\nb B-e\u0301\n", ":2: .*misspelling"),
         ("a O\r\r\n" * 30, "every sentence has one token"),
     ],
 )
@@ -254,6 +257,13 @@ def test_several_files(save):
 def test_files_without_rows_give_an_empty_corpus(save, text):
     corpus = read(save(text), like=Layout("columns", columns=(0, 1), label=2, width=3))
     assert (corpus.tokens, corpus.labels, len(corpus.columns)) == ([], [], 2)
+
+
+def test_json_lines_join_column_files(save):
+    spans = save('{"text": "Bo sings", "entities": [[0, 2, "PER"]]}\n', "b.JSONL")
+    assert read([save(CLEAN), spans]).labels == [*LABELS, ["B-PER", "O"]]
+    with pytest.raises(CrfdmError, match="only the token, but the model reads 2"):
+        read(spans, like=read(save("Anna N B-PER")).layout)
 
 
 def test_crfpp_mode_takes_every_line_for_a_row(save):
