@@ -1,14 +1,13 @@
 """Where and how predictions go wrong."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from crfdm.evaluation.alignment import Alignment, Spans, align, rates
+from crfdm.evaluation.alignment import Alignment, rates
 from crfdm.evaluation.scores import TypeScores
-from crfdm.formats.corpus import Corpus
 
 MISSED, SPURIOUS, WRONG_TYPE, WRONG_BOUNDARY = KINDS = ("missed", "spurious", "wrong type", "wrong boundary")
 
@@ -92,12 +91,10 @@ def confusions(alignment: Alignment, mistakes: list[Mistake]) -> Counter[tuple[s
     return counts
 
 
-def by_familiarity(alignment: Alignment, words: list[str], train: Corpus) -> dict[str, TypeScores]:
-    """Scores on the chunks whose exact words are a chunk in the training data, and on the others."""
-    labels = train.required_labels()
-    known = set(_texts(align(labels, labels, train.offsets).gold, train.columns[0].strings()))
+def by_familiarity(alignment: Alignment, is_seen: Callable[[int, int], bool]) -> dict[str, TypeScores]:
+    """Scores apart for the chunks that `is_seen(start, end)`, and for the others."""
     gold, predicted = (
-        np.array([text in known for text in _texts(spans, words)], bool)
+        np.array(list(map(is_seen, spans.starts.tolist(), spans.ends.tolist())), bool)
         for spans in (alignment.gold, alignment.predicted)
     )
     scores = {}
@@ -107,7 +104,3 @@ def by_familiarity(alignment: Alignment, words: list[str], train: Corpus) -> dic
         precision, recall, f1 = rates(np.array([correct, found, support])).tolist()
         scores[name] = TypeScores(precision, recall, f1, support, found)
     return scores
-
-
-def _texts(spans: Spans, words: list[str]) -> Iterator[str]:
-    return (" ".join(words[start:end]) for start, end in np.column_stack(spans[:2]).tolist())

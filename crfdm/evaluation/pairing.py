@@ -25,11 +25,11 @@ from crfdm.formats.source import is_live, source_name
 
 def read_tagged(
     path: StrPath,
+    predicted_column: int | None,
     *,
     encoding: str | None,
-    columns: str | None,
-    label_column: str | None,
-    predicted_column: int | None,
+    columns: Sequence[int | str] | None,
+    label_column: int | str | None,
 ) -> tuple[Corpus, Corpus]:
     """The gold and the predicted side of a file that has both. By default, gold is just before predicted."""
     rows = require_sentences(read(path, encoding=encoding, labeled=False, text_flag=None), path)
@@ -39,10 +39,9 @@ def read_tagged(
             source_name(path),
         )
     predicted = -1 if predicted_column is None else predicted_column
-    try:
-        token, gold = int((columns or "0").split(",")[0]), int(label_column or predicted - 1)
-    except ValueError:
-        raise CrfdmError("only CoNLL-U has named columns; give numbers, from 0", source_name(path)) from None
+    token, gold = columns[0] if columns else 0, predicted - 1 if label_column is None else label_column
+    if isinstance(token, str) or isinstance(gold, str):
+        raise CrfdmError("only CoNLL-U has named columns; give numbers, from 0", source_name(path))
     if (gold - predicted) % len(rows.columns) == 0:
         raise CrfdmError("gold and prediction are the same column; change --label-column", source_name(path))
     rows = replace(rows, layout=replace(rows.layout, columns=(token,)))

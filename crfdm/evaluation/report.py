@@ -8,17 +8,16 @@ from typing import Any
 from crfdm.evaluation.alignment import Alignment, align
 from crfdm.evaluation.mistakes import KINDS, Mistake, Span, by_familiarity, find_mistakes
 from crfdm.evaluation.pairing import place_of
-from crfdm.evaluation.scores import HEADER, scores_of
+from crfdm.evaluation.schemes import Flags
+from crfdm.evaluation.scores import HEADER, TypeScores, scores_of
 from crfdm.evaluation.significance import paired_test
 from crfdm.formats.corpus import Corpus
 from crfdm.formats.table import format_table
 from crfdm.formats.terminal import printable
 
-_SIGNIFICANCE = 0.05
-
 
 class Report:
-    """Scores of `predicted` on `gold`; against `other`, and by what `train` holds, if they are given."""
+    """Scores of `predicted` on `gold`, and against `other` if it is given."""
 
     def __init__(
         self,
@@ -26,7 +25,6 @@ class Report:
         predicted: Corpus,
         other: Corpus | None = None,
         *,
-        train: Corpus | None = None,
         strict: bool = False,
     ) -> None:
         def aligned(system: Corpus) -> Alignment:
@@ -34,7 +32,8 @@ class Report:
 
         self.gold, self.alignment = gold, aligned(predicted)
         self.scores = scores_of(self.alignment)
-        self.familiarity = None if train is None else by_familiarity(self.alignment, self.words, train)
+        self.familiarity: dict[str, TypeScores] = {}
+        self._familiarity_names: tuple[str, ...] = ()
         self.difference = None
         if other is not None:
             self.difference = paired_test(self.alignment.sentence_counts(), aligned(other).sentence_counts())
@@ -47,16 +46,29 @@ class Report:
     def mistakes(self) -> list[Mistake]:
         return find_mistakes(self.alignment)
 
+    def part_by_training(self, train: Corpus) -> None:
+        """Score apart the chunks whose exact words are a chunk of this corpus."""
+        labels, words = train.required_labels(), train.columns[0].strings()
+        spans = align(labels, labels, train.offsets).gold
+        seen = {tuple(words[start:end]) for start, end in zip(spans.starts, spans.ends, strict=True)}
+        self.familiarity = by_familiarity(self.alignment, lambda a, b: tuple(self.words[a:b]) in seen)
+        self._familiarity_names = ("seen in training", "unseen in training")
+
+    def part_by_words(self, known: Flags) -> None:
+        """Score apart the chunks whose tokens are all known."""
+        self.familiarity = by_familiarity(self.alignment, lambda start, end: bool(known[start:end].all()))
+        self._familiarity_names = ("seen: the model knows every word", "unseen: a word is new to it")
+
     def familiarity_rows(self) -> list[list[str]]:
-        rows = (self.familiarity or {}).items()
-        return [HEADER, *([f"{name} in training", *row.cells()] for name, row in rows)]
+        rows = zip(self._familiarity_names, self.familiarity.values(), strict=True)
+        return [HEADER, *([name, *row.cells()] for name, row in rows)]
 
     def comparison(self) -> str:
         """The paired test in words, or nothing without one."""
         if self.difference is None:
             return ""
         gain, (low, high), p_value = self.difference
-        verdict = "unlikely to be chance" if p_value < _SIGNIFICANCE else "could be chance"
+        verdict = "unlikely to be chance" if self.difference.is_clear else "could be chance"
         return (
             f"Against the other's F1 of {100 * abs(self.scores.f1 - gain):.2f}: {100 * gain:+.2f}"
             f" (95% interval {100 * low:+.2f} to {100 * high:+.2f}), p = {p_value:.4f}, {verdict}"
@@ -85,9 +97,7 @@ class Report:
             yield self.comparison()
 
     def to_json(self, *, errors: bool) -> dict[str, Any]:
-        fields = self.scores.to_json() | {
-            name: row._asdict() for name, row in (self.familiarity or {}).items()
-        }
+        fields = self.scores.to_json() | {name: row._asdict() for name, row in self.familiarity.items()}
         if self.difference:
             gain, interval, p_value = self.difference
             other = abs(self.scores.f1 - gain)

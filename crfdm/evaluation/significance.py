@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from crfdm.evaluation.alignment import Indices, rates
 
 _RESAMPLES = 2_000
+_SIGNIFICANCE = 0.05
 _PERCENTILES = (2.5, 97.5)
 
 
@@ -21,6 +22,11 @@ class Difference(NamedTuple):
     f1: float
     interval: tuple[float, float]
     p_value: float
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is unlikely to be chance."""
+        return self.p_value < _SIGNIFICANCE
 
 
 def intervals(counts: Indices) -> list[tuple[float, float]]:
