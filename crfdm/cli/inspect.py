@@ -1,0 +1,155 @@
+"""Show how a model was trained, its transitions and strongest features, or why a token got its label."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
+from crfdm.errors import CrfdmError
+from crfdm.formats.table import format_table
+from crfdm.formats.terminal import printable
+
+if TYPE_CHECKING:
+    from crfdm.formats.corpus import Corpus
+    from crfdm.sequence.explanation import Explanation
+    from crfdm.sequence.model import ChainModel
+
+EXAMPLES = """\
+  crfdm inspect ner.crf
+  crfdm inspect ner.crf --label PER --top 30
+  crfdm inspect ner.crf --text "Ana flew to San Remo." --token Remo
+  crfdm inspect ner.crf test.conll --line 120 --versus LOC
+  crfdm inspect ner.crf --template > ner.template
+"""
+
+_MATRIX_STATES = 13
+_CONTEXT_TOKENS = 3
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("file", nargs="?", metavar="FILE", help="the text that --line or --token points into")
+    add("--top", type=int, default=10, metavar="N", help="the length of each list (default: 10)")
+    add("--label", action="append", metavar="NAME", help="list only this type's or class's features")
+    add("--template", action="store_true", help="only print the model's template")
+    add("--json", action="store_true", help="print JSON")
+    add = parser.add_argument_group("why a token got its label").add_argument
+    add("--text", metavar="SENTENCE", help="plain text; without --token, each of its entities is explained")
+    add("--token", metavar="WORD", help="explain the first token that is this word")
+    add(
+        "--line", type=int, metavar="N", help="explain the token on this line of FILE, as eval --errors gives"
+    )
+    add("--versus", metavar="NAME", help="why not this type or class (default: the runner-up)")
+    add_reading_flags(parser)
+    add_encoder_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from crfdm.learning.problem import check_range
+    from crfdm.sequence.explanation import explain
+    from crfdm.sequence.storage import load_model
+
+    check_range("--top", arguments.top, 1, whole=True)
+    model = load_model(
+        arguments.model, encoding=arguments.encoding, encoder=arguments.encoder, device=arguments.device
+    )
+    if arguments.template:
+        print(printable("\n".join(line.text for line in model.featurizer.template.lines)))
+    elif all(getattr(arguments, name) is None for name in ("file", "text", "token", "line", "versus")):
+        overview = _overview(model, arguments)
+        print(
+            json.dumps(overview, indent=2)
+            if arguments.json
+            else "\n\n".join(_paragraphs(overview, model, arguments.top))
+        )
+    else:
+        found = [
+            (sentence.tokens[0], explain(model, sentence, token, arguments.versus))
+            for sentence, token in _asked_tokens(model, arguments)
+        ]
+        if arguments.json:
+            print(json.dumps([_why_json(*pair) for pair in found], indent=2))
+        else:
+            print("\n\n".join(_why(*pair, arguments.top) for pair in found))
+
+
+def _overview(model: "ChainModel", arguments: argparse.Namespace) -> dict[str, Any]:
+    from crfdm.sequence import inspection
+
+    named = {name: inspection.states_named(model.codec, name) for name in arguments.label or ()}
+    return {
+        "model": inspection.summary(model),
+        "transitions": [row._asdict() for row in inspection.transitions(model)],
+        "features": {
+            name: [row._asdict() for row in inspection.strongest_features(model, states, arguments.top)]
+            for name, states in (named or inspection.states_by_label(model.codec)).items()
+        },
+    }
+
+
+def _paragraphs(overview: dict[str, Any], model: "ChainModel", top: int) -> Iterator[str]:
+    def listed(rows: list[dict[str, Any]]) -> str:
+        cells = [[f"  {weight:+.2f}", *names] for weight, *names in map(dict.values, rows)]
+        return format_table(cells, left=(1, 2))
+
+    facts = [[name.replace("_", " "), _spelt(value)] for name, value in overview["model"].items()]
+    yield format_table(facts, left=(0, 1))
+    states, steps = model.codec.states, overview["transitions"]
+    if len(states) <= _MATRIX_STATES:
+        cells = {(step["before"], step["after"]): f"{step['weight']:+.2f}" for step in steps}
+        rows = [[before, *(cells.get((before, after), ".") for after in states)] for before in states]
+        matrix = format_table([["", *states], *rows])
+        yield f"Transitions, from a row to a column; a dot is forbidden\n{matrix}"
+    else:
+        yield f"The most favoured transitions\n{listed(steps[:top])}"
+        yield f"The least favoured that are allowed\n{listed(steps[: -top - 1 : -1])}"
+    for name, rows in overview["features"].items():
+        yield f"Strongest features of {printable(name)}\n{listed(rows)}"
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_spelt(part)}" for name, part in value.items())
+    if isinstance(value, list | tuple):
+        return " ".join(map(_spelt, value))
+    return format(value, {int: ",", float: ".4g"}.get(type(value), ""))
+
+
+def _asked_tokens(model: "ChainModel", arguments: argparse.Namespace) -> list[tuple["Corpus", int]]:
+    from crfdm.formats.reading import read
+    from crfdm.formats.tokenizer import Tokenizer
+    from crfdm.sequence.explanation import entity_starts, find_token
+
+    if (arguments.file is None) == (arguments.text is None):
+        raise CrfdmError("to explain a label, give either --text SENTENCE, or a FILE with --line or --token")
+    if arguments.text is not None:
+        corpus = Tokenizer(model.habits).split([arguments.text]).corpus
+    else:
+        options = reading_options(arguments)
+        corpus = read(arguments.file, like=model.layout, habits=model.habits, labeled=False, **options)
+    if arguments.token is not None or arguments.line is not None:
+        return [find_token(corpus, arguments.line, arguments.token)]
+    if arguments.file is not None:
+        raise CrfdmError("say which token to explain, with --line or --token", arguments.file)
+    return entity_starts(model, corpus)
+
+
+def _why(words: list[str], why: "Explanation", top: int) -> str:
+    token, labels, rival = why.token, why.labels, why.rival
+    involved = [token, *(t for t, pair in enumerate(zip(labels, rival, strict=True)) if pair[0] != pair[1])]
+    shown = slice(max(min(involved) - _CONTEXT_TOKENS, 0), max(involved) + _CONTEXT_TOKENS + 1)
+    paths = [["", *words[shown]], ["  best", *labels[shown]], ["  rival", *rival[shown]]]
+    rows = [[f"  {reason.weight:+.2f}", words[reason.token], reason.feature] for reason in why.reasons[:top]]
+    if rest := why.reasons[top:]:
+        rows.append([f"{sum(reason.weight for reason in rest):+.2f}", "", f"({len(rest)} smaller ones)"])
+    heading = f"{words[token]} is {labels[token]}; its type has probability {why.probability:.3f}"
+    return (
+        f"{printable(heading)}\n\n{format_table(paths, left=range(len(paths[0])))}\n\n"
+        f"The best reading beats its rival by {why.gap:.2f}:\n{format_table(rows, left=(1, 2))}"
+    )
+
+
+def _why_json(words: list[str], why: "Explanation") -> dict[str, Any]:
+    return {"tokens": words, **why._asdict(), "reasons": [reason._asdict() for reason in why.reasons]}
