@@ -91,9 +91,9 @@ def _check_later_headers(corpus: Corpus) -> None:
     """A header below a title, or one left by joining files, makes a label that goes with no other token."""
     tokens, labels = corpus.columns[0], corpus.required_labels()
     for label, value in enumerate(labels.values):
-        if is_header(f"word {value}"):
+        if is_header(f"word\t{value}"):
             used = np.unique(tokens.ids[labels.ids == label]).tolist()
-            if all(is_header(f"{tokens.values[token]} {value}") for token in used):
+            if all(is_header(f"{tokens.values[token]}\t{value}") for token in used):
                 raise CrfdmError("this looks like a header; delete the line", *_first_place(corpus, label))
 
 

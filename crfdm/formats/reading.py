@@ -107,13 +107,13 @@ def _read_jsonl(path: StrPath, request: Request, habits: Habits | None) -> Corpu
     from crfdm.formats.jsonl import read_jsonl
 
     corpus = read_jsonl(path, encoding=request.encoding, labeled=request.labeled, habits=habits)
-    needed = len(request.like.columns or ()) if request.like else 0
-    if len(corpus) and needed > len(corpus.columns):
+    count, needed = len(corpus.columns), len(request.like.columns or ()) if request.like else 0
+    if len(corpus) and needed > count:
         raise CrfdmError(
-            f"JSON lines give only the token, but the model reads {needed} columns; use a column file",
+            f"these JSON lines give {plural_columns(count)}, but the model reads {needed}; add the others",
             source_name(path),
         )
-    return corpus
+    return replace(corpus, layout=Layout("jsonl", request.encoding, tuple(range(count)), count, count + 1))
 
 
 class _GrowingColumn:

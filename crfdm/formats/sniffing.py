@@ -22,6 +22,7 @@ _TOKEN_HEADING = re.compile(r"(?:word|token|form|text|char|character|wort|mot|pa
 _LABEL_HEADING = re.compile(
     r"(?:(?:ne|ner|pos|chunk|bio|iob|entity|gold)[-_ ]?)?(?:tag|label)s?|ner|[ux]?pos|chunk|entity|class|gold"
 )
+_OTHER_HEADING = re.compile(r"(?:.*[-_ ])?id|index|sent.*|doc.*|lemma|feats|head|dep.*|misc|start|end")
 _WORD_ID = re.compile(r"\d+(?:[-.]\d+)?")
 _TAG = re.compile(r"[A-Z]+(?:[-_|$/].*)?|.*\d")
 
@@ -67,9 +68,14 @@ def sure_rows(rows: list[Line]) -> list[Line]:
 
 
 def is_header(text: str) -> bool:
-    """Whether a line names a token column and a label column."""
-    names = [name.strip('#"') for name in _BLANKS.split(text.lower(), limits.COLUMNS)]
-    return any(map(_TOKEN_HEADING.fullmatch, names)) and any(map(_LABEL_HEADING.fullmatch, names))
+    """Whether a line names a token column and a label column, and mostly names columns."""
+    fields = Shape(0, "\t" if "\t" in text else " ").fields(text.lower().lstrip("# \t"))
+    names = [field.strip('"') for field in fields]
+    tokens, labels, others = (
+        sum(bool(heading.fullmatch(name)) for name in names)
+        for heading in (_TOKEN_HEADING, _LABEL_HEADING, _OTHER_HEADING)
+    )
+    return tokens > 0 and labels > 0 and 2 * (tokens + labels + others) > len(names)
 
 
 def shape_of(rows: Sequence[Line]) -> Shape:

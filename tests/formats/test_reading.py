@@ -91,6 +91,7 @@ def test_compressed_files(save, name, pack):
         (", , O\n", [","]),
         ('"\tO\n"\tO\n', ['"', '"']),
         ("\ufeff\ufeff\tO\n-DOCSTART-s\tO\n", ["\ufeff", "-DOCSTART-s"]),
+        ("text class\tO\n", ["text class"]),
         ("word NN\ntag NN\n", ["word", "tag"]),
     ],
 )
@@ -235,6 +236,7 @@ def test_a_missing_column_is_named(save):
         "Hello\nAnna lives here.\nShe has done so for years.\n",
         "It rained until 1999\n",
         "Anna works at IBM\n",
+        "This text has a label\n",
         "我住在北京。\n他在上海工作。\n",
     ],
 )
@@ -262,7 +264,8 @@ def test_files_without_rows_give_an_empty_corpus(save, text):
 def test_json_lines_join_column_files(save):
     spans = save('{"text": "Bo sings", "entities": [[0, 2, "PER"]]}\n', "b.JSONL")
     assert read([save(CLEAN), spans]).labels == [*LABELS, ["B-PER", "O"]]
-    with pytest.raises(CrfdmError, match="only the token, but the model reads 2"):
+    assert observed(read(save("Bo B-PER"), like=read(spans).layout, labeled=False)) == [["Bo"]]
+    with pytest.raises(CrfdmError, match="give 1 column, but the model reads 2"):
         read(spans, like=read(save("Anna N B-PER")).layout)
 
 
