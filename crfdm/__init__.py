@@ -10,11 +10,13 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from crfdm.errors import CrfdmError, CrfdmWarning
+    from crfdm.estimators.multilabel import MultiLabelCRF
     from crfdm.estimators.transductive import TransductiveClassifier, TransductiveRegressor
     from crfdm.evaluation.scores import Scores, score
     from crfdm.formats.corpus import Corpus
     from crfdm.formats.reading import read
     from crfdm.formats.tagged_text import Entity, TaggedText
+    from crfdm.sequence.selection import select
     from crfdm.sequence.tagger import Tagger, load
     from crfdm.sequence.training import TrainingInterrupted, train
 
@@ -24,6 +26,8 @@ _HOMES = {
     "CrfdmWarning": "errors",
     "Entity": "formats.tagged_text",
     "TaggedText": "formats.tagged_text",
+    "MultiLabelCRF": "estimators.multilabel",
+    "select": "sequence.selection",
     "Scores": "evaluation.scores",
     "Tagger": "sequence.tagger",
     "TrainingInterrupted": "sequence.training",

@@ -83,13 +83,15 @@ class ChainModel:
         """Each token's state on the best path."""
         return np.concatenate([np.empty(0, np.int32), *map(chain.argmax, self.scores_in_parts(corpus))])
 
-    def predict(self, corpus: Corpus, threads: int | None = 1) -> Column:
+    def predict(self, corpus: Corpus, threads: int | None = 1, scheduler: Any = None) -> Column:
         """The best labels, in the training file's scheme."""
-        if threads == 1 or corpus.token_count <= _TOKENS_A_SHARD or self.embedder is not None:
-            states = self.states(corpus)
+        shards = (corpus[first:last] for first, last in part_bounds(corpus.offsets, _TOKENS_A_SHARD))
+        if scheduler is not None:
+            from crfdm.compiled.cluster import cluster_map
+
+            parts = list(cluster_map(self.states, shards, scheduler))
+        elif threads == 1 or corpus.token_count <= _TOKENS_A_SHARD or self.embedder is not None:
+            parts = [self.states(corpus)]
         else:
-            bounds = part_bounds(corpus.offsets, _TOKENS_A_SHARD)
-            states = np.concatenate(
-                [*ordered_map(lambda span: self.states(corpus[slice(*span)]), bounds, threads)]
-            )
-        return self.codec.decode(states, corpus.offsets)
+            parts = list(ordered_map(self.states, shards, threads))
+        return self.codec.decode(np.concatenate([np.empty(0, np.int32), *parts]), corpus.offsets)

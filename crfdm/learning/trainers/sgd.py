@@ -115,6 +115,8 @@ class AveragedSgd:
 def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
     if settings.l1:
         raise CrfdmError("sgd has no L1 penalty; use --algorithm owlqn")
+    if settings.scheduler is not None:
+        raise CrfdmError("sgd runs on one machine; use --scheduler with --algorithm lbfgs or owlqn")
     sgd = AveragedSgd(problem, settings)
     for _ in range(sgd.settings.epochs or 0):
         yield sgd.epoch()

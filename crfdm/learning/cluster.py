@@ -1,0 +1,24 @@
+"""The batch objective on a Dask cluster: shards stay on the workers, and only weights and gradients travel."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from crfdm.compiled.cluster import Residents, connected
+from crfdm.learning.curvature import Vector
+from crfdm.learning.objective import Evaluate, Shard, Share, Spread
+
+
+def on_cluster(scheduler: Any) -> Spread:
+    @contextmanager
+    def spread(shards: Sequence[Shard]) -> Iterator[Evaluate]:
+        with connected(scheduler) as client:
+            residents = Residents(client, [shard.evaluate for shard in shards])
+
+            def evaluate(weights: Vector) -> Iterator[Share]:
+                results = [residents.start(k, shard.select(weights)) for k, shard in enumerate(shards)]
+                return (result() for result in results)
+
+            yield evaluate
+
+    return spread
