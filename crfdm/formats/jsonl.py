@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from crfdm.errors import CrfdmError, StrPath, warn
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
 from crfdm.formats.habits import SHAPES, Habits
 from crfdm.formats.source import decoded_lines, source_name
-from crfdm.formats.tokenizer import Tokenizer
+from crfdm.formats.tokenizer import Tokenized, Tokenizer
 
 _TEXT_KEYS = ("text", "data")
 _SPAN_KEYS = ("entities", "spans", "label", "labels", "annotations")
@@ -69,10 +69,9 @@ class Record(NamedTuple):
         return list(values)
 
 
-def read_records(path: StrPath, encoding: str = "utf-8") -> Iterator[Record]:
-    """Yield the object on each line that is not blank."""
-    name = source_name(path)
-    for number, line in decoded_lines(path, encoding):
+def parse_records(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Record]:
+    """Yield the object on each numbered line that is not blank."""
+    for number, line in lines:
         if not line.strip():
             continue
         try:
@@ -90,15 +89,32 @@ def read_jsonl(
     path: StrPath, *, encoding: str = "utf-8", labeled: bool = True, habits: Habits | None = None
 ) -> Corpus:
     """Read sentences. Text is tokenised by `habits` and at the ends of its spans, which become IOB2."""
-    records = list(read_records(path, encoding))
+    records = list(parse_records(decoded_lines(path, encoding), source_name(path)))
     if labeled:
         records = _accepted(records)
+        keys = {key for record in records for key in record.fields}
+        if records and not records[0].has_tokens() and keys.isdisjoint(_SPAN_KEYS):
+            records[0].text()
+            raise records[0].error('no line has labels; give each an "entities", "spans" or "label" list')
+    corpus = tokenized_records(records, Tokenizer(habits or Habits()), labeled=labeled).corpus
+    return replace(corpus, layout=Layout("jsonl", encoding), sources=((0, source_name(path)),))
+
+
+def tokenized_records(
+    records: list[Record], tokenizer: Tokenizer, *, labeled: bool, outside: str = "O"
+) -> Tokenized:
+    """The records as lines of text. Tokens in no span get the label `outside`."""
     listed = bool(records) and records[0].has_tokens()
     for record in records:
         if record.has_tokens() != listed:
             raise record.error('some lines have "tokens" and some only "text"; use one form in a file')
-    corpus = _from_tokens(records, labeled) if listed else _from_spans(records, labeled, habits or Habits())
-    return replace(corpus, layout=Layout("jsonl", encoding), sources=((0, source_name(path)),))
+    return _from_tokens(records, labeled) if listed else _from_spans(records, tokenizer, labeled, outside)
+
+
+def unlabeled_fields(record: Record) -> dict[str, Any]:
+    """A record without its labels, so that none is taken for a prediction. Tokens get empty `tags`."""
+    fields = {key: value for key, value in record.fields.items() if key not in _SPAN_KEYS + _TAG_KEYS}
+    return fields | {"tags": []} if record.has_tokens() else fields
 
 
 def json_line(fields: dict[str, Any]) -> str:
@@ -145,7 +161,7 @@ def _accepted(records: list[Record]) -> list[Record]:
     return [record for record in records if record.fields.get("answer") not in ("reject", "ignore")]
 
 
-def _from_tokens(records: list[Record], labeled: bool) -> Corpus:
+def _from_tokens(records: list[Record], labeled: bool) -> Tokenized:
     columns: list[list[str]] = []
     tags: list[str] = []
     lengths = []
@@ -166,23 +182,23 @@ def _from_tokens(records: list[Record], labeled: bool) -> Corpus:
                 raise record.error('"tokens" without labels; add a "tags" list with a label for each token')
             tags += record.strings(key, record.fields[key], len(tokens))
         lengths.append(len(tokens))
-    return Corpus(
+    corpus = Corpus(
         tuple(map(Column.of, columns)),
         offsets_of([length for length in lengths if length]),
         Column.of(tags) if labeled else None,
         lines=np.repeat(np.array([record.line for record in records], np.int32), lengths),
     )
+    lines = [" ".join(record.fields["tokens"]) for record in records]
+    return Tokenized.of(corpus)._replace(lines=lines, firsts=offsets_of(np.sign(lengths)))
 
 
-def _from_spans(records: list[Record], labeled: bool, habits: Habits) -> Corpus:
+def _from_spans(records: list[Record], tokenizer: Tokenizer, labeled: bool, outside: str) -> Tokenized:
     texts = [record.text() for record in records]
-    if labeled and records and not any(key in record.fields for record in records for key in _SPAN_KEYS):
-        raise records[0].error('no line has labels; give each an "entities", "spans" or "label" list')
     spans = [_spans(record, text) if labeled else [] for record, text in zip(records, texts, strict=True)]
     spans = _without_overlaps(records, spans)
-    text = Tokenizer(habits).split(texts, [[end for span in line for end in span[:2]] for line in spans])
+    text = tokenizer.split(texts, [[end for span in line for end in span[:2]] for line in spans])
     bounds = text.corpus.offsets[text.firsts]
-    tags = ["O"] * text.corpus.token_count
+    tags = [outside] * text.corpus.token_count
     inside = np.zeros(len(tags) + 1, bool)
     for record, line, low, high in zip(records, spans, bounds.tolist(), bounds[1:].tolist(), strict=False):
         for span in line:
@@ -191,12 +207,13 @@ def _from_spans(records: list[Record], labeled: bool, habits: Habits) -> Corpus:
                 raise record.error(f"the span {span.start}-{span.end} holds only spaces; check its offsets")
             tags[first:end] = [_tag("B", span.label)] + [_tag("I", span.label)] * (end - first - 1)
             inside[first + 1 : end] = True
-    return Corpus(
+    corpus = Corpus(
         text.corpus.columns,
         text.corpus.offsets[~inside[text.corpus.offsets]],  # no sentence ends inside an entity
         Column.of(tags) if labeled else None,
         lines=np.repeat(np.array([record.line for record in records], np.int32), np.diff(bounds)),
     )
+    return text._replace(corpus=corpus, firsts=corpus.offsets.searchsorted(bounds))
 
 
 def _tag(prefix: str, label: str) -> str:

@@ -35,6 +35,16 @@ class Tokenized(NamedTuple):
     ends: NDArray[np.int64]
     firsts: NDArray[np.int64]
 
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Tokenized":
+        """Each sentence as a line, with a space between its tokens."""
+        words = corpus.columns[0]
+        lengths = np.array(list(map(len, words.values)), np.int64)[words.ids]
+        starts = offsets_of(lengths + 1)
+        starts = starts[:-1] - np.repeat(starts[corpus.offsets[:-1]], np.diff(corpus.offsets))
+        lines = list(map(" ".join, corpus.tokens))
+        return cls(lines, corpus, starts, starts + lengths, np.arange(len(corpus) + 1))
+
     def surface(self) -> list[str]:
         """The tokens as the text spells them."""
         lines = np.repeat(np.arange(len(self.lines)), np.diff(self.corpus.offsets[self.firsts]))

@@ -1,9 +1,17 @@
 """The public face of a trained chain model."""
 
-from crfdm.errors import StrPath
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, overload
+
+from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.corpus import Layout
+from crfdm.formats.tagged_text import TaggedText
+from crfdm.formats.tokenizer import Tokenizer
+from crfdm.sequence.decoding import Wanted, decode
 from crfdm.sequence.model import ChainModel, Sentences, as_corpus
 from crfdm.sequence.storage import load_model, save_model
+from crfdm.sequence.text import tagged_texts, with_predictions
 
 
 class Tagger:
@@ -21,10 +29,94 @@ class Tagger:
         """How the training file was read. `read(path, like=tagger.layout)` reads another alike."""
         return self._model.layout
 
-    def tag(self, sentences: Sentences, *, threads: int | None = None) -> list[list[str]]:
-        """The best labels for a corpus, or for lists of tokens: strings, or tuples of columns."""
+    def tag(
+        self,
+        sentences: Sentences,
+        *,
+        min_confidence: float | None = None,
+        keep_labels: bool = False,
+        constraints: Any = None,
+        threads: int | None = None,
+    ) -> list[list[str]]:
+        """The best labels for a corpus, or for lists of tokens: strings, or tuples of columns.
+
+        Args:
+            min_confidence: Leave out entities that are less probable. A doubtful plain class becomes `?`.
+            keep_labels: Keep the corpus's own labels, and decode those that are `?` or a choice `A|B`.
+            constraints: Rules, or their file, that bound each type's share of all these tokens.
+        """
+        corpus, model = as_corpus(sentences), self._model
+        if constraints is not None:
+            from crfdm.sequence.adaptation import constrained_model
+
+            model = constrained_model(model, corpus, constraints)
+        wanted = Wanted(keep_labels=keep_labels, min_confidence=min_confidence)
+        if wanted == Wanted():
+            return model.predict(corpus, threads).split(corpus.offsets)
+        return decode(model, corpus, wanted).best.labels.split(corpus.offsets)
+
+    @overload
+    def tag_text(  # type: ignore[overload-overlap]
+        self,
+        text: str,
+        *,
+        pretokenized: bool = ...,
+        min_confidence: float | None = ...,
+        after: Sequence["Tagger"] = ...,
+    ) -> TaggedText: ...
+
+    @overload
+    def tag_text(
+        self,
+        text: Iterable[str],
+        *,
+        pretokenized: bool = ...,
+        min_confidence: float | None = ...,
+        after: Sequence["Tagger"] = ...,
+    ) -> list[TaggedText]: ...
+
+    def tag_text(
+        self,
+        text: str | Iterable[str],
+        *,
+        pretokenized: bool = False,
+        min_confidence: float | None = None,
+        after: Sequence["Tagger"] = (),
+    ) -> TaggedText | list[TaggedText]:
+        """Find the entities in a string, or in each of several. It is cut as the training corpus was.
+
+        Args:
+            pretokenized: A string is one sentence, with spaces between its tokens.
+            min_confidence: Leave out entities that are less probable.
+            after: Taggers to run first. Each adds a column, such as the parts of speech for a chunker.
+        """
+        lines = [text] if isinstance(text, str) else list(text)
+        if not all(isinstance(line, str) for line in lines):
+            raise CrfdmError("tag_text takes a string or strings; for lists of tokens, use tag")
+        *earlier, _ = models = [model_of(tagger) for tagger in (*after, self)]
+        cut = Tokenizer(models[0].habits, pretokenized=pretokenized).split(lines)
+        wanted = Wanted(min_confidence=min_confidence, entities=True)
+        results = tagged_texts(cut, decode(self._model, with_predictions(cut.corpus, earlier), wanted).best)
+        return results[0] if isinstance(text, str) else results
+
+    def marginals(self, sentences: Sentences) -> list[list[dict[str, float]]]:
+        """Every label's probability at each token of each sentence."""
         corpus = as_corpus(sentences)
-        return self._model.predict(corpus, threads).split(corpus.offsets)
+        decoding = decode(self._model, corpus, Wanted(marginals=True))
+        tokens = [
+            dict(zip(decoding.marginal_labels, row, strict=True)) for row in decoding.marginals.tolist()
+        ]
+        return [tokens[start:end] for start, end in pairwise(corpus.offsets.tolist())]
+
+    def nbest(self, sentences: Sentences, n: int) -> list[list[tuple[list[str], float]]]:
+        """Each sentence's `n` best lists of labels with their probabilities, or all if it has fewer."""
+        corpus = as_corpus(sentences)
+        decoding = decode(self._model, corpus, Wanted(nbest=n))
+        paths = zip(*(path.labels.split(corpus.offsets) for path in decoding.ranked), strict=True)
+        return [
+            [(labels, p) for labels, p in zip(ranked, probabilities, strict=True) if p >= 0]
+            for ranked, probabilities in zip(paths, decoding.probabilities.tolist(), strict=True)
+        ]
 
     def save(self, path: StrPath) -> None:
         """Write the model file. An earlier file is replaced only once the new one is whole."""

@@ -1,0 +1,122 @@
+"""The best labels with whatever else was asked for: confidences, marginals and the runners-up."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm import limits
+from crfdm.evaluation.inner import LabelCodec
+from crfdm.evaluation.schemes import UNKNOWN, Chunks, write_chunks
+from crfdm.formats.corpus import Column, Corpus
+from crfdm.inference import chain
+from crfdm.inference.nbest import nbest
+from crfdm.learning.problem import check_range
+from crfdm.sequence.model import ChainModel
+from crfdm.sequence.probabilities import LabelMarginals, chunk_confidence, tempered
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """`entities` asks for the confidence of chunks, and `confidence` for that of outside tokens too."""
+
+    keep_labels: bool = False
+    min_confidence: float | None = None
+    entities: bool = False
+    confidence: bool = False
+    marginals: bool = False
+    nbest: int | None = None
+
+    def __post_init__(self) -> None:
+        check_range("the least confidence", self.min_confidence, 0, 1)
+        check_range("the number of best paths", self.nbest, 1, limits.PATHS, whole=True)
+
+
+class Labelling(NamedTuple):
+    """One path through every sentence. `confidence` is each token's chunk's probability, if asked for."""
+
+    labels: Column
+    chunks: Chunks
+    confidence: NDArray[np.float64]
+
+
+class Decoding(NamedTuple):
+    """ranked[r] has probability probabilities[s, r] in sentence s, which is NaN once paths run out."""
+
+    best: Labelling
+    marginal_labels: list[str]
+    marginals: NDArray[np.float32]
+    ranked: list[Labelling]
+    probabilities: NDArray[np.float64]
+
+
+def decode(model: ChainModel, corpus: Corpus, wanted: Wanted) -> Decoding:
+    """Label a corpus. Probabilities are at the model's temperature, and given any labels that are kept."""
+    codec, count = model.codec, wanted.nbest or 0
+    label_marginals = LabelMarginals(codec) if wanted.marginals else None
+    names = label_marginals.labels if label_marginals else []
+    known = codec.encode(corpus.required_labels(), corpus.offsets) if wanted.keep_labels else None
+    # Row 0 is the best path, and the ranked ones follow.
+    states = np.zeros((1 + count, corpus.token_count), np.int32)
+    confidence = np.ones(states.shape)
+    marginals = np.zeros((corpus.token_count, len(names)), np.float32)
+    probabilities = np.zeros((len(corpus), count))
+    tokens, sentences = slice(0), slice(0)
+    for scores in model.scores_in_parts(corpus):
+        tokens = slice(tokens.stop, tokens.stop + len(scores.unary))
+        sentences = slice(sentences.stop, sentences.stop + len(scores.offsets) - 1)
+        if known is not None:
+            _forbid_others(scores, known[0][tokens], known[1])
+        states[0, tokens] = chain.argmax(scores)
+        soft = tempered(scores, model.temperature)
+        if count:
+            paths = nbest(scores, count)
+            states[1:, tokens] = paths.labels
+            logs = paths.scores / model.temperature - chain.log_partition(soft)[:, None]
+            probabilities[sentences] = np.where(logs > -np.inf, np.exp(np.minimum(logs, 0)), np.nan)
+        if label_marginals:
+            marginals[tokens] = label_marginals.of(soft)
+        if wanted.entities or wanted.confidence or wanted.min_confidence:
+            for rank in range(len(states) if wanted.entities else 1):
+                chunks = codec.chunks(states[rank, tokens], scores.offsets)
+                confidence[rank, tokens] = chunk_confidence(codec, soft, chunks, outside=wanted.confidence)
+    best, *ranked = (
+        Labelling(codec.decode(path, corpus.offsets), codec.chunks(path, corpus.offsets), sure)
+        for path, sure in zip(states, confidence, strict=True)
+    )
+    if wanted.min_confidence:
+        best = _without_doubtful(best, codec, corpus, wanted.min_confidence)
+    if wanted.keep_labels:
+        best = best._replace(labels=_with_known(best.labels, corpus.required_labels(), codec))
+    return Decoding(best, names, marginals, ranked, probabilities)
+
+
+def replaced(column: Column, where: NDArray[np.bool_], label: str) -> Column:
+    return Column([*column.values, label], np.where(where, np.int32(len(column.values)), column.ids))
+
+
+def _forbid_others(scores: chain.ChainScores, states: NDArray[np.int32], choices: NDArray[np.bool_]) -> None:
+    allowed = states[:, None] == np.arange(choices.shape[1])
+    allowed[states < 0] = choices[-1 - states[states < 0]]
+    scores.unary[:, : choices.shape[1]][~allowed] = -np.inf
+
+
+def _without_doubtful(path: Labelling, codec: LabelCodec, corpus: Corpus, least: float) -> Labelling:
+    """Doubtful chunks become outside, or unknown where the labels have no outside."""
+    types, kind, begins, ends = path.chunks
+    dropped = (path.confidence < least) & (kind >= 0)
+    chunks = Chunks(types, np.where(dropped, np.int32(-1), kind), begins & ~dropped, ends & ~dropped)
+    if codec.scheme is None or codec.scheme.outside is None:
+        return Labelling(replaced(path.labels, dropped, UNKNOWN), chunks, path.confidence)
+    return Labelling(write_chunks(chunks, corpus.offsets, codec.scheme), chunks, path.confidence)
+
+
+def _with_known(labels: Column, given: Column, codec: LabelCodec) -> Column:
+    """A given label stays as it is, even if the model has never seen it."""
+    classes = set(codec.states)
+    is_one = [
+        label in classes or "=" in label or not (label == UNKNOWN or "|" in label) for label in given.values
+    ]
+    ids = np.where(np.array(is_one, bool)[given.ids], given.ids + np.int32(len(labels.values)), labels.ids)
+    return Column([*labels.values, *given.values], ids)

@@ -1,0 +1,121 @@
+"""What `crfdm tag` does to one block of its input: bytes in, bytes out."""
+
+import io
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.formats.blocks import RawBlock
+from crfdm.formats.corpus import Column, Corpus
+from crfdm.formats.jsonl import json_line
+from crfdm.formats.tagged_text import html_paragraph, terminal_line
+from crfdm.formats.text_blocks import TextBlock
+from crfdm.formats.tokenizer import Tokenized, Tokenizer
+from crfdm.formats.writing import write_columns
+from crfdm.sequence.decoding import Decoding, Wanted, decode, replaced
+from crfdm.sequence.model import ChainModel
+from crfdm.sequence.text import json_objects, line_entities, with_predictions
+
+Block = RawBlock | TextBlock
+
+_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class TaggingJob:
+    """Each model adds a column for the next, and `wanted` applies to the last. It can be pickled.
+
+    `format` is `conll`, `jsonl`, `html`, or `text` for entities in brackets.
+    """
+
+    models: tuple[ChainModel, ...]
+    wanted: Wanted
+    format: str = "conll"
+    pretokenized: bool = False
+    colour: bool = False
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.models[0].habits, pretokenized=self.pretokenized)
+
+    def corpus_of(self, block: Block) -> Corpus:
+        """The block as the last model sees it."""
+        corpus = (
+            block.parse().corpus if isinstance(block, RawBlock) else block.parse(self._tokenizer)[0].corpus
+        )
+        return with_predictions(corpus, self.models[:-1])
+
+    def __call__(self, block: Block) -> bytes:
+        if isinstance(block, RawBlock):
+            parsed = block.parse()
+            if self.format != "conll":
+                return self._show(Tokenized.of(parsed.corpus), [])
+            columns = self._columns(parsed.corpus)
+            return parsed.render([column for _, column in columns], names=[name for name, _ in columns[1:]])
+        text, records = block.parse(self._tokenizer, labeled=self.wanted.keep_labels)
+        if self.format != "conll":
+            return self._show(text, records)
+        written, extra = io.BytesIO(), [column for _, column in self._columns(text.corpus)]
+        as_typed = (Column.of(text.surface()), *text.corpus.columns[1:])
+        write_columns(replace(text.corpus, columns=as_typed, label_column=None), written, extra=extra)
+        return written.getvalue()
+
+    def _columns(self, corpus: Corpus) -> list[tuple[str, Column]]:
+        """The fields to append to each row, with the keys that they take in CoNLL-U's MISC."""
+        seen = with_predictions(corpus, self.models[:-1])
+        labels = list(seen.columns[len(corpus.columns) :])
+        if self.wanted == Wanted():
+            labels, details = [*labels, self.models[-1].predict(seen)], []
+        else:
+            decoding = decode(self.models[-1], seen, self.wanted)
+            labels, details = [*labels, decoding.best.labels], self._details(decoding, corpus)
+        return [(f"Label{number}", column) for number, column in enumerate(labels, 1)] + details
+
+    def _details(self, decoding: Decoding, corpus: Corpus) -> list[tuple[str, Column]]:
+        columns = [("Confidence", _figures(decoding.best.confidence))] if self.wanted.confidence else []
+        for number, label in enumerate(decoding.marginal_labels):
+            columns.append((f"Marginal{number + 1}", _figures(decoding.marginals[:, number], f"{label}/")))
+        for rank, path in enumerate(decoding.ranked):
+            probability = np.repeat(decoding.probabilities[:, rank], np.diff(corpus.offsets))
+            columns.append((f"Path{rank + 1}", replaced(path.labels, np.isnan(probability), "_")))
+            columns.append((f"Probability{rank + 1}", _figures(np.nan_to_num(probability))))
+        return columns
+
+    def _show(self, text: Tokenized, records: list[dict[str, Any]]) -> bytes:
+        seen = with_predictions(text.corpus, self.models[:-1])
+        decoding = decode(self.models[-1], seen, replace(self.wanted, entities=True, confidence=False))
+        if self.format == "jsonl":
+            objects = json_objects(text, decoding)
+            if records:
+                objects = _merged(records, objects, text, decoding)
+            return "".join(map(json_line, objects)).encode()
+        lines = zip(text.lines, line_entities(text, decoding.best), strict=True)
+        if self.format == "html":
+            return "".join(html_paragraph(line, entities) for line, entities in lines if line).encode()
+        return "".join(terminal_line(line, entities, colour=self.colour) for line, entities in lines).encode()
+
+
+def _merged(
+    records: list[dict[str, Any]], objects: list[dict[str, Any]], text: Tokenized, decoding: Decoding
+) -> list[dict[str, Any]]:
+    """The input's objects with the results. One that came as a list of tokens gets `tags` too."""
+    labels, bounds = decoding.best.labels.strings(), text.corpus.offsets[text.firsts].tolist()
+    merged = []
+    for record, found, first, after in zip(records, objects, bounds, bounds[1:], strict=False):
+        if "tags" in record:
+            marginals = (
+                {"marginals": [t["marginals"] for t in found.pop("tokens")]} if "tokens" in found else {}
+            )
+            found |= {"tags": labels[first:after], **marginals}
+        merged.append(record | found)
+    return merged
+
+
+def _figures(probabilities: NDArray[np.floating[Any]], prefix: str = "") -> Column:
+    steps, ids = np.unique(np.rint(probabilities * 10**_DIGITS), return_inverse=True)
+    return Column(
+        [f"{prefix}{step / 10**_DIGITS:.{_DIGITS}f}" for step in steps.tolist()], ids.astype(np.int32)
+    )

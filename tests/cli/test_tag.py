@@ -1,0 +1,206 @@
+import json
+import pickle
+import sys
+from html.parser import HTMLParser
+from importlib.resources import files
+
+import pytest
+
+import crfdm
+from crfdm.formats.text_blocks import TextBlock
+from crfdm.sequence.decoding import Wanted
+from crfdm.sequence.tagger import model_of
+from crfdm.sequence.tagging import TaggingJob
+
+DEMO = files("crfdm") / "demo_corpus"
+LINE = "😀  Marie Curie was born in Warsaw. The United Nations has its headquarters in New York."
+ENTITIES = [("Marie Curie", "PER"), ("Warsaw", "LOC"), ("United Nations", "ORG"), ("New York", "LOC")]
+ROWS = "Marie\nCurie\nwas\nborn\nin\nWarsaw\n.\n"
+LABELS = ["B-PER", "I-PER", "O", "O", "O", "B-LOC", "O"]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tag") / "ner.crf"
+    crfdm.train(crfdm.read(DEMO / "train.conll")).save(path)
+    return path
+
+
+@pytest.fixture
+def tag(cli, model):
+    def run(*words, stdin=b""):
+        outcome = cli("tag", "-m", model, *words, stdin=stdin)
+        assert outcome.status == 0, outcome.err
+        return outcome.out
+
+    return run
+
+
+def columns(output):
+    return list(map(list, zip(*(row.split() for row in output.splitlines() if row), strict=True)))
+
+
+def objects(output):
+    return list(map(json.loads, output.splitlines()))
+
+
+def names(fields):
+    return [(entity["text"], entity["label"]) for entity in fields["entities"]]
+
+
+def test_rows_are_echoed_with_the_same_labels_with_or_without_gold(tag):
+    assert columns(tag(stdin=ROWS)) == [ROWS.split(), LABELS]
+    assert columns(tag(stdin=ROWS.replace("\n", " O\n"))) == [ROWS.split(), ["O"] * 7, LABELS]
+
+
+@pytest.mark.parametrize("flags", [[], ["--text"], ["--nbest", "2", "--marginals"], ["--format", "jsonl"]])
+def test_an_empty_input_gives_no_output(tag, flags):
+    assert tag(*flags) == ""
+
+
+@pytest.mark.parametrize("ending", ["", "\n", "\n\n", "\r\n"])
+def test_a_sentence_never_runs_on_into_the_next_file(tag, tmp_path, ending):
+    (tmp_path / "a").write_bytes(f"in{ending}".encode())
+    assert tag(tmp_path / "a", tmp_path / "a").replace("\r", "").startswith("in\tO\n\nin\tO\n")
+
+
+def test_jsonl_has_a_line_for_each_line_and_offsets_in_characters(tag, model):
+    output = tag("--text", "--format", "jsonl", stdin=f"\ufeff{LINE}\r\n\n \n{LINE}")
+    first, empty, blank, last = objects(output)
+    assert (first["text"], names(first)) == (LINE, ENTITIES)
+    assert all(
+        LINE[e["start"] : e["end"]] == e["text"] and 0.3 < e["confidence"] <= 1 for e in first["entities"]
+    )
+    assert (empty, blank, last) == ({"text": "", "entities": []}, {"text": " ", "entities": []}, first)
+    assert output.startswith(crfdm.load(model).tag_text(LINE).to_json())
+
+
+def test_text_comes_out_as_sentences_of_its_own_tokens(tag, model):
+    output = tag("--text", stdin="“Darwin’s.” It rained.")
+    assert [columns(rows)[0] for rows in output.split("\n\n")[:-1]] == [
+        ["“", "Darwin", "’s", ".", "”"],
+        ["It", "rained", "."],
+    ]
+    assert output == crfdm.load(model).tag_text("“Darwin’s.” It rained.").to_conll()
+    assert columns(tag("--pretokenized", stdin="Darwin's. It"))[0] == ["Darwin's.", "It"]
+
+
+def test_html_keeps_text_as_text(tag, model):
+    line = "<script>alert(1)</script> &amp; Marie Curie was born in Warsaw."
+    page, parser, seen = tag("--text", "--format", "html", stdin=line), HTMLParser(), []
+    parser.handle_starttag = lambda name, attributes: seen.append(f"<{name}>")
+    parser.handle_data = seen.append
+    parser.feed(page)
+    assert "<script>" not in seen
+    assert "".join(seen[seen.index("<p>") + 1 :]).replace("<mark>", "").strip() == line
+    assert seen[seen.index("Warsaw") - 1] == "<mark>"
+    assert page == crfdm.load(model).tag_text(line).to_html()
+
+
+def test_a_terminal_gets_highlights_and_none_of_the_text_s_own_escapes(tag, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    line = "Marie Curie was born in Warsaw. \x1b]0;x\x07"
+    shown = tag("--text", stdin=line)
+    assert "\x1b[1mMarie Curie\x1b[22m PER" in shown
+    assert "\x1b]" not in shown + tag(stdin="\x1b]0;x\n")
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert tag("--text", stdin=line).startswith("[Marie Curie PER ")
+
+
+def test_probabilities_for_column_files_agree_with_those_for_text(tag):
+    _, labels, confidence, *rest = columns(tag("--confidence", "--marginals", "--nbest", "2", stdin=ROWS))
+    *marginals, first, first_p, second, second_p = rest
+    (fields,) = objects(tag("--format", "jsonl", "--marginals", "--nbest", "2", stdin=ROWS))
+    assert labels == first == LABELS != second
+    assert float(confidence[0]) == pytest.approx(fields["entities"][0]["confidence"], abs=1e-4)
+    assert float(confidence[2]) == pytest.approx(fields["tokens"][2]["marginals"]["O"], abs=1e-4)
+    at_curie = {label: float(p) for label, p in (column[1].split("/") for column in marginals)}
+    assert at_curie == pytest.approx(fields["tokens"][1]["marginals"], abs=1e-4)
+    (sentence,) = fields["nbest"]
+    assert (sentence["start"], sentence["end"]) == (0, len(fields["text"]))
+    assert [path["probability"] for path in sentence["paths"]] == pytest.approx(
+        [float(first_p[0]), float(second_p[0])], abs=1e-4
+    )
+    assert sentence["paths"][0]["entities"] == fields["entities"]
+
+
+def test_paths_that_have_run_out_are_blank(tag):
+    assert columns(tag("--nbest", "5", stdin="Paris\n"))[-2:] == [["_"], ["0.0000"]]
+
+
+def test_min_confidence_drops_just_the_entities_below_it(tag):
+    (fields,) = objects(tag("--format", "jsonl", stdin=ROWS))
+    low, high = sorted(fields["entities"], key=lambda entity: entity["confidence"])
+    least = (low["confidence"] + high["confidence"]) / 2
+    assert objects(tag("--format", "jsonl", "--min-confidence", least, stdin=ROWS))[0]["entities"] == [high]
+    expected = ["O" if label.endswith(low["label"]) else label for label in LABELS]
+    assert columns(tag("--min-confidence", least, stdin=ROWS))[1] == expected
+
+
+def test_known_labels_are_kept_and_steer_their_neighbours(tag):
+    given = ["B-ORG", "?", "O", "?", "?", "B-PER|B-ORG", "B-NEW"]
+    rows = "".join(f"{token} {label}\n" for token, label in zip(ROWS.split(), given, strict=True))
+    labels = columns(tag("--keep-labels", stdin=rows))[2]
+    assert labels[:5] == ["B-ORG", labels[1], "O", "O", "O"]
+    assert (labels[1] in ("I-ORG", "B-PER"), labels[5] in ("B-PER", "B-ORG"), labels[6]) == (
+        True,
+        True,
+        "B-NEW",
+    )
+
+
+def test_json_lines_keep_their_other_fields_and_lose_their_gold(tag, tmp_path):
+    path = tmp_path / "in.jsonl"
+    path.write_text(json.dumps({"id": 7, "text": LINE, "label": [[27, 33, "ORG"]]}))
+    (fields,) = objects(tag(path))
+    assert (list(fields), fields["id"], names(fields)) == (["id", "text", "entities"], 7, ENTITIES)
+    assert names(objects(tag(path, "--keep-labels"))[0])[:2] == [("Marie Curie", "PER"), ("Warsaw", "ORG")]
+    path.write_text(f'{{"tokens": []}}\n{json.dumps({"tokens": ROWS.split(), "ner_tags": [0] * 7})}')
+    assert [fields["tags"] for fields in objects(tag(path))] == [[], LABELS]
+
+
+def test_conllu_gets_figures_in_misc(tag):
+    rows = "".join(f"{n}\t{token}" + "\t_" * 8 + "\n" for n, token in enumerate(ROWS.split(), 1))
+    output = tag("--confidence", "--label-column", "misc:NER", stdin=rows)
+    assert output.split("\t")[9].startswith("NER=B-PER|Confidence=")
+
+
+def test_a_model_reads_the_column_that_the_one_before_it_adds(cli, model, tmp_path):
+    (tmp_path / "template").write_text("U:%x[0,1]\n")
+    rows = [[("x", label) for label in LABELS]]
+    second = crfdm.train(
+        crfdm.Corpus.from_sentences(rows, [[label[-3:] for label in LABELS]]), template=tmp_path / "template"
+    )
+    second.save(tmp_path / "second.crf")
+    text, expected = "Marie Curie was born in Warsaw.", ["PER", "PER", "O", "O", "O", "LOC", "O"]
+    for flags, given in ((["--text"], text), ([], ROWS)):
+        chained = cli("tag", "-m", model, "-m", tmp_path / "second.crf", *flags, stdin=given)
+        assert columns(chained.out)[1:] == [LABELS, expected]
+    assert second.tag_text(text, after=[crfdm.load(model)]).labels == [expected]
+    alone = cli("tag", "-m", tmp_path / "second.crf", "--text", stdin=text)
+    assert (alone.status, alone.out, "lacks column 1" in alone.err) == (1, "", True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--nbest", "0"], "from 1 to"),
+        (["--min-confidence", "80"], "from 0 to 1"),
+        (["--text", "--keep-labels"], "no labels to keep"),
+        (["--text", "--columns", "1"], "no columns"),
+        (["--format", "html", "--nbest", "2"], "use conll or jsonl"),
+        (["--text"], "<stdin>:2: this is not utf-8"),
+    ],
+)
+def test_a_mistake_is_named_and_harms_no_earlier_output(cli, model, tmp_path, flags, cause):
+    (tmp_path / "out").write_text("earlier")
+    outcome = cli("tag", "-m", model, "-o", tmp_path / "out", *flags, stdin=b"a\n\xe9\n")
+    assert (outcome.status, cause in outcome.err, (tmp_path / "out").read_text()) == (1, True, "earlier")
+
+
+def test_a_job_can_be_sent_to_another_process(model):
+    job, block = TaggingJob((model_of(model),), Wanted(), "jsonl"), TextBlock("a", 1, LINE.encode(), False)
+    expected = job(block)
+    copied_job, copied_block = pickle.loads(pickle.dumps((job, block)))
+    assert copied_job(copied_block) == expected
