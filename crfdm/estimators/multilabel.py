@@ -166,7 +166,9 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         options["smoothing"] = "auto" if self.smoothing == "auto" else bool(self.smoothing)
         options |= {"C": "auto" if self.C == "auto" else float(self.C), "estimate": list(self.estimate)}
         options["schedule"] = list(map(float, self.schedule))
-        options["random_state"] = int(self.random_state) if isinstance(self.random_state, Real) else None
+        options["random_state"] = (
+            int(self.random_state) if isinstance(self.random_state, int | np.integer) else None
+        )
         found = {"C": self.C_, "history": self.history_, "violations": self.violations_}
         write_model(
             path, self._model, {"options": options, "named": hasattr(self, "feature_names_in_"), **found}
@@ -177,7 +179,8 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         file = read_container(path, KIND)
         with refusing_damage(path):
             model, training = model_from(file), file.metadata["training"]
-            options = {k: tuple(v) if isinstance(v, list) else v for k, v in training["options"].items()}
+            options = dict(training["options"])
+            options |= {name: tuple(options[name]) for name in ("estimate", "schedule")}
             self = cls(**options, constraints=model.rules or None)
             self.C_, self.violations_ = float(training["C"]), list(map(str, training["violations"]))
             self.history_ = list(map(dict, training["history"]))

@@ -20,6 +20,10 @@ _NUMBER_TYPE = re.compile(r"(?<=\s)(?:integer|real|numeric)(?:\s*[\[(][^\[\]()]*
 _SPARSE_INDEX = re.compile(r"[{,]\s*(\d+)\s")
 
 
+class _Empty(Exception):
+    """The file holds nothing, not even a header."""
+
+
 class _Lines:
     """A file's lines in the forms that liac-arff takes, and the place that it has reached."""
 
@@ -41,7 +45,7 @@ class _Lines:
             lines.append((self.line, _NUMBER_TYPE.sub("numeric", " ".join(text.split(maxsplit=1)))))
             if text.lower().startswith("@data"):
                 return lines
-        raise ValueError("there is no @data line")
+        raise ValueError("there is no @data line") if lines else _Empty()
 
     def replay(self, header: list[tuple[int, str]]) -> Iterator[str]:
         for self.line, self.text in header:
@@ -75,6 +79,8 @@ def read_arff(path: StrPath, encoding: str = "utf-8") -> Sheet:
             values.extend(np.nan if value is None else value for value in cells.values())
             starts.append(len(values))
             lines.append(stream.line)
+    except _Empty:
+        return Sheet.empty(name)
     except CrfdmError:
         raise
     except Exception as error:  # on bad lines liac-arff also lets IndexError, NameError and csv.Error out

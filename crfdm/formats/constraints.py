@@ -147,7 +147,7 @@ def rules_to_tables(rules: Iterable[Rule]) -> dict[str, list[dict[str, Any]]]:
 
 
 def rules_from_tables(tables: Mapping[str, Any]) -> list[Rule]:
-    rules = []
+    rules: list[Rule] = []
     for table, entries in tables.items():
         if table not in _KINDS:
             raise CrfdmError(f"{table!r} is not a kind of rule; the kinds are {', '.join(_KINDS)}")

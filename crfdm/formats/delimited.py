@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 
 import numpy as np
 from scipy import sparse
@@ -29,10 +29,13 @@ def _records(path: StrPath, encoding: str) -> tuple[str, Iterator[tuple[int, lis
     """The separator, which is the first row's commonest, and each row that holds something with its line."""
     lines = dropwhile(lambda entry: not entry[1].strip(), decoded_lines(path, encoding))
     number, first = next(lines, (1, ""))
-    separator = max(_SEPARATORS, key=re.sub('"[^"]*"', "", first).count)
+    ahead = list(islice(lines, 1))
+    # A first row with no separator at all is a lone column's name, or else a title.
+    samples = [re.sub('"[^"]*"', "", text) for _, text in [(number, first), *ahead]]
+    separator = max(_SEPARATORS, key=lambda mark: [sample.count(mark) for sample in samples])
     if re.fullmatch("sep=.", first):  # Excel's own way to name it
         separator, first = first[-1], ""
-    texts = (f"{text}\n" for _, text in chain([(number, first)], lines))
+    texts = (f"{text}\n" for _, text in chain([(number, first)], ahead, lines))
 
     def records() -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
@@ -64,7 +67,7 @@ def read_csv(path: StrPath, encoding: str = "utf-8") -> Sheet:
     separator, records = _records(path, encoding)
     found = list(records)
     if not found:
-        return Sheet(name, [], [], sparse.csc_array((0, 0)), [])
+        return Sheet.empty(name)
     first_line, names = found[0]
     for line, cells in found:
         if (len(cells) < len(names) and any(names[len(cells) :])) or any(cells[len(names) :]):

@@ -21,6 +21,10 @@ class Sheet(NamedTuple):
     lines: list[int]  # of each row
     meka_labels: int | None = None  # the first n columns are labels, or if negative the last
 
+    @classmethod
+    def empty(cls, path: str) -> "Sheet":
+        return cls(path, [], [], sparse.csc_array((0, 0)), [])
+
     def texts(self, column: int) -> tuple[list[str | None], NDArray[np.intp]]:
         """A column's distinct values as text, None if missing, and which of them each row has."""
         first, last = self.cells.indptr[column : column + 2]
@@ -39,5 +43,6 @@ class Sheet(NamedTuple):
 
     def fault(self, row: int, column: int, message: str) -> CrfdmError:
         texts, which = self.texts(column)
-        found = "no value" if texts[which[row]] is None else repr(texts[which[row]][:40])  # type: ignore[index]
+        text = texts[int(which[row])]
+        found = "no value" if text is None else repr(text[:40])
         return CrfdmError(f"column {self.names[column]!r} has {found}; {message}", self.path, self.lines[row])

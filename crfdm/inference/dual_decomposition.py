@@ -40,13 +40,13 @@ class Proposal(NamedTuple):
 
 class Violation(NamedTuple):
     name: str
-    count: float
+    total: float
     low: float
     high: float
 
     def __str__(self) -> str:
-        side = f"at least {self.low:g}" if self.count < self.low else f"at most {self.high:g}"
-        return f"{self.name}: the count is {self.count:g}, but should be {side}"
+        side = f"at least {self.low:g}" if self.total < self.low else f"at most {self.high:g}"
+        return f"{self.name}: the count is {self.total:g}, but should be {side}"
 
 
 class Decoding(NamedTuple):
@@ -151,6 +151,6 @@ def decode(
     (_, score), labels, offsets, multipliers, totals, excess = best
     violations = tuple(
         Violation(bounds[index].name, float(totals[index]), float(low[index]), float(high[index]))
-        for index in np.flatnonzero(excess)
+        for index in np.flatnonzero(excess).tolist()
     )
     return Decoding(labels, offsets, multipliers, max(0.0, dual - score), violations, calls)

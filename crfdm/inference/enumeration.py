@@ -67,7 +67,7 @@ class ExactSlave:
         self.forbidden = np.flatnonzero(~rules.allow(self.sets))
 
     def __call__(self, offsets: Array) -> Proposal:
-        labels, total = np.empty(self.scores.unary.shape, bool), 0.0
+        labels, total = np.empty_like(self.scores.unary, bool), 0.0
         for block, table in _tables(self.scores.shifted(*np.split(offsets, [labels.shape[1]]))):
             table[:, self.forbidden] = -np.inf
             labels[block] = self.sets[table.argmax(axis=1)]

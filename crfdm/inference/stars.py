@@ -60,7 +60,7 @@ def _in_log_space(scores: PairwiseScores, weights: Array, rows: np.ndarray, sums
         sums.unary[rows] += on
         pair[:, 0, :, centre] += on
         pair[:, 0, centre, :] += on[:, centre, None]
-        pair[:, 1, :, centre] = found.edge[:, 1, 1].reshape(-1, size)
+        pair[:, 1, :, centre] = found.edges[:, 1, 1].reshape(-1, size)
     np.add.at(sums.pair, rows % len(sums.pair), pair * weights[rows, None, None, None])
 
 

@@ -10,16 +10,16 @@ Array = NDArray[np.float64]
 
 
 class TreeScores(NamedTuple):
-    """score(y) = Σ_v unary[v, y_v] + Σ_{v but the root} edge[v, y_parent(v), y_v]. −inf forbids."""
+    """score(y) = Σ_v unary[v, y_v] + Σ_{v but the root} edges[v, y_parent(v), y_v]. −inf forbids."""
 
     parent: NDArray[np.intp]  # (nodes,), −1 at the root
     unary: Array  # (items, nodes, states)
-    edge: Array  # (items or 1, nodes, states, states); the root's entry is not read
+    edges: Array  # (items or 1, nodes, states, states); the root's entry is not read
 
 
 class Marginals(NamedTuple):
     unary: Array  # (items · nodes, states)
-    edge: Array  # (items · nodes, parent's state, state), zero at the roots
+    edges: Array  # (items · nodes, parent's state, state), zero at the roots
     log_partition: Array  # (items,)
 
 
@@ -29,13 +29,13 @@ def log_partition(scores: TreeScores) -> Array:
 
 
 def marginals(scores: TreeScores) -> Marginals:
-    """P(parent = a, v = b) = P(parent = a) · softmax_b(edge[v, a, b] + inside[v, b])."""
+    """P(parent = a, v = b) = P(parent = a) · softmax_b(edges[v, a, b] + inside[v, b])."""
     (root, *others), inside = _upward(scores, np.logaddexp.reduce)
     states = inside.shape[-1]
     unary, edge = np.empty_like(inside), np.zeros((*inside.shape, states))
     unary[:, root] = _softmax(inside[:, root])
     for node in others:
-        given_parent = _softmax(scores.edge[:, node] + inside[:, node, None])
+        given_parent = _softmax(scores.edges[:, node] + inside[:, node, None])
         edge[:, node] = unary[:, scores.parent[node], :, None] * given_parent
         unary[:, node] = edge[:, node].sum(axis=1)
     total = np.logaddexp.reduce(inside[:, root], axis=-1)
@@ -49,17 +49,17 @@ def argmax(scores: TreeScores) -> NDArray[np.int32]:
     best = np.empty(inside.shape[:2], np.int32)
     best[:, root] = inside[:, root].argmax(axis=-1)
     for node in others:
-        options = scores.edge[:, node] + inside[:, node, None]
+        options = scores.edges[:, node] + inside[:, node, None]
         best[:, node] = options[items, best[:, scores.parent[node]]].argmax(axis=-1)
     return best.reshape(-1)
 
 
 def _upward(scores: TreeScores, add: Callable[..., Array]) -> tuple[list[int], Array]:
-    """inside[v, a] = unary[v, a] + Σ_{c child of v} ⊕_b (edge[c, a, b] + inside[c, b])."""
+    """inside[v, a] = unary[v, a] + Σ_{c child of v} ⊕_b (edges[c, a, b] + inside[c, b])."""
     order = _root_first(scores.parent)
     inside = np.array(scores.unary, np.float64)
     for node in reversed(order[1:]):
-        inside[:, scores.parent[node]] += add(scores.edge[:, node] + inside[:, node, None], axis=-1)
+        inside[:, scores.parent[node]] += add(scores.edges[:, node] + inside[:, node, None], axis=-1)
     return order, inside
 
 

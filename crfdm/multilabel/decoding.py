@@ -10,7 +10,7 @@ from crfdm.inference.enumeration import ExactSlave
 from crfdm.inference.pairwise import Array, Labels, PairwiseScores, RowRules, pair_count
 from crfdm.inference.star_slaves import StarSlaves
 
-_ROW_SWEEPS = 200
+ROW_SWEEPS = 200
 _BLOCK_CELLS = 2**21
 _SET_CALLS = 30
 _FIRST_STEP, _WARM_STEP = 0.2, 0.05
@@ -29,7 +29,7 @@ class Decoder(NamedTuple):
     def _slaves(self, scores: PairwiseScores, sweeps: int) -> StarSlaves | ExactSlave:
         return ExactSlave(scores, self.rules) if self.exact else StarSlaves(scores, self.rules, sweeps)
 
-    def each_row(self, scores: PairwiseScores, sweeps: int = _ROW_SWEEPS) -> Labels:
+    def each_row(self, scores: PairwiseScores, sweeps: int = ROW_SWEEPS) -> Labels:
         rows, size = scores.unary.shape
         labels = np.empty((rows, size), bool)
         for block in row_blocks(rows, size):

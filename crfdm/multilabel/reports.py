@@ -38,7 +38,7 @@ def plot_history(history: Sequence[Mapping[str, Any]], axes: Any = None) -> Any:
     """Draw the held-out score of each round against the supervised model's, and return the axes."""
     if axes is None:
         axes = import_extra("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
-    axes.axhline(history[0]["score"], color="grey", linestyle="--", label="before the first round")
+    axes.axhline(history[0]["score"], color="grey", linestyle="--", label="supervised")
     for smoothed, label in ((False, "plain features"), (True, "smoothed features")):
         if line := [entry for entry in history if entry["smoothing"] == smoothed]:
             axes.plot(

@@ -105,6 +105,8 @@ class LabelRules:
             bound._replace(low=(bound.low - 1) / rows, high=(bound.high + 1) / rows)
             for bound in self.whole_set(rows)
         ]
+        groups = (self._ends(rule) for rule in self.rules if isinstance(rule, Exclusion))
+        bounds += [Bound("group", dict.fromkeys(group, 1.0), 0, 1) for group in groups]
         excluded, implied = per_row.exclusions.tolist(), per_row.implications.tolist()
         for p, q in (self._ends(rule) for rule in self.rules if isinstance(rule, Together)):
             both = _pair_position(p, q, self.size)
