@@ -2,18 +2,23 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, add_threads_flag, reading_options
+from crfdm.compiled.threads import ordered_map
 from crfdm.errors import CrfdmError
 from crfdm.formats.atomic import atomic_write, check_writable
 from crfdm.formats.terminal import printable
 
 if TYPE_CHECKING:
-    from crfdm.sequence.tagging import Block, TaggingJob
+    from crfdm.sequence.model import ChainModel
+    from crfdm.sequence.tagging import Block
+
+    Models = tuple[ChainModel, ...]
 
 EXAMPLES = """\
   crfdm tag -m ner.crf test.conll > tagged.conll
@@ -55,104 +60,131 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_reading_flags(parser)
     add_encoder_flags(parser)
     add_threads_flag(parser)
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers do the tagging"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.compiled.threads import ordered_map
     from crfdm.formats.source import is_live
-    from crfdm.formats.tagged_text import PAGE_END, PAGE_START
+    from crfdm.sequence.storage import load_model
 
     paths = arguments.files or ["-"]
     if arguments.output:
         check_writable(arguments.output, [*arguments.model, *arguments.files])
     on_terminal = arguments.output is None and sys.stdout.isatty()
-    job = _job(arguments, paths, on_terminal)
-    inputs: list[Iterable[Block]] = [_blocks(path, job, arguments) for path in paths]
-    if arguments.constraints is not None:
-        inputs = [list(blocks) for blocks in inputs]
-        job = _constrained(job, [block for blocks in inputs for block in blocks], arguments.constraints)
-    with atomic_write(arguments.output) if arguments.output else nullcontext(sys.stdout.buffer) as output:
-
-        def write(data: bytes) -> None:
-            output.write(_for_terminal(data) if on_terminal and job.format == "conll" else data)
-            output.flush()
-
-        if job.format == "html":
-            write(PAGE_START.encode())
-        for number, (path, blocks) in enumerate(zip(paths, inputs, strict=True), 1):
-            last = b""
-            for tagged in ordered_map(job, blocks, 1 if is_live(path) else arguments.threads):
-                write(tagged)
-                last = (last + tagged[-16:])[-16:]
-            if job.format == "conll" and number < len(paths):
-                write(_sentence_break(last, arguments.encoding or job.models[0].layout.encoding))
-        if job.format == "html":
-            write(PAGE_END.encode())
-
-
-def _job(arguments: argparse.Namespace, paths: list[str], on_terminal: bool) -> "TaggingJob":
-    from crfdm.formats.reading import is_jsonl
-    from crfdm.formats.tagged_text import wants_colour
-    from crfdm.sequence.decoding import Wanted
-    from crfdm.sequence.storage import load_model
-    from crfdm.sequence.tagging import TaggingJob
-
-    wanted = Wanted(
-        keep_labels=arguments.keep_labels,
-        min_confidence=arguments.min_confidence,
-        confidence=arguments.confidence,
-        marginals=arguments.marginals,
-        nbest=arguments.nbest,
-    )
-    is_text, detailed = arguments.text or arguments.pretokenized, wanted.marginals or wanted.nbest
-    all_jsonl = all(map(is_jsonl, paths))
-    usual = "jsonl" if all_jsonl else "text" if is_text and on_terminal and not detailed else "conll"
-    format = arguments.format or usual
-    if detailed and format in ("html", "text"):
-        raise CrfdmError(
-            f"--format {format} shows entities alone; for --marginals or --nbest use conll or jsonl"
-        )
-    if is_text and not all_jsonl and wanted.keep_labels:
-        raise CrfdmError("plain text has no labels to keep; give --keep-labels a column or JSON lines file")
-    if is_text and (arguments.columns is not None or arguments.label_column is not None):
-        raise CrfdmError("plain text has no columns; leave out --columns and --label-column")
+    format = _format(arguments, paths, on_terminal)
     models = tuple(
         load_model(path, encoding=arguments.encoding, encoder=arguments.encoder, device=arguments.device)
         for path in arguments.model
     )
-    colour = on_terminal and wants_colour(sys.stdout)
-    return TaggingJob(models, wanted, format, arguments.pretokenized, colour)
+    files_of_blocks: deque[int] = deque()
+
+    def read_blocks() -> Iterator["Block"]:
+        for number, path in enumerate(paths):
+            for block in _blocks(path, models, arguments):
+                files_of_blocks.append(number)
+                yield block
+
+    # Constraints hold for the input as a whole, so it is read before anything is tagged.
+    blocks = read_blocks() if arguments.constraints is None else list(read_blocks())
+    job = _job(arguments, paths, models, format, blocks)
+    results = _mapped(job, blocks, 1 if any(map(is_live, paths)) else arguments.threads, arguments.scheduler)
+    if format == "conll":
+        results = _parted(results, files_of_blocks, arguments.encoding or models[0].layout.encoding)
+    elif format == "html":
+        from crfdm.formats.tagged_text import PAGE_END, PAGE_START
+
+        results = chain([PAGE_START.encode()], results, [PAGE_END.encode()])
+    with atomic_write(arguments.output) if arguments.output else nullcontext(sys.stdout.buffer) as output:
+        for data in results:
+            output.write(_for_terminal(data) if on_terminal and format == "conll" else data)
+            output.flush()
 
 
-def _blocks(path: str, job: "TaggingJob", arguments: argparse.Namespace) -> Iterator["Block"]:
+def _is_text(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.text or arguments.pretokenized)
+
+
+def _format(arguments: argparse.Namespace, paths: list[str], on_terminal: bool) -> str:
+    """The output's format, after checking that the flags go together."""
+    from crfdm.formats.reading import is_jsonl
+
+    is_text, all_jsonl = _is_text(arguments), all(map(is_jsonl, paths))
+    detailed = arguments.marginals or arguments.nbest is not None
+    if detailed and arguments.format in ("html", "text"):
+        raise CrfdmError(
+            f"--format {arguments.format} shows entities alone; for --marginals or --nbest use conll or jsonl"
+        )
+    if is_text and not all_jsonl and arguments.keep_labels:
+        raise CrfdmError("plain text has no labels to keep; give --keep-labels a column or JSON lines file")
+    if is_text and (arguments.columns is not None or arguments.label_column is not None):
+        raise CrfdmError("plain text has no columns; leave out --columns and --label-column")
+    usual = "jsonl" if all_jsonl else "text" if is_text and on_terminal and not detailed else "conll"
+    return str(arguments.format or usual)
+
+
+def _blocks(path: str, models: "Models", arguments: argparse.Namespace) -> Iterator["Block"]:
     from crfdm.formats.reading import is_jsonl, stream
     from crfdm.formats.source import CHUNK_BYTES
-    from crfdm.formats.text_blocks import text_blocks
 
     # The more is written for each token, the fewer tokens a block holds.
-    figures = (job.wanted.nbest or 0) + job.wanted.marginals * len(job.models[-1].codec.states)
-    size = max(CHUNK_BYTES // (1 + figures), 4096)
-    if arguments.text or arguments.pretokenized or is_jsonl(path):
-        encoding = arguments.encoding or ("utf-8" if is_jsonl(path) else job.models[0].layout.encoding)
+    figures = max(arguments.nbest or 0, 0) + arguments.marginals * len(models[-1].codec.states)
+    size, layout = max(CHUNK_BYTES // (1 + figures), 4096), models[0].layout
+    if _is_text(arguments) or is_jsonl(path):
+        from crfdm.formats.text_blocks import text_blocks
+
+        encoding = arguments.encoding or ("utf-8" if is_jsonl(path) else layout.encoding)
         return text_blocks(path, encoding, is_jsonl=is_jsonl(path), block_bytes=size)
-    options = reading_options(arguments)
-    return stream(path, job.models[0].layout, labeled=job.wanted.keep_labels, block_bytes=size, **options)
+    return stream(path, layout, labeled=arguments.keep_labels, block_bytes=size, **reading_options(arguments))
 
 
-def _constrained(job: "TaggingJob", blocks: list["Block"], constraints: str) -> "TaggingJob":
-    from crfdm.formats.corpus import Corpus
-    from crfdm.sequence.adaptation import constrained_model
+def _job(
+    arguments: argparse.Namespace, paths: list[str], models: "Models", format: str, blocks: Iterable["Block"]
+) -> Callable[[Any], bytes]:
+    from crfdm.formats.reading import is_jsonl
 
-    parts = [corpus for corpus in map(job.corpus_of, blocks) if len(corpus)]
-    model = constrained_model(job.models[-1], Corpus.join(parts or [Corpus.from_sentences([])]), constraints)
-    return replace(job, models=(*job.models[:-1], model))
+    names = ("keep_labels", "min_confidence", "confidence", "marginals", "nbest")
+    asked = {
+        name: value
+        for name in names
+        if (value := getattr(arguments, name)) is not None and value is not False
+    }
+    rows_to_rows = format == "conll" and not (_is_text(arguments) or any(map(is_jsonl, paths)))
+    if rows_to_rows and len(models) == 1 and not asked and arguments.constraints is None:
+        from crfdm.sequence.plain_job import PlainJob
+
+        return PlainJob(models[0])
+    from crfdm.formats.tagged_text import wants_colour
+    from crfdm.sequence.decoding import Wanted
+    from crfdm.sequence.tagging import TaggingJob
+
+    colour = arguments.output is None and wants_colour(sys.stdout)
+    job = TaggingJob(models, Wanted(**asked), format, arguments.pretokenized, colour)
+    return job if arguments.constraints is None else job.constrained(blocks, arguments.constraints)
 
 
-def _sentence_break(last: bytes, encoding: str) -> bytes:
-    """What a file that ends in these bytes lacks, for the next file's rows to start a new sentence."""
-    line_end = "\n".encode(encoding).removeprefix("".encode(encoding))
-    ending = last.replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return line_end * max(2 - (len(ending) - len(ending.rstrip(b"\n"))), 0) if last else b""
+def _mapped(
+    job: Callable[[Any], bytes], blocks: Iterable["Block"], threads: int | None, scheduler: str | None
+) -> Iterator[bytes]:
+    if scheduler is not None:
+        from crfdm.compiled.cluster import cluster_map
+
+        return cluster_map(job, blocks, scheduler)
+    return ordered_map(job, blocks, threads)
+
+
+def _parted(results: Iterable[bytes], files: deque[int], encoding: str) -> Iterator[bytes]:
+    """Put a blank line after a file that lacks one, so that no sentence runs on into the next file."""
+    previous, ending = 0, b"\n\n"
+    for data in results:
+        file = files.popleft()
+        if file != previous:
+            missing = max(2 - len(ending) + len(ending.rstrip(b"\n")), 0)
+            yield ("\n" * missing).encode(encoding).removeprefix("".encode(encoding))
+            previous, ending = file, b"\n\n"
+        ending = ending[-2:] + data[-16:].replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield data
 
 
 def _for_terminal(data: bytes) -> bytes:

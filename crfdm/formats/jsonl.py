@@ -221,7 +221,7 @@ def _tag(prefix: str, label: str) -> str:
 
 
 def _spans(record: Record, text: str) -> list[_Span]:
-    listed = next((record.fields[key] for key in _SPAN_KEYS if record.fields.get(key)), [])
+    listed: Any = next((record.fields[key] for key in _SPAN_KEYS if record.fields.get(key)), [])
     spans = []
     for entry in listed if isinstance(listed, list) else [listed]:
         parts, quoted = entry, None

@@ -65,7 +65,7 @@ def _all_paths(scores: ChainScores, trellis: Trellis, detours: NDArray[np.int64]
             for t in range(free - 1, -1, -1):
                 if rank:
                     path[t] = _best_label(trellis.best, edges, path, t)
-                kept = _reach(trellis.best, edges, path, t, np.int64(path[t]))
+                kept = _reach(trellis.best, edges, path, t, int(path[t]))
                 for label in range(edges.shape[1]):
                     score = ranked[rank] - max(kept - _reach(trellis.best, edges, path, t, label), 0.0)
                     if score > ranked[-1] and label != path[t]:

@@ -40,9 +40,9 @@ def span_probabilities(
     """
     scores, longest = checked(scores)
     labels, width = scores.edges.shape[1:]
-    starts, ends = (np.require(bound, np.int64, "CW") for bound in spans[:2])
-    spans = Spans(starts, ends, np.require(spans.kinds, np.int32, "CW"))
-    chunking = _Chunking(np.require(label_kinds, np.int32, "CW"), np.require(joins, bool, "CW"))
+    starts, ends = (np.require(bound, np.int64, ["C", "W"]) for bound in spans[:2])
+    spans = Spans(starts, ends, np.require(spans.kinds, np.int32, ["C", "W"]))
+    chunking = _Chunking(np.require(label_kinds, np.int32, ["C", "W"]), np.require(joins, bool, ["C", "W"]))
     if (chunking.kinds.shape, chunking.joins.shape) != ((labels,), (labels, labels)):
         raise ValueError("every label needs a type, and every pair of labels a join")
     if not starts.shape == ends.shape == spans.kinds.shape or (np.diff(starts, prepend=0) < 0).any():

@@ -23,8 +23,8 @@ _MOST_STEPS = 20
 def calibrated(model: ChainModel, run: TrainingRun) -> ChainModel:
     """The model that `run` has finished, with its temperature: fitted to the dev text, if there is any."""
     temperature = _usual_temperature(model)
-    if run.dev is not None and run._dev_batch is not None:
-        batch = model.featurizer.encode(run.dev)._replace(dense=run._dev_batch.dense)
+    if run.dev is not None and run.dev_batch is not None:
+        batch = model.featurizer.encode(run.dev)._replace(dense=run.dev_batch.dense)
         temperature = _fitted_temperature(model, batch, run.targets(run.dev).states, temperature)
     return replace(model, temperature=round(temperature, 3))
 

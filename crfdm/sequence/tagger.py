@@ -37,6 +37,7 @@ class Tagger:
         keep_labels: bool = False,
         constraints: Any = None,
         threads: int | None = None,
+        scheduler: Any = None,
     ) -> list[list[str]]:
         """The best labels for a corpus, or for lists of tokens: strings, or tuples of columns.
 
@@ -44,6 +45,8 @@ class Tagger:
             min_confidence: Leave out entities that are less probable. A doubtful plain class becomes `?`.
             keep_labels: Keep the corpus's own labels, and decode those that are `?` or a choice `A|B`.
             constraints: Rules, or their file, that bound each type's share of all these tokens.
+            threads, scheduler: How many threads, or which Dask cluster, share the work. They serve plain
+                tagging, with neither `min_confidence` nor `keep_labels`.
         """
         corpus, model = as_corpus(sentences), self._model
         if constraints is not None:
@@ -52,7 +55,7 @@ class Tagger:
             model = constrained_model(model, corpus, constraints)
         wanted = Wanted(keep_labels=keep_labels, min_confidence=min_confidence)
         if wanted == Wanted():
-            return model.predict(corpus, threads).split(corpus.offsets)
+            return model.predict(corpus, threads, scheduler).split(corpus.offsets)
         return decode(model, corpus, wanted).best.labels.split(corpus.offsets)
 
     @overload

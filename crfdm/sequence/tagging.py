@@ -1,6 +1,7 @@
 """What `crfdm tag` does to one block of its input: bytes in, bytes out."""
 
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.errors import StrPath
 from crfdm.formats.blocks import RawBlock
 from crfdm.formats.corpus import Column, Corpus
 from crfdm.formats.jsonl import json_line
@@ -41,12 +43,19 @@ class TaggingJob:
     def _tokenizer(self) -> Tokenizer:
         return Tokenizer(self.models[0].habits, pretokenized=self.pretokenized)
 
-    def corpus_of(self, block: Block) -> Corpus:
-        """The block as the last model sees it."""
-        corpus = (
+    def constrained(self, blocks: Iterable[Block], constraints: StrPath) -> "TaggingJob":
+        """This job, with the last model shifted so that its labels for these blocks obey the rules."""
+        from crfdm.sequence.adaptation import constrained_model
+
+        corpora = (
             block.parse().corpus if isinstance(block, RawBlock) else block.parse(self._tokenizer)[0].corpus
+            for block in blocks
         )
-        return with_predictions(corpus, self.models[:-1])
+        parts = [with_predictions(corpus, self.models[:-1]) for corpus in corpora if len(corpus)]
+        whole = Corpus.join(parts) if parts else Corpus.from_sentences([])
+        return replace(
+            self, models=(*self.models[:-1], constrained_model(self.models[-1], whole, constraints))
+        )
 
     def __call__(self, block: Block) -> bytes:
         if isinstance(block, RawBlock):
@@ -67,12 +76,9 @@ class TaggingJob:
         """The fields to append to each row, with the keys that they take in CoNLL-U's MISC."""
         seen = with_predictions(corpus, self.models[:-1])
         labels = list(seen.columns[len(corpus.columns) :])
-        if self.wanted == Wanted():
-            labels, details = [*labels, self.models[-1].predict(seen)], []
-        else:
-            decoding = decode(self.models[-1], seen, self.wanted)
-            labels, details = [*labels, decoding.best.labels], self._details(decoding, corpus)
-        return [(f"Label{number}", column) for number, column in enumerate(labels, 1)] + details
+        decoding = decode(self.models[-1], seen, self.wanted)
+        named = [(f"Label{n}", column) for n, column in enumerate([*labels, decoding.best.labels], 1)]
+        return named + self._details(decoding, corpus)
 
     def _details(self, decoding: Decoding, corpus: Corpus) -> list[tuple[str, Column]]:
         columns = [("Confidence", _figures(decoding.best.confidence))] if self.wanted.confidence else []
