@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from crfdm import metrics, scorers, utils
     from crfdm.errors import CrfdmError, CrfdmWarning
+    from crfdm.estimators.crf import CRF
     from crfdm.estimators.multilabel import MultiLabelCRF
     from crfdm.estimators.transductive import TransductiveClassifier, TransductiveRegressor
     from crfdm.evaluation.scores import Scores, score
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from crfdm.sequence.training import TrainingInterrupted, train
 
 _HOMES = {
+    "CRF": "estimators.crf",
     "Corpus": "formats.corpus",
     "CrfdmError": "errors",
     "CrfdmWarning": "errors",
@@ -38,10 +41,13 @@ _HOMES = {
     "score": "evaluation.scores",
     "train": "sequence.training",
 }
-__all__ = list(_HOMES)
+_MODULES = ("metrics", "scorers", "utils")
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"crfdm.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'crfdm' has no attribute {name!r}")
     return getattr(importlib.import_module(f"crfdm.{_HOMES[name]}"), name)

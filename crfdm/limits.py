@@ -12,3 +12,5 @@ PATHS = 10_000
 FEATURES = 2**26  # of a LIBSVM file or a multi-label model
 MULTILABEL_LABELS = 1_000
 MULTILABEL_CELLS = 2**28  # numbers in any one table that multi-label training holds
+# No trained weight comes near this, and sums of such weights cannot overflow.
+WEIGHT_SIZE = 1e20

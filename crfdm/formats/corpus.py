@@ -137,10 +137,8 @@ class Corpus:
         return f"<Corpus of {len(self)} sentences, {self.token_count} tokens>"
 
     def __getitem__(self, sentences: slice | Sequence[int] | NDArray[np.integer]) -> "Corpus":
-        """The corpus of the chosen sentences."""
-        chosen = np.arange(len(self))[
-            sentences if isinstance(sentences, slice) else np.asarray(sentences, int)
-        ]
+        """The corpus of the sentences chosen by a slice, by their numbers or by a mask."""
+        chosen = np.arange(len(self))[list(sentences) if isinstance(sentences, tuple | range) else sentences]
         if chosen.ndim != 1:
             raise TypeError("index a corpus by a slice or a list; its words are in .tokens")
         tokens, offsets = gather_runs(self.offsets, chosen)

@@ -57,7 +57,7 @@ class TrainingRun:
         self.problem = Problem(
             self.encode(corpus), self.targets(corpus), self.model.grammar, start, has_transitions
         )
-        self._dev_batch = None if dev is None else self.encode(dev)
+        self.dev_batch = None if dev is None else self.encode(dev)
         self.record: dict[str, Any] = {
             "version": __version__,
             "sentences": len(corpus),
@@ -81,8 +81,8 @@ class TrainingRun:
         start = self._start(featurizer, labels, self.model.embedder)
         self.model = replace(self.model, featurizer=featurizer, weights=start)
         self.problem = replace(self.problem, start=start)
-        if self.dev is not None and self._dev_batch is not None:
-            self._dev_batch = featurizer.encode(self.dev)._replace(dense=self._dev_batch.dense)
+        if self.dev is not None and self.dev_batch is not None:
+            self.dev_batch = featurizer.encode(self.dev)._replace(dense=self.dev_batch.dense)
 
     def encode(self, corpus: Corpus) -> Batch:
         """A corpus's attribute ids and dense vectors."""
@@ -125,10 +125,10 @@ class TrainingRun:
         return best or self.latest or self.problem.start
 
     def dev_score(self, weights: Weights) -> float:
-        assert self.dev is not None and self._dev_batch is not None
+        assert self.dev is not None and self.dev_batch is not None
         single = weights if weights.unary.dtype == np.float32 else weights.copy()
         states = np.concatenate(
-            [*map(chain.argmax, scores_in_parts(self._dev_batch, single, self.problem.grammar))]
+            [*map(chain.argmax, scores_in_parts(self.dev_batch, single, self.problem.grammar))]
         )
         return f1(
             self.dev.required_labels(), self.model.codec.decode(states, self.dev.offsets), self.dev.offsets

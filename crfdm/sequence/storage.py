@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from crfdm import limits
 from crfdm.compiled.padding import padded
 from crfdm.errors import StrPath
 from crfdm.evaluation.inner import LabelCodec
@@ -16,9 +17,6 @@ from crfdm.inference.potentials import Weights
 from crfdm.sequence.model import ChainModel
 
 KIND = "chain"
-
-# No trained weight comes near this, and sums of such weights cannot overflow.
-_LARGEST_WEIGHT = 1e20
 
 
 def save_model(model: ChainModel, path: StrPath) -> None:
@@ -87,7 +85,7 @@ def _weights(container: Container, labels: int, featurizer: Featurizer, has_dens
 
 def _finite(container: Container, name: str, *shape: int | None) -> Any:
     array = container.array(name, np.float32, *shape)
-    if not -_LARGEST_WEIGHT < array.min(initial=0) <= array.max(initial=0) < _LARGEST_WEIGHT:
+    if not -limits.WEIGHT_SIZE < array.min(initial=0) <= array.max(initial=0) < limits.WEIGHT_SIZE:
         raise ValueError(f"array {name} holds a number that is no weight")
     return array
 

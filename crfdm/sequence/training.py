@@ -9,6 +9,7 @@ from crfdm.formats.corpus import Corpus
 from crfdm.learning.problem import Settings, check_range
 from crfdm.learning.trainers import trainer
 from crfdm.progress import log
+from crfdm.sequence.calibration import calibrated
 from crfdm.sequence.model import ChainModel, Sentences, as_corpus
 from crfdm.sequence.run import TrainingRun
 from crfdm.sequence.tagger import Tagger, model_of
@@ -109,7 +110,7 @@ def train(
     except KeyboardInterrupt:
         if run.latest is None:
             raise
-        raise TrainingInterrupted(Tagger(run.finished(run.latest))) from None
+        raise TrainingInterrupted(Tagger(calibrated(run.finished(run.latest), run))) from None
 
 
 def template_for(corpus: Corpus, template: StrPath | Template | None) -> Template:
@@ -129,4 +130,4 @@ def _learn(run: TrainingRun, pool: Corpus | None, teacher: ChainModel | None, op
         from crfdm.sequence.adaptation import adapt
 
         model = adapt(run, pool, options)
-    return model
+    return calibrated(model, run)

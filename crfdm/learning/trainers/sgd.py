@@ -25,8 +25,15 @@ _LATENESS = 2
 
 
 def with_defaults(problem: Problem, settings: Settings) -> Settings:
-    """Fill in the settings that were left open."""
-    defaults: dict[str, Any] = {"epochs": 10, "c": 10.0, "dropout": 0.0, "margin": 0.0, "step": 0.2}
+    """Fill in the settings that were left open. The fewer the tokens, the more epochs and noise pay."""
+    tokens = max(len(problem.targets.states), 1)
+    defaults: dict[str, Any] = {
+        "epochs": min(max(round(1.5e6 / tokens), 7), 20),
+        "dropout": 0.1 if tokens < 30_000 else 0.05 if tokens < 150_000 else 0.0,
+        "margin": 4.0 if tokens < 150_000 else 3.0,
+        "c": 100.0,
+        "step": 0.25,
+    }
     return replace(
         settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None}
     )
