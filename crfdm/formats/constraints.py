@@ -50,7 +50,9 @@ class Rule:
             if whole:
                 self._require(_is_a(end, Integral) and 0 <= end < 2**31, f"{key} must be a count, such as 2")
             else:
-                self._require(_is_a(end, Real) and 0 <= end <= 1, f"{key} must be from 0 to 1: 0.05 is 5%")
+                self._require(
+                    _is_a(end, Real) and 0 <= end <= 1, f"{key} must be a number from 0 to 1: 0.05 is 5%"
+                )
             object.__setattr__(self, key, int(end) if whole else float(end))
         self._require(low is None or high is None or low <= high, "min is above max")
 

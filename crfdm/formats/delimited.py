@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, dropwhile, islice
@@ -17,6 +18,8 @@ _SEPARATORS = ",;\t|"
 _MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a"}
 _DRESSED_NUMBER = re.compile(r"[-+−($€£¥\s]*\d[\d.,'’\s]*[-%$€£¥)\s]*")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 def spreadsheet_safe(text: str) -> str:
@@ -51,12 +54,11 @@ def _records(path: StrPath, encoding: str) -> tuple[str, Iterator[tuple[int, lis
     return separator, records()
 
 
-def _as_number(cell: str, separator: str) -> float | None:
-    """Where semicolons separate the cells, a comma is the decimal mark."""
+def _as_number(cell: str, decimal_comma: bool) -> float | None:
     if cell.lower() in _MISSING:
         return np.nan
     try:
-        return float(cell.replace(",", ".") if separator == ";" else cell)
+        return float(cell.translate(_SWAP_MARKS) if decimal_comma else cell)
     except ValueError:
         return None
 
@@ -69,6 +71,9 @@ def read_csv(path: StrPath, encoding: str = "utf-8") -> Sheet:
     if not found:
         return Sheet.empty(name)
     first_line, names = found[0]
+    decimal_comma = separator == ";" and any(
+        _COMMA_NUMBER.fullmatch(cell) for _, row in found for cell in row
+    )
     for line, cells in found:
         if (len(cells) < len(names) and any(names[len(cells) :])) or any(cells[len(names) :]):
             message = f"{len(cells)} cells, but line {first_line} has {len(names)}"
@@ -77,7 +82,7 @@ def read_csv(path: StrPath, encoding: str = "utf-8") -> Sheet:
     counting = (
         names == [str(column) for column in range(len(names))] and len(names) > 2
     )  # as pandas names them
-    if counting or any(_as_number(cell, separator) is None for cell in names):
+    if counting or any(_as_number(cell, decimal_comma) is None for cell in names):
         del found[0]
     else:
         names = [f"column{column}" if cell else "" for column, cell in enumerate(names, 1)]
@@ -94,7 +99,7 @@ def read_csv(path: StrPath, encoding: str = "utf-8") -> Sheet:
             raise CrfdmError(
                 f"{fault}; the first row must name each, with no title above it", name, first_line
             )
-    parsed = [_parse_column(columns[column], separator, names[column], name, lines) for column in kept]
+    parsed = [_parse_column(columns[column], decimal_comma, names[column], name, lines) for column in kept]
     cells_by_column = np.array([values for values, _ in parsed], float).reshape(len(kept), len(lines))
     categories = [own for _, own in parsed]
     return Sheet(
@@ -103,16 +108,17 @@ def read_csv(path: StrPath, encoding: str = "utf-8") -> Sheet:
 
 
 def _parse_column(
-    cells: Sequence[str], separator: str, name: str, path: str, lines: Sequence[int]
+    cells: Sequence[str], decimal_comma: bool, name: str, path: str, lines: Sequence[int]
 ) -> tuple[Sequence[float | None], list[str] | None]:
     """Numbers, or else categories. A mix of the two is more likely a slip than either."""
-    numbers = [_as_number(cell, separator) for cell in cells]
+    numbers = [_as_number(cell, decimal_comma) for cell in cells]
     texts = {cell: row for row, cell in reversed(list(enumerate(cells))) if numbers[row] is None}
     if not texts:
         return numbers, None
     if all(map(_DRESSED_NUMBER.fullmatch, texts)) or any(x is not None and not np.isnan(x) for x in numbers):
         row = min(texts.values())
-        message = f"column {name!r} holds numbers, but {cells[row][:40]!r} is not a plain one, such as 1234.5"
-        raise CrfdmError(message, path, lines[row])
-    codes = {text: code for code, text in enumerate(sorted(texts))}
-    return [codes.get(cell, np.nan) for cell in cells], list(codes)
+        message = f"column {name!r} holds numbers, but {cells[row][:40]!r} is not a plain one"
+        raise CrfdmError(f"{message}, such as {'1234,5' if decimal_comma else '1234.5'}", path, lines[row])
+    composed = {text: unicodedata.normalize("NFC", text) for text in texts}
+    codes = {text: code for code, text in enumerate(sorted(set(composed.values())))}
+    return [codes[composed[cell]] if cell in composed else np.nan for cell in cells], list(codes)

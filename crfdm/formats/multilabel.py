@@ -141,6 +141,12 @@ def _schema(sheet: Sheet, label_columns: Sequence[int]) -> Schema:
             warn(
                 f"column {name!r} has a different text in each row, so nothing is learnt from it", sheet.path
             )
+        folded = {category.casefold(): category for category in categories}
+        if twin := next((text for text in categories if folded[text.casefold()] != text), None):
+            warn(
+                f"column {name!r} has both {twin!r} and {folded[twin.casefold()]!r}; they count apart",
+                sheet.path,
+            )
         features += [Feature(name, category) for category in categories]
     if not features:
         raise CrfdmError("every column is a label; there must be features too", sheet.path)
@@ -191,6 +197,11 @@ def _features(sheet: Sheet, features: Sequence[Feature]) -> sparse.csr_array:
             values = np.array([float(text) if text in _BINARY else np.nan for text in texts])[which]
             targets = np.full(len(which), positions[None])
         else:  # a missing or a new category is none of the known ones
+            if new := [text for text in texts if text is not None and text not in positions]:
+                warn(
+                    f"column {sheet.names[column]!r} has values new to the model, such as {new[0]!r}",
+                    sheet.path,
+                )
             targets = np.array([positions.get(text, -1) for text in texts])[which]
             values = (targets >= 0).astype(float)
         rows = np.flatnonzero(values)

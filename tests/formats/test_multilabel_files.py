@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.datasets import dump_svmlight_file
 
-from crfdm.errors import CrfdmError
+from crfdm.errors import CrfdmError, CrfdmWarning
 from crfdm.formats.delimited import spreadsheet_safe
 from crfdm.formats.multilabel import Feature, read_rows
 
@@ -53,7 +53,8 @@ def test_labels_follow_their_names_in_any_order(read, tmp_path):
     xml.write_text('<labels xmlns="urn:labels"><label name="b"><label name="a"/></label></labels>')
     rows = read("a.arff", ARFF + "3,blue,1,0\n", labels=str(xml))
     assert dict(zip(rows.schema.labels, rows.truths[0], strict=True)) == {"a": True, "b": False}
-    later = read("b.csv", "b,colour,id,a,n\n0,green,x,1,7\n1,dark red,y,1,8\n", like=rows.schema)
+    with pytest.warns(CrfdmWarning, match="new to the model, such as 'green'"):
+        later = read("b.csv", "b,colour,id,a,n\n0,green,x,1,7\n1,dark red,y,1,8\n", like=rows.schema)
     assert content(later) == ([[7, 0, 0], [8, 0, 1]], [[1, 0], [1, 1]])
 
 
@@ -79,6 +80,12 @@ def test_csv_as_people_save_it(read, text, labels):
 
 def test_csv_without_a_header_loses_no_row(read):
     assert content(read("a.csv", "0.5,1,0\n2,0,1\n", labels="2")) == ([[0.5], [2]], [[1, 0], [0, 1]])
+
+
+def test_categories_spelt_two_ways(read):
+    with pytest.warns(CrfdmWarning, match="both 'Rosé' and 'rosé'"):
+        rows = read("a.csv", "wine,a\nros\xe9,1\nrose\u0301,0\nRos\xe9,1\n", labels="1")
+    assert content(rows)[0] == [[0, 1], [0, 1], [1, 0]]
 
 
 def test_libsvm_forms(read):
@@ -121,6 +128,7 @@ def test_a_libsvm_index_means_the_same_in_every_file(read, text, expected):
         ("a.csv", CSV + "3,blue,1\n", "2", "a.csv:4: 3 cells"),
         ("a.csv", CSV + "3O,blue,1,0\n", "2", "a.csv:4: column 'size' holds numbers, but '3O'"),
         ("a.csv", 'x,a\n"1,5",1\n"2,5",0\n', "1", "a.csv:2: .*not a plain one"),
+        ("a.csv", "x;y;a\n1,5;1.200;1\n", "1", "a.csv:2: .*'1.200' is not a plain one, such as 1234,5"),
         ("a.csv", "My data,,,\n" + CSV, "2", "a.csv:1: .*title"),
         ("a.csv", "My data\n" + CSV.replace(",", ";"), "2", "a.csv:2: .*title"),
         ("a.csv", CSV.replace("size", "a"), "2", "two columns are named 'a'"),
