@@ -61,7 +61,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     table = [[str(cost.line.number), cost.line.text, *cells(*cost[1:])] for cost in costs]
     table.append(["", "total", *cells(all_features, all_weights, all_bytes)])
-    print(f"\nCost on {len(corpus):,} sentences, with {states:,} states:\n")
+    print(
+        f"\nCost on {len(corpus):,} sentences and {states:,} states, before training drops idle features:\n"
+    )
     print(format_table([["line", "template", "features", "weights", "share", "MB"], *table], left=(1,)))
 
 

@@ -141,9 +141,12 @@ def _why(words: list[str], why: "Explanation", top: int) -> str:
     involved = [token, *(t for t, pair in enumerate(zip(labels, rival, strict=True)) if pair[0] != pair[1])]
     shown = slice(max(min(involved) - _CONTEXT_TOKENS, 0), max(involved) + _CONTEXT_TOKENS + 1)
     paths = [["", *words[shown]], ["  best", *labels[shown]], ["  rival", *rival[shown]]]
-    rows = [[f"  {reason.weight:+.2f}", words[reason.token], reason.feature] for reason in why.reasons[:top]]
-    if rest := why.reasons[top:]:
-        rows.append([f"{sum(reason.weight for reason in rest):+.2f}", "", f"({len(rest)} smaller ones)"])
+    rows = []
+    for sign, side in ((1, "for"), (-1, "against")):
+        reasons = [reason for reason in why.reasons if sign * reason.weight > 0]
+        rows += [[f"  {reason.weight:+.2f}", words[reason.token], reason.feature] for reason in reasons[:top]]
+        if rest := reasons[top:]:
+            rows.append([f"{sum(reason.weight for reason in rest):+.2f}", "", f"({len(rest)} more {side})"])
     heading = f"{words[token]} is {labels[token]}; its type has probability {why.probability:.3f}"
     return (
         f"{printable(heading)}\n\n{format_table(paths, left=range(len(paths[0])))}\n\n"

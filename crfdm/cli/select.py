@@ -63,13 +63,13 @@ def run(arguments: argparse.Namespace) -> None:
     chosen = select(tagger, pool.corpus, arguments.count, exclude=done)
     if arguments.output:
         with atomic_write(arguments.output) as output:
-            output.write(pool.text(chosen).encode(encoding))
+            output.write(pool.encoded(chosen, encoding))
     else:
-        sys.stdout.buffer.write(pool.text(chosen).encode(encoding))
+        sys.stdout.buffer.write(pool.encoded(chosen, encoding))
         sys.stdout.flush()  # The pool must not lose them if they cannot be delivered.
     if arguments.rest:
         with atomic_write(arguments.rest) as rest:
-            rest.write(pool.text(sorted(set(range(len(pool.corpus))) - set(chosen))).encode(encoding))
+            rest.write(pool.encoded(sorted(set(range(len(pool.corpus))) - set(chosen)), encoding))
     log.info("picked %s of %s sentences", f"{len(chosen):,}", f"{len(pool.corpus):,}")
 
 

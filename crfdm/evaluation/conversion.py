@@ -16,6 +16,7 @@ from crfdm.evaluation.schemes import (
     Scheme,
     ill_formed,
     read_chunks,
+    stray_tokens,
     used_labels,
 )
 from crfdm.formats.corpus import Column
@@ -38,12 +39,11 @@ def scheme_name(name: str) -> str:
 
 def flaws(labels: Column, offsets: NDArray[np.int64], scheme: Scheme) -> Iterator[Flaw]:
     """The labels that the scheme would not have written, in order."""
-    stray = np.array([scheme.is_stray(label) for label in labels.values], bool)[labels.ids]
     respelt = [
         scheme.alternatives(label) == [label] and scheme.label(*scheme.parse(label)) != label
         for label in labels.values
     ]
-    foreign = stray | np.array(respelt, bool)[labels.ids]
+    foreign = stray_tokens(labels, scheme) | np.array(respelt, bool)[labels.ids]
     edges = set(offsets.tolist())
     for token in np.flatnonzero(foreign | ill_formed(labels, offsets, scheme)).tolist():
         label = labels.values[labels.ids[token]]

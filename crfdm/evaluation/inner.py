@@ -12,6 +12,7 @@ from crfdm.evaluation.partial import Automaton, encode_chunks, encode_classes, p
 from crfdm.evaluation.schemes import (
     BEGIN,
     END,
+    PARTING_SCHEMES,
     SINGLE,
     UNKNOWN,
     Chunks,
@@ -20,6 +21,7 @@ from crfdm.evaluation.schemes import (
     detect_scheme,
     read_chunks,
     used_labels,
+    warn_if_nearly_chunks,
     write_chunks,
 )
 from crfdm.formats.corpus import Column
@@ -28,8 +30,6 @@ INNER_SCHEMES = {"bioes": "IOBES", "bio": "IOB2", "none": None}
 
 # The schemes in which a chunk of one token has a role that longer chunks cannot make do with.
 _LONE_ROLE = {"IOB2": "B", "IOE2": "E", "IOBES": "S", "BILOU": "S", "BMES": "S"}
-# The roles that only part touching chunks.
-_PARTING_ROLE = {"IOB1": "B", "IOE1": "E"}
 
 
 class LabelCodec:
@@ -92,6 +92,8 @@ class LabelCodec:
         found = None if previous and previous.scheme is None else detect_scheme(labels, offsets)
         scheme = _continued(previous.scheme, found, counts) if previous and previous.scheme else found
         if scheme is None:
+            if previous is None:
+                warn_if_nearly_chunks(counts)
             return cls(list(dict.fromkeys([*kept, *plain_classes(counts, kept)])))
         for label in filter(scheme.is_stray, counts):
             warn(f"{label!r} is no {scheme.name} label, so it counts as unknown; correct it")
@@ -159,7 +161,7 @@ def _continued(scheme: Scheme, found: Scheme | None, counts: dict[str, int]) -> 
         )
     if found is None:
         return scheme
-    name = found.name if scheme.name == "IO" and found.name in _PARTING_ROLE else scheme.name
+    name = found.name if scheme.name == "IO" and found.name in PARTING_SCHEMES else scheme.name
     return replace(scheme, name=name, outside=scheme.outside or found.outside)
 
 
@@ -174,7 +176,7 @@ def _needed_states(labels: list[str], scheme: Scheme, inner: Scheme, read_as: st
     for kind, roles in sorted(seen.items()):
         if roles == {_LONE_ROLE.get(read_as)} and inner.name in _LONE_ROLE and scheme.name != "IO":
             needed = _LONE_ROLE[inner.name]
-        elif roles == {"I"} and inner.name in _PARTING_ROLE:
+        elif roles == {"I"} and inner.name in PARTING_SCHEMES:
             needed = "I"
         else:
             needed = inner.roles

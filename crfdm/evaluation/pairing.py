@@ -15,7 +15,9 @@ from crfdm.evaluation.schemes import (
     known_tokens,
     parse_labels,
     read_chunks,
+    stray_tokens,
     used_labels,
+    warn_if_nearly_chunks,
     write_chunks,
 )
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
@@ -84,12 +86,18 @@ def paired(gold: Corpus, systems: Sequence[Corpus], *, recut: bool) -> list[Corp
     for system in systems:
         _check_labels(gold, system)
     sides = [gold, *systems]
+    found = [detect_scheme(side.required_labels(), side.offsets) for side in sides]
+    schemes = [scheme for scheme in found if scheme is not None]
+    if found[0] is None:
+        warn_if_nearly_chunks(used_labels(gold.required_labels()))
+    else:
+        for side, scheme in zip(sides, found, strict=True):
+            _warn_of_strays(side, scheme or found[0])
     unlike = next((side for side in systems if not np.array_equal(side.offsets, gold.offsets)), None)
     if unlike is None:
         for system in systems:
             _check_words(gold, system)
         return sides
-    schemes = [scheme for side in sides if (scheme := detect_scheme(side.required_labels(), side.offsets))]
     words = [[word.replace(" ", "") for word in side.columns[0].strings()] for side in sides]
     if not recut or len(schemes) < len(sides) or len({"".join(side) for side in words}) > 1:
         raise _mismatch(gold, unlike)
@@ -107,7 +115,7 @@ def _check_labels(gold: Corpus, system: Corpus) -> None:
         scheme = detect_scheme(tags, one.offsets)
         if scheme is None or not parse_labels(list(used_labels(tags)), scheme)[0]:
             continue
-        strays = np.array([scheme.is_stray(label) for label in labels.values], bool)[labels.ids]
+        strays = stray_tokens(labels, scheme)
         if strays.mean() > 0.5 and detect_scheme(labels, other.offsets) is None:
             token = int(strays.argmax())
             raise CrfdmError(
@@ -117,6 +125,13 @@ def _check_labels(gold: Corpus, system: Corpus) -> None:
             )
     if used_labels(gold.required_labels()).keys().isdisjoint(used_labels(system.required_labels())):
         warn("gold and predicted labels have nothing in common; check the columns", system.place(0)[0])
+
+
+def _warn_of_strays(side: Corpus, scheme: Scheme) -> None:
+    labels = side.required_labels()
+    for token in np.flatnonzero(stray_tokens(labels, scheme))[:1].tolist():
+        label = labels.values[labels.ids[token]]
+        warn(f"{label!r:.40} is no {scheme.name} label, so it is scored as outside", *side.place(token))
 
 
 def _differing_words(gold: Corpus, system: Corpus) -> Indices:

@@ -11,6 +11,7 @@ from crfdm.evaluation.schemes import (
     APART,
     JOINED,
     OUTSIDE,
+    PARTING_SCHEMES,
     ROLES,
     TOUCHING,
     UNKNOWN,
@@ -142,12 +143,13 @@ class _Readings:
     def __init__(self, labels: list[str], scheme: Scheme, inner: Automaton) -> None:
         self.scheme, self.inner = scheme, inner
         self.choices = Choices(len(inner.states))
+        self.any_state = self.choices.code([])
         # The last row is that of kind -1, outside.
         self.state_of = np.full((len(inner.types) + 1, len(ROLES)), -1)
         self.state_of[inner.kind, inner.role] = np.arange(len(inner.states))
         kinds = {kind: index for index, kind in enumerate(inner.types)}
         outside = [(OUTSIDE, -1)] if scheme.outside is not None else []
-        anything = np.array(
+        self.anything = np.array(
             outside + [(ROLES.index(role), kind) for kind in kinds.values() for role in scheme.roles]
         )
         self.options = []
@@ -157,7 +159,7 @@ class _Readings:
                 (ROLES.index(role), kinds[kind]) for role, kind in parsed if role != "O" and kind in kinds
             ]
             rows += outside if ("O", "") in parsed else []
-            self.options.append(np.array(rows) if rows else anything)
+            self.options.append(np.array(rows) if rows else self.anything)
         self.options.append(np.array([(OUTSIDE, -1)]))
         self.links = cache(self._links)
 
@@ -173,6 +175,8 @@ class _Readings:
         return possible.any(axis=1), possible.any(axis=0)
 
     def code_between(self, before: int, label: int, after: int) -> int:
+        if self.options[label] is self.anything and self.scheme.name not in PARTING_SCHEMES:
+            return self.any_state  # The allowed paths narrow it, and the sets stay few.
         left, right = self.links(before, label)[1], self.links(label, after)[0]
         option, link_before, link_after = np.nonzero(left[:, :, None] & right[:, None, :])
         kind = self.options[label][option, 1]
@@ -194,16 +198,24 @@ def _dead_ends(
     allowed = np.block([[inner.allowed, inner.can_end[:, None]], [inner.can_start, True]])
 
     @cache
-    def step(reached: tuple[int, ...], code: int) -> tuple[int, ...]:
-        members = np.array(choices.members(code))
-        return tuple(members[allowed[np.ix_(np.array(reached, int), members)].any(axis=0)].tolist())
+    def members(code: int) -> frozenset[int]:
+        return frozenset(choices.members(code))
 
+    @cache
+    def successors(states: frozenset[int]) -> frozenset[int]:
+        return frozenset(np.flatnonzero(allowed[list(states)].any(axis=0)).tolist())
+
+    @cache
+    def step(reached: frozenset[int], code: int) -> frozenset[int]:
+        return interned(successors(reached) & members(code))
+
+    interned = cache(lambda states: states)  # One object a set, so that look-ups compare by identity.
     starts = np.flatnonzero(unsure & ~previous_of(unsure, offsets, False))
     lasts = np.flatnonzero(unsure & ~next_of(unsure, offsets, False))
     entries, exits = previous_of(codes, offsets, edge)[starts], next_of(codes, offsets, edge)[lasts]
     dead = []
     for start, last, entry, exit_state in np.column_stack([starts, lasts, entries, exits]).tolist():
-        reached: tuple[int, ...] = (entry,)
+        reached = members(entry)
         for code in [*codes[start : last + 1].tolist(), exit_state]:
             reached = step(reached, code)
         if not reached:

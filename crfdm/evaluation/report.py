@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 from crfdm.evaluation.alignment import Alignment, align
 from crfdm.evaluation.mistakes import KINDS, Mistake, Span, by_familiarity, find_mistakes
@@ -50,8 +51,8 @@ class Report:
         """Score apart the chunks whose exact words are a chunk of this corpus."""
         labels, words = train.required_labels(), train.columns[0].strings()
         spans = align(labels, labels, train.offsets).gold
-        seen = {tuple(words[start:end]) for start, end in zip(spans.starts, spans.ends, strict=True)}
-        self.familiarity = by_familiarity(self.alignment, lambda a, b: tuple(self.words[a:b]) in seen)
+        seen = {_spelling(words[start:end]) for start, end in zip(spans.starts, spans.ends, strict=True)}
+        self.familiarity = by_familiarity(self.alignment, lambda a, b: _spelling(self.words[a:b]) in seen)
         self._familiarity_names = ("seen in training", "unseen in training")
 
     def part_by_words(self, known: Flags) -> None:
@@ -121,3 +122,7 @@ class Report:
             "predicted": listed(mistake.predicted),
             "context": " ".join(self.words[mistake.first : mistake.end]),
         }
+
+
+def _spelling(words: list[str]) -> str:
+    return normalize("NFC", " ".join(words))

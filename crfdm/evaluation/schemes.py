@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.errors import CrfdmError
+from crfdm.errors import CrfdmError, warn
 from crfdm.formats.corpus import Column
 
 UNKNOWN = "?"
@@ -36,6 +36,8 @@ _ROLE_BY_LINKS = {
     "BMES": ("SSB", "SSB", "EEI"),
 }
 SCHEME_NAMES = tuple(_ROLE_BY_LINKS)
+# In these, B or E only parts touching chunks, so a label also tells of its neighbour's type.
+PARTING_SCHEMES = ("IOB1", "IOE1")
 _LETTERS = {"BILOU": "BILU", "BMES": "BMES"}
 _ROLE_OF_LETTER = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 _SEPARATORS = ("-", "_")
@@ -190,6 +192,10 @@ def known_tokens(labels: Column, scheme: Scheme) -> Flags:
     return np.array([len(scheme.alternatives(label)) == 1 for label in labels.values], bool)[labels.ids]
 
 
+def stray_tokens(labels: Column, scheme: Scheme) -> Flags:
+    return np.array([scheme.is_stray(label) for label in labels.values], bool)[labels.ids]
+
+
 def ill_formed(labels: Column, offsets: NDArray[np.int64], scheme: Scheme) -> Flags:
     """The tokens whose role is not what the scheme would write, whatever an unknown neighbour is."""
     _, roles, kinds = parse_labels(labels.values, scheme)
@@ -233,6 +239,16 @@ def detect_scheme(labels: Column, offsets: NDArray[np.int64]) -> Scheme | None:
     if beyond_doubt or errors[best] <= _ILL_FORMED_SHARE * letters.total():
         return replace(spelling, name=best)
     return None
+
+
+def warn_if_nearly_chunks(counts: dict[str, int]) -> None:
+    """For labels that were found to be plain classes: say why, if some are plainly chunk tags."""
+    strays = list(filter(Scheme("IOB2").is_stray, counts))
+    if strays and any(label.startswith("B-") and f"I{label[1:]}" in counts for label in counts):
+        warn(
+            f"{max(strays, key=counts.__getitem__)!r:.40} is no chunk tag, so all labels count as plain"
+            " classes and F1 is token accuracy; if they are chunks, change it to O, or to ? for unknown"
+        )
 
 
 def _spelling(counts: dict[str, int], *, suffix: bool) -> tuple[Scheme, Counter[str], bool] | None:

@@ -79,7 +79,8 @@ def report_heading(scores: Scores) -> str:
         "strict": f"{scores.scheme} chunks, strict: ill-formed ones are dropped",
     }[scores.mode]
     unknown = f" (and {scores.unknown:,} of unknown label, not scored)" if scores.unknown else ""
-    return f"{scores.sentences:,} sentences, {scores.tokens:,} tokens{unknown}; {how}"
+    sizes = ((scores.sentences, "sentence"), (scores.tokens, "token"))
+    return ", ".join(f"{count:,} {unit}{'s' * (count != 1)}" for count, unit in sizes) + f"{unknown}; {how}"
 
 
 def report_rows(scores: Scores) -> list[list[str]]:

@@ -22,8 +22,10 @@ class Pool(NamedTuple):
     corpus: Corpus
     passages: list[str]
 
-    def text(self, sentences: Iterable[int]) -> str:
-        return "".join(self.passages[sentence] for sentence in sentences)
+    def encoded(self, sentences: Iterable[int], encoding: str) -> bytes:
+        """These sentences as a file. One read as CRF++ reads it was never decoded."""
+        text = "".join(self.passages[sentence] for sentence in sentences)
+        return text.encode("utf-8" if self.corpus.layout.format == "crfpp" else encoding, "surrogateescape")
 
 
 def read_pool(path: StrPath, like: Layout, habits: Habits, **options: Any) -> Pool:
@@ -56,7 +58,7 @@ def read_text_pool(path: StrPath, habits: Habits, encoding: str, *, pretokenized
 def _passages(block: RawBlock, corpus: Corpus) -> Iterator[str]:
     """Each sentence's rows, with the comments above them and CoNLL-U's empty nodes below."""
     assert corpus.lines is not None
-    lines = [line.decode() for line in block.data[block.start :].splitlines()]
+    lines = [line.decode(errors="surrogateescape") for line in block.data[block.start :].splitlines()]
     rows = (corpus.lines - block.line - block.skipped_lines).tolist()
     is_conllu, floor = corpus.layout.format == "conllu", 0
     for start, end in pairwise(corpus.offsets.tolist()):

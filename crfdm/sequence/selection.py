@@ -1,6 +1,6 @@
 """Which sentences to label next: those whose doubtful words are many, common and not yet chosen.
 
-    doubt(t) = 1 - max_y p(y_t = y)
+    doubt(t) = (1 - max_y p(y_t = y)) / (tokens of that word in its sentence)
     worth(t) = doubt(t) · sqrt(1 + Σ doubt over the pool's tokens of the same word)
     gain(s)  = Σ_{t in s} worth(t) · REPEAT^(chosen sentences with that word) / length(s)^LENGTH_POWER
 
@@ -9,6 +9,7 @@ the labeller's cost; a power of 1 would fill the batch with fragments.
 """
 
 import heapq
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +39,7 @@ def select(
         return []
     tokens = corpus.columns[0]
     words = Column.of(word.lower() for word in tokens.values).ids[tokens.ids]
-    doubt = _doubts(model_of(tagger), corpus)
+    doubt = _once_a_sentence(_doubts(model_of(tagger), corpus), words, corpus.offsets)
     worth = doubt * np.sqrt(1 + np.bincount(words, doubt))[words]
     discount = np.ones(len(tokens.values))
     offsets = corpus.offsets.tolist()
@@ -67,11 +68,20 @@ def _doubts(model: ChainModel, corpus: Corpus) -> NDArray[np.float64]:
     return np.maximum(1 - np.concatenate([part.max(axis=1) for part in parts], dtype=float), 0)
 
 
+def _once_a_sentence(
+    doubt: NDArray[np.float64], words: NDArray[np.int32], offsets: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """Share a word's doubt among its repeats in a sentence, or rows of one emoji would win."""
+    sentences = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    _, group, repeats = np.unique(sentences << 32 | words, return_inverse=True, return_counts=True)
+    return doubt / repeats[group]
+
+
 def _distinct(corpus: Corpus, exclude: Sentences | None) -> list[int]:
     """The first sentence with each text that is not excluded. Tokenisation makes no difference."""
     firsts: dict[str, int] = {}
     for sentence, words in enumerate(corpus.tokens):
-        firsts.setdefault("".join(words), sentence)
+        firsts.setdefault(normalize("NFC", "".join(words)), sentence)
     for words in [[], *([] if exclude is None else as_corpus(exclude).tokens)]:
-        firsts.pop("".join(words), None)
+        firsts.pop(normalize("NFC", "".join(words)), None)
     return list(firsts.values())

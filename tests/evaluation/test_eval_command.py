@@ -194,3 +194,10 @@ def test_bad_input_gets_one_message(cli, words, text, message):
 def test_other_words_get_a_warning(cli):
     outcome = cli("eval", "gold", "-", stdin=side(0, 2).replace("Cy", "Di"))
     assert "<stdin>:10: the token is 'Di', but at gold:10 it is 'Cy'" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("strays", "message"), [(1, "<stdin>:14: 'X' is no IOB2 label"), (5, "all labels count as plain classes")]
+)
+def test_labels_that_are_no_chunk_tags_get_a_warning(cli, strays, message):
+    assert message in cli("eval", stdin=TAGGED.rstrip() + "\n\n" + "a X O\n" * strays).err

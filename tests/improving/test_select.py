@@ -29,6 +29,7 @@ def test_a_common_word_beats_an_oddity_but_is_not_asked_twice(tagger):
 
 def test_repeated_excluded_and_empty_sentences_are_skipped(tagger):
     assert picked(tagger, "x y / x y / / z -1 / w", 9, exclude=[["z-1"]]) == [0, 4]
+    assert picked(tagger, "e\u0301", 1, exclude=[["\u00e9"]]) == []
     assert select(tagger, []) == []
 
 
@@ -81,3 +82,12 @@ def test_selected_and_partial_labels_go_far_on_ncbi(shared):
     train, dev = (crfdm.read(shared(f"corpora/ncbi_disease/{name}.tsv.gz")) for name in ("train", "devel"))
     assert selected_and_random(train, dev, 0)[-1] >= 3
     assert whole_and_half(train, dev, 0)[-1] >= -3
+
+
+def test_repeating_a_word_does_not_raise_a_sentence(tagger):
+    assert picked(tagger, "x x x x / a b y z", 1) == [1]
+
+
+def test_the_pools_encoding_is_kept(cli, demo_model):
+    data = "Zoë\n\n".encode("latin-1")
+    assert cli("select", "-m", demo_model, "--encoding", "latin-1", stdin=data).data == data
