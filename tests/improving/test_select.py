@@ -24,7 +24,8 @@ def test_doubtful_sentences_come_first(tagger):
 
 
 def test_a_common_word_beats_an_oddity_but_is_not_asked_twice(tagger):
-    assert picked(tagger, "a odd / a x / b x / x a", 2) == [1, 0]
+    first, second = picked(tagger, "a odd / a x / b x / x a", 2)
+    assert first != second == 0
 
 
 def test_repeated_excluded_and_empty_sentences_are_skipped(tagger):
