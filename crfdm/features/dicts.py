@@ -25,7 +25,7 @@ Vectors = dict[str, tuple[list[int], list[NDArray[Any]]]]  # for each key: its t
 
 _TOKENS_A_RUN = 2048  # few enough that their names stay in the cache, and other threads get a turn
 _COLLECTIONS = (list, tuple, set, frozenset)
-_LARGEST = float(np.finfo(np.float32).max)
+_LARGEST = 1e15  # sums of such values times weights still fit float32
 
 
 class Encoded(NamedTuple):
@@ -142,7 +142,7 @@ def _spell_others(entries: Iterable[tuple[int, Any, Any]], first: int, vectors: 
 
 def _require_finite(values: NDArray[np.floating]) -> None:
     if not (np.abs(values) <= _LARGEST).all():
-        raise ValueError("its value is NaN, infinite or beyond float32; leave it out or give a number")
+        raise ValueError(f"its value is NaN, infinite or beyond {_LARGEST:g}; leave it out or scale it")
 
 
 def _name(text: Any) -> str:

@@ -16,6 +16,9 @@ from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.container import refusing_damage
 from crfdm.formats.double_array import build_trie, list_trie
 
+# No trained weight comes near this, and sums of such weights cannot overflow.
+LARGEST_WEIGHT = 1e20
+
 _VERSION = 100
 _HEADER = struct.Struct("<IidIII")  # version, 0, cost factor, weights, columns, bytes of trie
 _SIZE = struct.Struct("<I")
@@ -147,8 +150,8 @@ def _parse_text(content: bytes) -> CrfppModel:
 
 def _check(model: CrfppModel) -> None:
     count = len(model.labels)
-    if not all(model.labels) or len(set(model.labels)) != count or not 0 < count <= limits.LABELS:
-        raise ValueError("its labels are missing, repeated or too many")
+    if not all(model.labels) or not 0 < count <= limits.LABELS:
+        raise ValueError("its labels are missing or too many")
     if not all(model.templates) or not 0 <= model.columns <= limits.COLUMNS:
         raise ValueError("its templates or its number of columns make no sense")
     if not np.isin(_initials(model.features + model.templates), [b"U", b"B"]).all():
@@ -159,5 +162,5 @@ def _check(model: CrfppModel) -> None:
     sizes = np.where(model.is_bigram(), count * count, count)[order]
     if sizes.sum() != len(model.weights) or np.any(model.bases[order] != np.cumsum(sizes) - sizes):
         raise ValueError("its features do not match its weights")
-    if not np.all(np.abs(model.weights) <= np.finfo(np.float32).max):
+    if not np.all(np.abs(model.weights) < LARGEST_WEIGHT):
         raise ValueError("a weight is not a finite number")

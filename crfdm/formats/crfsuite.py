@@ -11,6 +11,7 @@ from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.container import refusing_damage
 from crfdm.formats.corpus import offsets_of
 from crfdm.formats.cqdb import read_strings, table_of
+from crfdm.formats.crfpp import LARGEST_WEIGHT
 
 # lCRF, size, FOMC, version, 0, labels, attributes, and where each of the five chunks starts
 _HEADER = struct.Struct("<4sI4sIIII5I")
@@ -41,6 +42,15 @@ def parse_crfsuite(content: bytes, path: StrPath | None = None) -> CrfsuiteModel
             raise ValueError("it ends early") from None
 
 
+def header_fields(content: bytes) -> dict[str, str]:
+    """A model's header, named and spelt as in CRFsuite's dump."""
+    magic, size, kind, *numbers = _HEADER.unpack_from(content)
+    names = "magic size type version num_features num_labels num_attrs"
+    places = "off_features off_labels off_attrs off_labelrefs off_attrrefs"
+    values = [magic.decode(), size, kind.decode(), *numbers[:4], *(f"0x{start:X}" for start in numbers[4:])]
+    return dict(zip(f"{names} {places}".split(), map(str, values), strict=True))
+
+
 def _parse(content: bytes) -> CrfsuiteModel:
     _, size, kind, version, _, label_count, attribute_count, *starts = _HEADER.unpack_from(content)
     if (kind, version) != (b"FOMC", _VERSION) or size != len(content):
@@ -62,7 +72,7 @@ def _parse(content: bytes) -> CrfsuiteModel:
         (features["kind"] > TRANSITION) | (features["source"] >= sources) | (features["label"] >= label_count)
     ):
         raise ValueError("a weight belongs to no attribute or label")
-    if not np.all(np.abs(features["weight"]) <= np.finfo(np.float32).max):
+    if not np.all(np.abs(features["weight"]) < LARGEST_WEIGHT):
         raise ValueError("a weight is not a finite number")
     return CrfsuiteModel(labels, attributes, features)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import kernel, subkernel
+from crfdm.compiled.options import inlined, kernel, subkernel
 from crfdm.compiled.padding import LANES
 from crfdm.compiled.rows import add_rows, add_scaled, fill, scale
 from crfdm.compiled.simd import load, store
@@ -111,7 +111,7 @@ def _rescale(rows: Scores, factor: float) -> None:
             scale(rows[i], factor)
 
 
-@subkernel
+@inlined
 def _add_row(sink: Sink, row: int, factor: float, gradient: Scores) -> None:
     target = sink.table[np.uint64(row)]
     if len(sink.bits) == 0:

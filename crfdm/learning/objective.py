@@ -12,13 +12,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from crfdm.compiled.options import kernel
 from crfdm.compiled.threads import ordered_map
 from crfdm.formats.corpus import gather_runs, offsets_of
 from crfdm.inference.lattice import Scores
-from crfdm.inference.potentials import Grammar, SparseRows
+from crfdm.inference.potentials import SparseRows
 from crfdm.learning.curvature import Vector, dot
 from crfdm.learning.gradient import Data, Schedule, Scratch, Sink, add_gradients
 from crfdm.learning.problem import Problem, Targets
@@ -55,7 +55,7 @@ class Shard:
         """The part of the packed weights that `evaluate` takes."""
         if len(self.indices) and len(weights) <= self.indices[-1]:
             raise ValueError("these are not the weights that the shard was made for")
-        own = np.empty(len(self.indices), self.data[2].transition.dtype)
+        own = np.empty(len(self.indices), np.float32)
         _gather(weights, self.indices, own)
         return own
 
@@ -63,15 +63,15 @@ class Shard:
         batch, targets, grammar = self.data
         if own.shape != self.positions.shape:
             raise ValueError("these are not the shard's weights")
-        table, gradient = (self.sizes.zeros(grammar.transition.dtype) for _ in range(2))
-        _add_at(table.reshape(-1), self.positions, np.require(own, table.dtype, "CW"))
+        table, gradient = (self.sizes.zeros(np.float32) for _ in range(2))
+        _add_at(table.reshape(-1), self.positions, np.require(own, np.float32, "CW"))
         ones = np.ones(len(batch.offsets) - 1)
         schedule = Schedule(np.arange(len(ones)), ones, ones, _EDGE_STRETCH)
         scratch = Scratch.for_batch(batch, grammar, self.count_mistakes)
         loss = add_gradients(
             schedule, self.data, self.sizes.split(table), Sink.of(gradient, self.sizes), scratch
         )
-        packed = np.empty(len(own), table.dtype)
+        packed = np.empty(len(own), np.float32)
         _gather(gradient.reshape(-1), self.positions, packed)
         wrong = np.flatnonzero(scratch.best != targets.states[: len(scratch.best)])
         return Share(loss, packed, len(wrong), len(np.unique(batch.offsets.searchsorted(wrong, "right"))))
@@ -116,16 +116,13 @@ class BatchObjective:
         return loss, gradient
 
 
-def cut_into_shards(
-    problem: Problem, support: Support, dtype: DTypeLike = np.float32, *, count_mistakes: bool = False
-) -> list[Shard]:
-    """A power of two of shards with about the same number of tokens. They compute in `dtype`."""
+def cut_into_shards(problem: Problem, support: Support, *, count_mistakes: bool = False) -> list[Shard]:
+    """A power of two of shards with about the same number of tokens."""
     problem.check()
     offsets, count = problem.batch.offsets, 1
     while offsets[-1] // (2 * count) >= (_SMALLEST_SHARD if count < _USUAL_SHARDS else _LARGEST_SHARD // 2):
         count *= 2
     bounds = np.unique([*offsets.searchsorted(np.arange(count) * offsets[-1] // count), problem.sentences])
-    grammar = Grammar(*(scores.astype(dtype) for scores in problem.grammar))
     row_starts = offsets_of(np.count_nonzero(support.exists, axis=1))
     whole, shards = support.sizes, []
     for first, last in pairwise(bounds.tolist()):
@@ -144,7 +141,7 @@ def cut_into_shards(
         targets = Targets(states[tokens], choices, soft[tokens], weights[first:last])
         shards.append(
             Shard(
-                (batch._replace(unary=unary, pair=pair), targets, grammar),
+                (batch._replace(unary=unary, pair=pair), targets, problem.grammar),
                 whole._replace(unary=len(unary_rows), pair=len(pairs)),
                 gather_runs(row_starts, rows)[0].astype(np.uint32),
                 np.flatnonzero(support.exists[rows]).astype(np.uint32),

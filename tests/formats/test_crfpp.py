@@ -74,7 +74,7 @@ def test_a_text_model_survives_an_editor(save, tmp_path):
         ({"bases": np.array([0, 2, 5])}, "do not match"),
         ({"bases": np.array([0, 0, 4])}, "do not match"),
         ({"weights": np.full(8, np.nan)}, "finite"),
-        ({"labels": [b"O", b"O"]}, "labels"),
+        ({"labels": [b"O"]}, "do not match"),
         ({"templates": [b"X"]}, "neither U nor B"),
         ({"columns": 10**6}, "columns"),
     ],

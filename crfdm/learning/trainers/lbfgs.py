@@ -16,6 +16,8 @@ from crfdm.learning.owlqn import WithL1
 from crfdm.learning.problem import Problem, Settings
 from crfdm.learning.support import Support
 
+_LEVEL = 1e-2
+
 
 def epochs(
     problem: Problem,
@@ -29,25 +31,29 @@ def epochs(
     **options: Any,
 ) -> Iterator[Epoch]:
     """Minimise Σ -log p(y | x) + c1 · |w|₁ + c2 · |w|². The other options are those of `descend`."""
-    shards = cut_into_shards(problem, support)
+    shards, start = cut_into_shards(problem, support), support.pack(problem.start)
+    losses = []
     with (spread or on_threads(threads))(shards) as evaluate:
         objective = BatchObjective(shards, evaluate, c2)
         landscape = WithL1(objective, c1) if c1 else Landscape(objective, linesearch)
-        steps = descend(landscape, support.pack(problem.start), threads=threads, **options)
+        steps = descend(landscape, start, threads=threads, **options)
         while True:
             try:
                 step = next(steps)
             except StopIteration as end:
-                minimum = end.value
+                reason = end.value.reason
                 break
             details = {
                 "error_norm": step.gradient_norm,
                 "linesearch_trials": step.trials,
                 "linesearch_step": step.step,
             }
+            losses.append(step.loss)
             yield Epoch(step.loss, step.weights, details)
-    if minimum.reason == "search" and not np.any(minimum.weights):
-        warn("the first line search failed, so nothing was learnt; scale down large feature values")
+    # Rounding ends a search near the minimum too, but only after the loss has levelled off.
+    falling = losses[-2] - losses[-1] > _LEVEL * max(losses[-1], 1) if len(losses) > 1 else not np.any(start)
+    if reason == "search" and falling:
+        warn(f"the line search failed after {len(losses)} iterations; scale down large feature values")
 
 
 def with_defaults(problem: Problem, settings: Settings) -> Settings:

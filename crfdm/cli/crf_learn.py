@@ -1,0 +1,105 @@
+"""Train a CRF++ model, with the flags, log and model files of CRF++'s crf_learn."""
+
+import argparse
+import time
+from functools import partial
+
+from crfdm.cli.crfpp_manners import adopt_manners, count, positive
+from crfdm.errors import CrfdmError
+from crfdm.formats.atomic import atomic_write, check_writable
+
+EXAMPLES = """\
+  crfdm crf_learn -f 3 -c 4 template train.data model
+  crfdm crf_learn -a CRF-L1 -t template train.data model
+  crfdm crf_learn -C model.txt model
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="TEMPLATE TRAIN MODEL, or with -C, TEXT BINARY")
+    add(
+        "-f",
+        "--freq",
+        type=count,
+        default=1,
+        metavar="N",
+        help="leave out features seen fewer times (default: 1)",
+    )
+    add(
+        "-m",
+        "--maxiter",
+        type=count,
+        default=100_000,
+        metavar="N",
+        help="evaluations at most (default: 100000)",
+    )
+    add("-c", "--cost", type=positive, default=1.0, metavar="C", help="larger fits closer (default: 1)")
+    add(
+        "-e",
+        "--eta",
+        type=positive,
+        default=1e-4,
+        metavar="E",
+        help="stop at changes below this (default: 0.0001)",
+    )
+    add(
+        "-a",
+        "--algorithm",
+        type=str.upper,
+        choices=("CRF", "CRF-L2", "CRF-L1", "MIRA"),
+        default="CRF",
+        help="default: CRF, which is CRF-L2",
+    )
+    add("-p", "--thread", type=count, default=0, metavar="N", help="default: 0, for all usable cores")
+    add(
+        "-H",
+        "--shrinking-size",
+        type=count,
+        default=20,
+        metavar="N",
+        help="MIRA skips a sentence after it is right so often (default: 20)",
+    )
+    add("-t", "--textmodel", action="store_true", help="also write MODEL.txt")
+    add("-C", "--convert", action="store_true", help="turn a text model into a binary one")
+    adopt_manners(parser, "-v", "--version")
+    parser.set_defaults(show_help=parser.print_help)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if len(arguments.files) != (2 if arguments.convert else 3):
+        arguments.show_help()
+        return
+    from crfdm.formats.crfpp import read_crfpp, write_binary, write_text
+
+    *inputs, output = arguments.files
+    writers = {output: write_binary}
+    if arguments.textmodel and not arguments.convert:
+        writers[f"{output}.txt"] = write_text
+    for path in writers:
+        check_writable(path, inputs)
+    started = time.perf_counter()
+    if arguments.convert:
+        model = read_crfpp(inputs[0])
+    else:
+        from crfdm.formats.reading import read
+        from crfdm.sequence.crfpp_training import Options, learn, read_template
+
+        if arguments.shrinking_size < 1:
+            raise CrfdmError("-H must be at least 1")
+        options = Options(
+            "CRF-L2" if arguments.algorithm == "CRF" else arguments.algorithm,
+            arguments.freq,
+            arguments.maxiter,
+            arguments.cost,
+            arguments.eta,
+            arguments.thread or None,
+            arguments.shrinking_size,
+        )
+        template = read_template(inputs[0])
+        model = learn(read(inputs[1], format="crfpp"), template, options, partial(print, flush=True), started)
+    for path, write in writers.items():
+        with atomic_write(path) as stream:
+            write(model, stream)
+    if not arguments.convert:
+        print(f"\nDone!{time.perf_counter() - started:.2f} s\n")

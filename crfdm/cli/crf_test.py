@@ -1,0 +1,63 @@
+"""Tag with a CRF++ model, with the flags and output of CRF++'s crf_test."""
+
+import argparse
+import sys
+from contextlib import nullcontext
+
+from crfdm import limits
+from crfdm.cli.crfpp_manners import adopt_manners, count, positive
+from crfdm.errors import CrfdmError
+from crfdm.formats.atomic import atomic_write, check_writable
+from crfdm.formats.terminal import printable
+
+EXAMPLES = """\
+  crfdm crf_test -m model test.data
+  crfdm crf_test -v1 -n 3 -m model < test.data
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="default: standard input")
+    add("-m", "--model", required=True, metavar="MODEL", help="a binary or text CRF++ model")
+    add(
+        "-v",
+        "--verbose",
+        type=count,
+        default=0,
+        metavar="N",
+        help="1 adds probabilities, and 2 those of all labels",
+    )
+    add("-n", "--nbest", type=count, default=0, metavar="N", help="print each sentence's N best paths")
+    add("-c", "--cost-factor", type=positive, default=1.0, metavar="C", help="multiply all scores by this")
+    add("-o", "--output", metavar="FILE", help="default: standard output")
+    adopt_manners(parser, "--version")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from crfdm.compiled.threads import ordered_map
+    from crfdm.formats.reading import stream
+    from crfdm.formats.source import is_live
+    from crfdm.sequence.crfpp_tagging import CrfppTagger
+
+    if arguments.nbest > limits.PATHS:
+        raise CrfdmError(f"-n is limited to {limits.PATHS:,} paths")
+    paths = [path for path in arguments.files if path != "-"] or ["-"]
+    to_file = arguments.output not in (None, "-")
+    if to_file:
+        check_writable(arguments.output, [arguments.model, *paths])
+    tagger = CrfppTagger(
+        arguments.model, verbose=arguments.verbose, paths=arguments.nbest, cost_factor=arguments.cost_factor
+    )
+    # A block's output grows with the paths and the probabilities asked for.
+    block_bytes = 2**20 // (max(arguments.nbest, 1) * (8 if arguments.verbose > 1 else 1))
+    with atomic_write(arguments.output) if to_file else nullcontext(sys.stdout.buffer) as output:
+        for path in paths:
+            blocks = stream(path, tagger.layout, text_flag=None, block_bytes=block_bytes)
+            for data in ordered_map(tagger, blocks, 1 if is_live(path) else None):
+                if output.isatty():
+                    data = printable(data.decode(sys.stdout.encoding, "surrogateescape")).encode(
+                        sys.stdout.encoding
+                    )
+                output.write(data)
+                output.flush()

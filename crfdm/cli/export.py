@@ -1,0 +1,34 @@
+"""Write a model in CRF++'s text format. Its template must use %x macros alone."""
+
+import argparse
+import sys
+from contextlib import nullcontext
+
+from crfdm.errors import CrfdmError
+from crfdm.formats.atomic import atomic_write, check_writable
+
+EXAMPLES = """\
+  crfdm export chunk.crf -o model.txt
+  crfdm crf_learn -C model.txt model
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a crfdm or CRF++ model")
+    add("-o", "--output", metavar="FILE", help="default: standard output, unless that is a terminal")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from crfdm.formats.crfpp import is_crfpp, read_crfpp, write_text
+    from crfdm.sequence.crfpp_export import to_crfpp
+    from crfdm.sequence.storage import load_model
+
+    path, output = arguments.model, arguments.output
+    if output is not None:
+        check_writable(output, [path])
+    elif sys.stdout.isatty():
+        raise CrfdmError("a model has a line for each weight; name a file with -o")
+    model = read_crfpp(path) if is_crfpp(path) else to_crfpp(load_model(path))
+    with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as stream:
+        write_text(model, stream)

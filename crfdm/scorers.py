@@ -1,0 +1,11 @@
+"""Values for the `scoring` argument of scikit-learn's searches and cross-validation."""
+
+from sklearn.metrics import make_scorer
+
+from crfdm.estimators.sequence_metrics import entity_f1_score, flat_accuracy_score, sequence_accuracy_score
+
+__all__ = ["entity_f1", "flat_accuracy", "sequence_accuracy"]
+
+entity_f1 = make_scorer(entity_f1_score)
+flat_accuracy = make_scorer(flat_accuracy_score)
+sequence_accuracy = make_scorer(sequence_accuracy_score)

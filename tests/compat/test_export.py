@@ -1,0 +1,63 @@
+from importlib.resources import files
+
+import numpy as np
+import pytest
+
+import crfdm
+
+DEMO = files("crfdm") / "demo_corpus"
+TEMPLATE = "U0:%x[0,0]\nu1:%x[-1,0]\n*2:%x[+1,0]\nB\n"
+
+
+@pytest.fixture
+def exported(cli, tmp_path):
+    def run(*flags, template=TEMPLATE, train=DEMO / "train.conll"):
+        (tmp_path / "template").write_text(template)
+        cli("train", train, "-t", tmp_path / "template", "-o", tmp_path / "ours", "--epochs", 2, *flags)
+        return cli("export", tmp_path / "ours", "-o", tmp_path / "text")
+
+    return run
+
+
+@pytest.mark.parametrize("inner", ["bioes", "bio", "none"])
+@pytest.mark.parametrize("template", [TEMPLATE, "U\nU0:%x[0,0]\nU1:%x[-1,0]\n"])
+def test_an_exported_model_gives_the_same_labels(inner, template, exported, cli, tmp_path):
+    assert exported("--inner", inner, template=template)[::2] == (0, "")
+    cli("crf_learn", "-C", tmp_path / "text", tmp_path / "binary")
+    expected = cli("tag", "-m", tmp_path / "ours", DEMO / "test.conll").data.split()
+    assert b"I-PER" in expected
+    for command in ("crf_test", "tag"):
+        assert cli(command, "-m", tmp_path / "binary", DEMO / "test.conll").data.split() == expected
+
+
+def test_it_gives_the_same_probabilities(exported, tmp_path):
+    exported()
+    ours, theirs = (
+        crfdm.load(tmp_path / name).marginals([["Anna", "left", "Rome"]])[0] for name in ("ours", "text")
+    )
+    np.testing.assert_allclose(
+        *([token[label] for token in tokens for label in ours[0]] for tokens in (ours, theirs)), atol=1e-5
+    )
+
+
+def test_it_reads_the_training_files_own_columns(exported, cli, tmp_path):
+    (tmp_path / "train").write_text("1 a X\n2 b Y\n\n1 b Y\n2 a X\n")
+    exported("--columns", 1, template="U:%x[0,0]\n", train=tmp_path / "train")
+    assert cli("crf_test", "-m", tmp_path / "text", stdin="7 b\n8 a\n").out == "7\tb\tY\n8\ta\tX\n\n"
+
+
+@pytest.mark.parametrize(("scheme", "warns"), [("BILOU", False), ("IOE2", True)])
+def test_other_schemes_keep_their_labels_or_warn(scheme, warns, exported, cli, tmp_path):
+    (tmp_path / "train").write_bytes(cli("convert", DEMO / "train.conll", "--scheme", scheme).data)
+    assert ("--inner none" in exported(train=tmp_path / "train").err) == warns
+    ours, theirs = (
+        cli(*words, DEMO / "test.conll").data.split()
+        for words in (["tag", "-m", tmp_path / "ours"], ["crf_test", "-m", tmp_path / "text"])
+    )
+    assert (ours != theirs) == warns
+
+
+def test_the_macro_that_prevents_it_is_named(exported, tmp_path):
+    outcome = exported(template="U0:%x[0,0]\nU1:%suffix[0,0,3]\n")
+    assert (outcome.status, (tmp_path / "text").exists()) == (1, False)
+    assert "CRF++ has no macro %suffix[0,0,3]" in outcome.err
