@@ -20,6 +20,7 @@ FORMS = ("block", "paper")
 _RBF, _LAPLACIAN, _LINEAR, _POLYNOMIAL = range(len(KERNELS))
 
 _MEASURED_BLOCK = 256
+_NEGLIGIBLE_LOG = -15.0
 
 Vectors = NDArray[np.floating[Any]]
 
@@ -60,37 +61,43 @@ def paper_width(outputs: int) -> float:
 
 
 @subkernel
-def _pair(similarity: Similarity, xs: Sample, i: int, ys: Sample, j: int, weight: float) -> float:
-    """Return k(x, y) for x = xs[i] and y = ys[j], and add `weight` times its gradients.
-
-    Every kernel here has ∂k/∂x = own·x + other·y, and by symmetry ∂k/∂y = own·y + other·x.
-    """
-    size = xs.vectors.shape[1]
+def _evaluate(similarity: Similarity, x: Vectors, y: Vectors) -> tuple[float, float, float]:
+    """Return k(x, y), and `own` and `other` such that ∂k/∂x = own·x + other·y."""
     precision = 1.0 / (similarity.width * similarity.width)
     total = 0.0
-    if similarity.kind <= _LAPLACIAN:
-        for d in range(size):
-            difference = xs.vectors[i, d] - ys.vectors[j, d]
-            total += difference * difference
-        if similarity.kind == _RBF:
-            value = math.exp(-0.5 * precision * total)
-            other = value * precision
-        else:
-            distance = math.sqrt(total)
-            value = math.exp(-distance / similarity.width)
-            other = value / (similarity.width * distance) if distance > 1e-12 else 0.0
-        own = -other
-    else:
-        for d in range(size):
-            total += xs.vectors[i, d] * ys.vectors[j, d]
-        value, own, other = total * precision, 0.0, precision
-        if similarity.kind == _POLYNOMIAL:
-            value, other = (1.0 + value) ** 2, 2.0 * (1.0 + value) * precision
+    if similarity.kind > _LAPLACIAN:
+        for d in range(len(x)):
+            total += x[d] * y[d]
+        product = total * precision
+        if similarity.kind == _LINEAR:
+            return product, 0.0, precision
+        return (1.0 + product) ** 2, 0.0, 2.0 * (1.0 + product) * precision
+    for d in range(len(x)):
+        total += (x[d] - y[d]) * (x[d] - y[d])
+    if similarity.kind == _RBF:
+        value = math.exp(-0.5 * precision * total)
+        return value, -value * precision, value * precision
+    distance = math.sqrt(total)
+    value = math.exp(-distance / similarity.width)
+    slope = value / (similarity.width * distance) if distance > 1e-12 else 0.0
+    return value, -slope, slope
+
+
+@subkernel
+def _add_gradient(gradient: Vectors, own: float, x: Vectors, other: float, y: Vectors) -> None:
+    of_x, of_y = np.float32(own), np.float32(other)
+    for d in range(len(x)):
+        gradient[d] += of_x * x[d] + of_y * y[d]
+
+
+@subkernel
+def _pair(similarity: Similarity, xs: Sample, i: int, ys: Sample, j: int, weight: float) -> float:
+    """Return k(xs[i], ys[j]), and add `weight` times its gradient to both."""
+    x, y = xs.vectors[i], ys.vectors[j]
+    value, own, other = _evaluate(similarity, x, y)
     if weight != 0.0:
-        for d in range(size):
-            x, y = xs.vectors[i, d], ys.vectors[j, d]
-            xs.gradients[i, d] += weight * (own * x + other * y)
-            ys.gradients[j, d] += weight * (own * y + other * x)
+        _add_gradient(xs.gradients[i], weight * own, x, weight * other, y)
+        _add_gradient(ys.gradients[j], weight * own, y, weight * other, x)
     return value
 
 
@@ -139,6 +146,21 @@ def block_estimate(similarity: Similarity, labelled: Sample, unlabelled: Sample,
     return across * share + _within(similarity, labelled, weight) + _within(similarity, unlabelled, weight)
 
 
+@kernel
+def add_block_gradient(
+    similarity: Similarity, labelled: Vectors, unlabelled: Sample, j: int, weight: float
+) -> None:
+    """Add `weight` times the block estimate's gradient for unlabelled vector j alone."""
+    x, count = unlabelled.vectors[j], len(unlabelled.vectors)
+    for i in range(len(labelled) + count):
+        if i < count:
+            y, share = unlabelled.vectors[i], 2.0 * weight * (i != j) / (count * (count - 1))
+        else:
+            y, share = labelled[i - count], -2.0 * weight / (count * len(labelled))
+        _, own, other = _evaluate(similarity, x, y)
+        _add_gradient(unlabelled.gradients[j], share * own, x, share * other, y)
+
+
 @subkernel
 def softmax(vectors: Vectors) -> None:
     """Turn each row of scores into probabilities. A lone score is a log-odds."""
@@ -149,7 +171,7 @@ def softmax(vectors: Vectors) -> None:
             top = max(top, row[d])
         total = math.exp(-top) if len(row) == 1 else 0.0
         for d in range(len(row)):
-            row[d] = math.exp(row[d] - top)
+            row[d] = math.exp(row[d] - top) if row[d] - top > _NEGLIGIBLE_LOG else 0.0
             total += row[d]
         for d in range(len(row)):
             row[d] /= total

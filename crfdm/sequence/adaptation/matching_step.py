@@ -1,0 +1,106 @@
+"""The compiled step of distribution matching for a chain: score tokens, apply the MMD term, descend."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.compiled.options import kernel, subkernel
+from crfdm.compiled.rows import fill, largest
+from crfdm.inference.potentials import Batch, Grammar, Weights, score_tokens
+from crfdm.learning.adagrad import Squares, descend_attributes, descend_dense
+from crfdm.learning.mmd import (
+    Sample,
+    Similarity,
+    add_block_gradient,
+    pairwise_estimate,
+    softmax,
+    through_softmax,
+)
+
+# Next to no gradient passes through a softmax that is this sure, and most tokens' are.
+_SETTLED = 0.99
+
+
+class Side(NamedTuple):
+    """One text, the tokens that each step takes (a row of `steps`), and room for one step."""
+
+    batch: Batch
+    steps: NDArray[np.int64]
+    sample: Sample
+    vectors: NDArray[np.float32]  # the step's dense vectors
+
+    @classmethod
+    def of(cls, batch: Batch, steps: NDArray[np.int64], width: int) -> "Side":
+        count = steps.shape[1]
+        sample = Sample(*np.zeros((2, count, width), np.float32))
+        return cls(batch, steps, sample, np.zeros((count, batch.dense.shape[1]), np.float32))
+
+
+class Term(NamedTuple):
+    """With `draws` this is the paper's term: pairwise, on raw potentials, moving both sides.
+
+    With none it is the block estimate on softmaxed potentials, and moves the unlabelled side alone.
+    """
+
+    similarity: Similarity
+    weight: float
+    draws: NDArray[np.int32]
+    start: Grammar  # what every token's potentials start from: 0, and under a softmax -inf as padding
+
+
+@subkernel
+def _score(side: Side, step: int, weights: Weights, start: Grammar) -> None:
+    for i in range(side.steps.shape[1]):
+        token = side.steps[step, i]
+        score_tokens(
+            side.batch.unary, side.batch.dense, token, weights, start, side.sample.vectors[i : i + 1]
+        )
+        fill(side.sample.gradients[i], 0.0)
+
+
+@subkernel
+def _descend(
+    side: Side, step: int, weights: Weights, squares: tuple[Squares, Squares], rates: tuple[float, float]
+) -> None:
+    gradients = side.sample.gradients
+    for i in range(side.steps.shape[1]):
+        token = side.steps[step, i]
+        if len(side.batch.unary.starts):
+            descend_attributes(
+                weights.unary, squares[0], side.batch.unary, token, gradients[i], 1.0, rates[0]
+            )
+        for d in range(side.vectors.shape[1]):
+            side.vectors[i, d] = side.batch.dense[token, d]
+    descend_dense(weights.dense, squares[1], side.vectors, gradients, 1.0, rates[1], side.sample.vectors[0])
+
+
+@kernel
+def match_tokens(
+    term: Term,
+    labelled: Side,
+    unlabelled: Side,
+    weights: Weights,
+    squares: tuple[Squares, Squares],
+    rates: tuple[float, float],
+) -> None:
+    """Descend weight · MMD² at each step. `squares` and `rates` are for attributes, then dense vectors.
+
+    A token is scored once a step and its gradient written once, however many pairs it is in.
+    """
+    for step in range(len(labelled.steps)):
+        _score(labelled, step, weights, term.start)
+        _score(unlabelled, step, weights, term.start)
+        if len(term.draws):
+            pairwise_estimate(term.similarity, labelled.sample, unlabelled.sample, term.draws, term.weight)
+            _descend(labelled, step, weights, squares, rates)
+        else:
+            softmax(labelled.sample.vectors)
+            softmax(unlabelled.sample.vectors)
+            for j in range(unlabelled.steps.shape[1]):
+                if largest(unlabelled.sample.vectors[j]) < _SETTLED:
+                    add_block_gradient(
+                        term.similarity, labelled.sample.vectors, unlabelled.sample, j, term.weight
+                    )
+            through_softmax(unlabelled.sample)
+        _descend(unlabelled, step, weights, squares, rates)

@@ -1,0 +1,79 @@
+"""The options for unlabelled text, checked before any training."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from crfdm.errors import CrfdmError, StrPath, import_extra
+from crfdm.formats.atomic import check_writable
+from crfdm.formats.constraints import Rule, as_rules
+from crfdm.formats.corpus import Corpus
+from crfdm.learning.mmd import FORMS, KERNELS, Similarity
+from crfdm.learning.problem import check_range
+
+METHODS = ("auto", "mmd", "constraints", "none")
+
+_MATCHING = ("mmd_weight", "mmd_width", "mmd_kernel", "mmd_form", "oversample")
+_USED_BY = {
+    "auto": ("constraints", "plot", *_MATCHING),
+    "mmd": ("plot", *_MATCHING),
+    "constraints": ("constraints", "plot"),
+}
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves a choice to the evidence, or to the form."""
+
+    adapt: str = "auto"
+    constraints: list[Rule] | None = None
+    mmd_weight: float | None = None
+    mmd_width: float | None = None
+    mmd_kernel: str = "rbf"
+    mmd_form: str = "block"
+    oversample: int = 10
+    plot: StrPath | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in (("adapt", METHODS), ("mmd_kernel", KERNELS), ("mmd_form", FORMS)):
+            if getattr(self, name) not in choices:
+                raise CrfdmError(f"{name} is one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        check_range("mmd_weight", self.mmd_weight, 0, 1e6)
+        check_range("mmd_width", self.mmd_width, 1e-6, 1e6)
+        check_range("oversample", self.oversample, 1, 1000, whole=True)
+
+    def similarity(self, default_width: float) -> Similarity:
+        return Similarity.named(self.mmd_kernel, self.mmd_width or default_width)
+
+
+def adaptation_options(pool: Corpus | None, *, has_teacher: bool = False, **keywords: Any) -> Options:
+    """The options that `train` was given. `adapt="none"` switches off the others without complaint."""
+    for name in keywords.keys() - {field.name for field in fields(Options)}:
+        raise TypeError(f"train() got an unexpected keyword argument {name!r}")
+    given = {name: value for name, value in keywords.items() if value is not None}
+    if "constraints" in given:
+        given["constraints"] = as_rules(given["constraints"])
+    options = Options(**given)
+    if pool is not None and pool.token_count == 0:
+        raise CrfdmError("the unlabelled text is empty", pool.place(0)[0])
+    if options.adapt == "none":
+        return Options("none")
+    for name in given:
+        flag = f"--{name.replace('_', '-')}"
+        if pool is None:
+            raise CrfdmError(f"{flag} needs unlabelled text; give --unlabeled or --unlabeled-text")
+        if has_teacher and (name in ("plot", *_MATCHING) or options.adapt == "mmd"):
+            raise CrfdmError(
+                f"a teacher labels the text, so nothing is matched; leave out {flag} or --teacher"
+            )
+        if name not in ("adapt", *_USED_BY[options.adapt]):
+            raise CrfdmError(
+                f"--adapt {options.adapt} has no use for {flag}; leave it out, or use --adapt auto"
+            )
+    if options.plot is not None:
+        if Path(options.plot).suffix.lower() not in _PICTURES:
+            raise CrfdmError(f"a plot's name must end in one of {', '.join(_PICTURES)}", options.plot)
+        check_writable(Path(options.plot))
+        import_extra("matplotlib", "plot")
+    return options
