@@ -15,6 +15,14 @@ if TYPE_CHECKING:
     from crfdm.estimators.multilabel import MultiLabelCRF
     from crfdm.estimators.transductive import TransductiveClassifier, TransductiveRegressor
     from crfdm.evaluation.scores import Scores, score
+    from crfdm.formats.constraints import (
+        Exclusion,
+        Implication,
+        LabelsPerRow,
+        Share,
+        Together,
+        read_constraints,
+    )
     from crfdm.formats.corpus import Corpus
     from crfdm.formats.reading import read
     from crfdm.formats.tagged_text import Entity, TaggedText
@@ -22,25 +30,21 @@ if TYPE_CHECKING:
     from crfdm.sequence.tagger import Tagger, load
     from crfdm.sequence.training import TrainingInterrupted, train
 
-_HOMES = {
-    "CRF": "estimators.crf",
-    "Corpus": "formats.corpus",
-    "CrfdmError": "errors",
-    "CrfdmWarning": "errors",
-    "Entity": "formats.tagged_text",
-    "TaggedText": "formats.tagged_text",
-    "MultiLabelCRF": "estimators.multilabel",
-    "select": "sequence.selection",
-    "Scores": "evaluation.scores",
-    "Tagger": "sequence.tagger",
-    "TrainingInterrupted": "sequence.training",
-    "TransductiveClassifier": "estimators.transductive",
-    "TransductiveRegressor": "estimators.transductive",
-    "load": "sequence.tagger",
-    "read": "formats.reading",
-    "score": "evaluation.scores",
-    "train": "sequence.training",
+_EXPORTS = {
+    "errors": "CrfdmError CrfdmWarning",
+    "estimators.crf": "CRF",
+    "estimators.multilabel": "MultiLabelCRF",
+    "estimators.transductive": "TransductiveClassifier TransductiveRegressor",
+    "evaluation.scores": "Scores score",
+    "formats.constraints": "Exclusion Implication LabelsPerRow Share Together read_constraints",
+    "formats.corpus": "Corpus",
+    "formats.reading": "read",
+    "formats.tagged_text": "Entity TaggedText",
+    "sequence.selection": "select",
+    "sequence.tagger": "Tagger load",
+    "sequence.training": "TrainingInterrupted train",
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 _MODULES = ("metrics", "scorers", "utils")
 __all__ = [*_HOMES, *_MODULES]
 

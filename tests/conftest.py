@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
+import crfdm
 from crfdm.cli.main import main
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -53,3 +54,9 @@ def cli(capfdbinary, monkeypatch):
         return Outcome(status, out, err.decode(errors="replace"))
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demo_folder():
+    """The folder of train.conll, dev.conll, test.conll and text.txt that ships with the package."""
+    return Path(crfdm.__file__).parent / "demo_corpus"

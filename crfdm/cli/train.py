@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crfdm.cli.adaptation_flags import adaptation_keywords, add_adaptation_flags
 from crfdm.cli.flags import add_reading_flags, add_threads_flag, reading_options
 from crfdm.errors import CrfdmError
 from crfdm.formats.atomic import check_writable
@@ -32,6 +33,7 @@ _PASSED = [
     "min_count",
     "dropout",
     "margin",
+    "recall_margin",
     "inner",
     "seed",
     "threads",
@@ -72,6 +74,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-f", "--min-count", type=int, default=1, metavar="N", help="leave out features seen fewer times")
     add("--dropout", type=float, metavar="P", help="the share of features hidden at each step of sgd")
     add("--margin", type=float, metavar="M", help="the score by which sgd wants the right label to win")
+    add("--recall-margin", type=float, metavar="M", help="more finds more entities, at a cost in precision")
     add(
         "--inner",
         choices=("bioes", "bio", "none"),
@@ -104,7 +107,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a column file, whose labels are never read; may be repeated",
     )
     add("--unlabeled-text", action="append", default=[], metavar="FILE", help="prose; may be repeated")
-    # ADAPT add_adaptation_flags(group)
+    add_adaptation_flags(group)
 
 
 def run(arguments: argparse.Namespace) -> int | None:
@@ -116,7 +119,7 @@ def run(arguments: argparse.Namespace) -> int | None:
     check_writable(output, [*texts, arguments.template, arguments.vectors])
     corpus = read(arguments.files, **reading_options(arguments))
     options: dict[str, Any] = {name: getattr(arguments, name) for name in _PASSED}
-    # ADAPT options |= adaptation_keywords(arguments)
+    options |= adaptation_keywords(arguments)
     dev = None if arguments.dev is None else read(arguments.dev, like=corpus.layout)
     try:
         tagger = train(corpus, dev=dev, unlabeled=_unlabeled(arguments, corpus), **options)

@@ -186,11 +186,23 @@ def _rows(sentence: Iterable[Token], index: int) -> list[Sequence[str]]:
     for row in rows:
         if not (isinstance(row, tuple | list) and row and all(isinstance(cell, str) for cell in row)):
             raise CrfdmError(f"sentence {index}: a token is a string or a tuple of strings, not {row!r:.40}")
+    try:
+        "".join(map("".join, rows)).encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        raise CrfdmError(
+            f"sentence {index}: a token holds half of a surrogate pair, which is not text"
+        ) from None
     return rows
 
 
 def _label_column(labels: Iterable[Iterable[str]], lengths: list[int]) -> Column:
-    sentences = [list(sentence) for sentence in labels]
+    sentences = []
+    for index, sentence in enumerate(labels):
+        if isinstance(sentence, str) or not isinstance(sentence, Iterable):
+            raise CrfdmError(
+                f"sentence {index}: its labels are {sentence!r:.40}, not a list with one a token"
+            )
+        sentences.append(list(sentence))
     if len(sentences) != len(lengths):
         raise CrfdmError(f"{len(lengths)} sentences, but {len(sentences)} lists of labels")
     for index, (sentence, length) in enumerate(zip(sentences, lengths, strict=True)):

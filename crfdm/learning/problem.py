@@ -68,13 +68,17 @@ class Targets(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """Labelled sentences, and the weights to start from. With no `transitions`, those stay as they are."""
+    """Labelled sentences, and the weights to start from.
+
+    With no `transitions`, those stay as they are. `outside` is the state of tokens in no chunk.
+    """
 
     batch: Batch
     targets: Targets
     grammar: Grammar
     start: Weights
     transitions: bool = True
+    outside: int | None = None
 
     @property
     def labels(self) -> int:
@@ -125,6 +129,7 @@ class Settings:
     threads: int | None = None
     scheduler: Any = None
     step: float | None = None
+    recall: float | None = None
     dense_step: float = 0.05
     dense_dropout: float = 0.2
 
@@ -136,6 +141,7 @@ class Settings:
         check_range("l1", self.l1, 0)
         check_range("dropout", self.dropout, 0, 0.95)
         check_range("margin", self.margin, 0, 50)
+        check_range("recall_margin", self.recall, -20, 20)
 
 
 def check_range(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False) -> None:

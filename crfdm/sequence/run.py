@@ -53,9 +53,10 @@ class TrainingRun:
         habits = init.habits if init else Habits.learn(corpus)
         start = self._start(featurizer, len(codec.states), embedder)
         self.model = ChainModel(featurizer, codec, start, corpus.layout, habits, embedder)
+        outside = next(iter(np.flatnonzero(codec.state_type < 0).tolist()), None)
         has_transitions = featurizer.template.transition_line is not None
         self.problem = Problem(
-            self.encode(corpus), self.targets(corpus), self.model.grammar, start, has_transitions
+            self.encode(corpus), self.targets(corpus), self.model.grammar, start, has_transitions, outside
         )
         self.dev_batch = None if dev is None else self.encode(dev)
         self.record: dict[str, Any] = {
@@ -103,7 +104,7 @@ class TrainingRun:
         problem = problem or self.problem
         algorithm = trainer(self.settings.algorithm)
         settings = algorithm.with_defaults(problem, self.settings)
-        names = ("algorithm", "epochs", "c", "l1", "dropout", "margin", "seed")
+        names = ("algorithm", "epochs", "c", "l1", "dropout", "margin", "recall", "seed")
         self.record |= {name: _plain(getattr(settings, name)) for name in names}
         return self.follow(algorithm.train(problem, settings), settings.epochs)
 

@@ -36,6 +36,7 @@ def train(
     min_count: int = 1,
     dropout: float | None = None,
     margin: float | None = None,
+    recall_margin: float | None = None,
     inner: str = "bioes",
     seed: int = 0,
     threads: int | None = None,
@@ -60,6 +61,8 @@ def train(
         min_count: Leave out attributes that occur fewer times.
         dropout, margin: For `sgd`: the share of attributes hidden at each step, and the score by which
             the right label has to win. By default they follow the corpus's size.
+        recall_margin: For `sgd`: more finds more chunks, at a cost in precision. By default 1 where
+            chunks are rare, as entities are, and otherwise 0.
         inner: The scheme in which chunks are learnt: `bioes`, `bio`, or `none` for the corpus's own.
         threads: By default, the cores that the process may use. It never changes the result.
         scheduler: A Dask scheduler's address or a `Client`, for the batch algorithms.
@@ -72,7 +75,9 @@ def train(
     """
     if not isinstance(corpus, Corpus) or not isinstance(dev, Corpus | None):
         raise CrfdmError("train takes corpora; make them with crfdm.read or crfdm.Corpus.from_sentences")
-    settings = Settings(algorithm, epochs, c, l1, dropout, margin, seed, threads, scheduler)
+    settings = Settings(
+        algorithm, epochs, c, l1, dropout, margin, seed, threads, scheduler, recall=recall_margin
+    )
     trainer(algorithm)
     check_range("min_count", min_count, 1, whole=True)
     if init is not None and template is not None:
@@ -90,11 +95,12 @@ def train(
         options = adaptation_options(pool, has_teacher=teacher is not None, **adaptation)
     embedder = None
     if any(value is not None for value in (vectors, max_words, encoder, layer, earlier and earlier.embedder)):
-        from crfdm.sequence.pretrained import training_embedder
+        from crfdm.sequence.pretrained import pretrained_settings, training_embedder
 
         embedder = training_embedder(
             corpus, earlier, vectors=vectors, max_words=max_words, encoder=encoder, layer=layer, device=device
         )
+        settings = pretrained_settings(settings, corpus)
     run = TrainingRun(
         corpus, lines, settings, dev=dev, inner=inner, min_count=min_count, init=earlier, embedder=embedder
     )

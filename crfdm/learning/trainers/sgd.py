@@ -31,12 +31,19 @@ def with_defaults(problem: Problem, settings: Settings) -> Settings:
         "epochs": min(max(round(1.5e6 / tokens), 7), 20),
         "dropout": 0.1 if tokens < 30_000 else 0.05 if tokens < 150_000 else 0.0,
         "margin": 4.0 if tokens < 150_000 else 3.0,
+        "recall": 1.0 if _chunks_are_rare(problem) else 0.0,
         "c": 100.0,
         "step": 0.25,
     }
     return replace(
         settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None}
     )
+
+
+def _chunks_are_rare(problem: Problem) -> bool:
+    """Whether two tokens in three are outside, as with entities. Then a CRF misses more than it invents."""
+    known = problem.targets.states[problem.targets.states >= 0]
+    return problem.outside is not None and 3 * np.count_nonzero(known == problem.outside) > 2 * len(known)
 
 
 class AveragedSgd:
@@ -62,6 +69,10 @@ class AveragedSgd:
     def use(self, problem: Problem) -> None:
         """Go on with other sentences or targets for the same weights."""
         self.problem = problem = replace(problem, start=self.weights)
+        self._grammar = problem.grammar._replace(unary=problem.grammar.unary.copy())
+        if problem.outside is not None:
+            # A head start that decoding does not give, so that doubtful chunks are found rather than missed.
+            self._grammar.unary[:, problem.outside] += self.settings.recall or 0
         longest, batch = max(problem.check(), 1), problem.batch
         varying = len(batch.pair.starts) > 0
         attributes = (
@@ -85,7 +96,7 @@ class AveragedSgd:
         order = np.require(sentences, np.int64, "CW")
         if len(order) and not 0 <= order.min() <= order.max() < problem.sentences:
             raise ValueError("no such sentence")
-        data = (problem.batch, problem.targets, problem.grammar)
+        data = (problem.batch, problem.targets, self._grammar)
         loss = descend_sentences(
             order, data, (self.weights, self.squares), self.rates, self._scratch, self._lattice
         )
