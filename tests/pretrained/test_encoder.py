@@ -39,27 +39,28 @@ def encoded(encoder, sentences, cache=None):
     return vectors
 
 
-def reference(whole, sentences, layers):
+def reference(whole, sentences, layer):
     """One sentence at a time through every layer, as transformers' own guide does it."""
     tokenizer, model = whole
     rows = []
     for words in filter(None, sentences):
         inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
         hidden = model(**inputs, output_hidden_states=True).hidden_states
-        states = np.hstack([hidden[layer][0].detach().numpy() for layer in layers])
+        states = hidden[layer][0].detach().numpy()
         rows += [states[np.array(inputs.word_ids()) == word].mean(0) for word in range(len(words))]
     return np.array(rows)
 
 
 def test_a_word_is_the_mean_of_its_subwords_two_thirds_of_the_way_up(encoder, whole):
-    assert max(encoder.layers) == len(encoder._model.encoder.layer) == 4
-    expected = reference(whole, SENTENCES, encoder.layers)
+    assert encoder.layer == len(encoder._model.encoder.layer) == 4
+    expected = reference(whole, SENTENCES, encoder.layer)
     np.testing.assert_allclose(encoded(encoder, SENTENCES), expected, rtol=1e-3, atol=1e-5)
 
 
-def test_chosen_layers_lie_side_by_side(minilm, whole):
-    vectors = encoded(Encoder(Origin(str(minilm)), (0, 6), "cpu"), SENTENCES)
-    np.testing.assert_allclose(vectors, reference(whole, SENTENCES, (0, 6)), rtol=1e-3, atol=1e-5)
+@pytest.mark.parametrize("layer", [0, 6])
+def test_a_chosen_layer(minilm, whole, layer):
+    vectors = encoded(Encoder(Origin(str(minilm)), layer, "cpu"), SENTENCES)
+    np.testing.assert_allclose(vectors, reference(whole, SENTENCES, layer), rtol=1e-3, atol=1e-5)
 
 
 def test_a_long_sentence_loses_no_token(encoder, whole):
@@ -67,10 +68,10 @@ def test_a_long_sentence_loses_no_token(encoder, whole):
     vectors = encoded(encoder, [words])
     assert np.isfinite(vectors).all()
     np.testing.assert_allclose(
-        vectors[:447], reference(whole, [words[:510]], encoder.layers)[:447], rtol=1e-3, atol=1e-5
+        vectors[:445], reference(whole, [words[:508]], encoder.layer)[:445], rtol=1e-3, atol=1e-5
     )
     np.testing.assert_allclose(
-        vectors[447:], reference(whole, [words[384:]], encoder.layers)[63:], rtol=1e-3, atol=1e-5
+        vectors[445:], reference(whole, [words[382:]], encoder.layer)[63:], rtol=1e-3, atol=1e-5
     )
 
 
@@ -128,9 +129,9 @@ def test_an_incomplete_folder_is_refused(copied, removed, message):
 
 
 @pytest.mark.parametrize(
-    ("layers", "device", "message"),
-    [((7,), None, "from 0 to 6"), (None, "abacus", "device 'abacus'"), (None, "meta", "--device cpu")],
+    ("layer", "device", "message"),
+    [(7, None, "from 0 to 6"), (None, "abacus", "device 'abacus'"), (None, "meta", "--device cpu")],
 )
-def test_a_bad_option_is_named(minilm, transformers, layers, device, message):
+def test_a_bad_option_is_named(minilm, transformers, layer, device, message):
     with pytest.raises(CrfdmError, match=message):
-        Encoder(Origin(str(minilm)), layers, device)
+        Encoder(Origin(str(minilm)), layer, device)

@@ -1,7 +1,6 @@
 """A frozen encoder's hidden states as features."""
 
 import threading
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,27 +25,29 @@ class ContextualEmbedder:
     """A loaded model starts its encoder at first use, so that looking into it needs no PyTorch."""
 
     origin: Origin
-    layers: tuple[int, ...]
+    layer: int
     width: int
     device: str | None = None
     standardiser: Standardiser | None = None  # set by the first text given to `vectors`
     encoder: Encoder | None = None
 
     @classmethod
-    def open(cls, name: str, layers: Sequence[int] | None, device: str | None) -> "ContextualEmbedder":
-        encoder = Encoder(Origin(name), layers, device)
-        return cls(encoder.origin, encoder.layers, encoder.width, device, encoder=encoder)
+    def open(cls, name: str, layer: int | None, device: str | None) -> "ContextualEmbedder":
+        encoder = Encoder(Origin(name), layer, device)
+        return cls(encoder.origin, encoder.layer, encoder.width, device, encoder=encoder)
 
     @classmethod
-    def restore(cls, container: Container, record: dict[str, Any], width: int) -> "ContextualEmbedder":
-        layers = tuple(record["layers"])
-        if not (layers and all(type(layer) is int and layer >= 0 for layer in layers)):
-            raise ValueError("its encoder's layers are malformed")
+    def restore(
+        cls, container: Container, record: dict[str, Any], dense_weights: Floats
+    ) -> "ContextualEmbedder":
+        layer, width = record["layer"], len(dense_weights)
+        if type(layer) is not int or layer < 0:
+            raise ValueError("its encoder's layer is malformed")
         standardiser = Standardiser.restore(container, width)
-        return cls(Origin.restore(record["origin"]), layers, width, standardiser=standardiser)
+        return cls(Origin.restore(record["origin"]), layer, width, standardiser=standardiser)
 
     def save(self, dense_weights: Floats) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        record = {"kind": "encoder", "origin": self.origin, "layers": self.layers}
+        record = {"kind": "encoder", "origin": self.origin, "layer": self.layer}
         return record, self._fitted().arrays()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -56,7 +57,7 @@ class ContextualEmbedder:
         """A copy whose encoder is running, on `device`, and read from `name` if it has moved."""
         if self.encoder is not None and name is None and device in (None, self.device):
             return replace(self)
-        encoder = Encoder(self.origin.elsewhere(name), self.layers, device or self.device)
+        encoder = Encoder(self.origin.elsewhere(name), self.layer, device or self.device)
         if encoder.width != self.width:
             raise CrfdmError("this encoder does not fit the model, which may be damaged", encoder.origin.name)
         return replace(self, origin=encoder.origin, device=device or self.device, encoder=encoder)

@@ -1,6 +1,6 @@
 """A frozen transformer: sentences in, a vector a word out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,18 +34,14 @@ class _Passage(NamedTuple):
     windows: list[Window]
 
 
-def default_layers(depth: int) -> tuple[int, ...]:
-    """Two thirds of the way up. The layers above serve the pretraining task more than ours."""
-    return (max(1, round(2 * depth / 3)),)
-
-
 class Encoder:
-    """The hidden states of `layers`, side by side, averaged over each word's subwords.
+    """The hidden states of one layer, averaged over each word's subwords. Those above are never loaded.
 
-    Layer 0 is the input embeddings. Layers above the highest one asked for are never loaded.
+    Layer 0 is the input embeddings. The default is two thirds of the way up, as the top layers serve the
+    pretraining task more than ours.
     """
 
-    def __init__(self, origin: hub.Origin, layers: Sequence[int] | None, device: str | None) -> None:
+    def __init__(self, origin: hub.Origin, layer: int | None, device: str | None) -> None:
         self._torch = import_extra("torch", "encoder")
         transformers = import_extra("transformers", "encoder")
         self._device = self._usable_device(device or "cpu")
@@ -55,13 +51,15 @@ class Encoder:
             if config.is_encoder_decoder:
                 raise CrfdmError("this model has a decoder too; choose an encoder such as BERT", origin.name)
             depth = config.num_hidden_layers
-            self.layers = tuple(layers or default_layers(depth))
-            config.num_hidden_layers = min(depth, max(1, *self.layers))
+            self.layer: int = round(2 * depth / 3) if layer is None else layer
+            if self.layer > depth:
+                raise CrfdmError(
+                    f"it has no layer {layer}; give --layer a number from 0 to {depth}", origin.name
+                )
+            config.num_hidden_layers = max(1, self.layer)
             self._model = self._load_model(transformers, folder, config, origin.name)
             self._load_tokenizer(transformers, folder, config, origin.name)
             self.origin = origin.confirmed(self._fingerprint(folder), "--encoder")
-            if not all(0 <= layer <= depth for layer in self.layers):
-                raise CrfdmError(f"--encoder-layers must be from 0 to {depth} for this encoder", origin.name)
             self.width = self._forward([np.array([self._unknown], np.int32)]).shape[-1]
 
     def _usable_device(self, name: str) -> Any:
@@ -141,7 +139,7 @@ class Encoder:
         bounds = offsets_of(lengths)
         places = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths)
         ids = np.append(pieces.ids, np.int32(self._unknown))[places]
-        setting = repr((self.origin.fingerprint, self.layers, self._before, self._after)).encode()
+        setting = repr((self.origin.fingerprint, self.layer, self._before, self._after)).encode()
         passages: dict[bytes, _Passage] = {}
         for window in cut_windows(corpus.offsets, bounds, self._capacity):
             read = ids[bounds[window.first] : bounds[window.last]], lengths[window.first : window.last]
@@ -174,7 +172,7 @@ class Encoder:
                 attention_mask=self._torch.tensor(mask, device=self._device),
                 output_hidden_states=True,
             ).hidden_states
-            return self._torch.cat([states[layer] for layer in self.layers], -1)[:, len(self._before) :].cpu()
+            return states[self.layer][:, len(self._before) :].cpu()
 
 
 def _kept_runs(passage: _Passage, vectors: Halves) -> Iterator[tuple[slice, Halves]]:

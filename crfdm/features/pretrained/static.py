@@ -2,11 +2,11 @@
 
 With e(w) the mean of word w's rows in the table and z = (e − mean) · scale, token t's vector is
 
-    [ z(t),  z(t − 1) · components,  z(t + 1) · components ]
+    [ z(t),  z(t − 1) · components,  z(t + 1) · components,  and likewise for t − 2 and t + 2 ]
 
-where z is 0 for an unknown word and beyond the sentence. All of that is linear in the table, so
-multiplying through by the dense weights gives each row of the table a score row for each of the three
-places. Tagging reads only those.
+where z is 0 for an unknown word and beyond the sentence, and the components are z's first principal
+ones, at variance 1. All of that is linear in the table, so multiplying through by the dense weights
+gives each row of the table a score row for each of the five places. Tagging reads only those.
 """
 
 from dataclasses import dataclass, replace
@@ -25,10 +25,11 @@ from crfdm.features.pretrained.tables import read_table
 from crfdm.formats.container import Container
 from crfdm.formats.corpus import Corpus
 
-PLACES = (0, -1, 1)
-COMPONENTS = 64
-WHITEN = 0.0
-GAIN = 1.0
+# Model files depend on the places and their order.
+PLACES = (0, -1, 1, -2, 2)
+_COMPONENTS = 48
+# A direction in which a small training set hardly varies is not scaled up further than this.
+_LEAST_VARIANCE = 0.1
 
 _SPLITTERS: dict[str, type[WordList | Subwords]] = {"words": WordList, "subwords": Subwords}
 
@@ -59,9 +60,9 @@ class StaticEmbedder:
             raise CrfdmError("it has a vector for none of the training words; check its language", name)
         standardiser = Standardiser.fit(means, counts)
         weighted = standardiser.apply(means) * np.sqrt(counts / counts.sum(), dtype=np.float32)[:, None]
-        values, axes = np.linalg.eigh(weighted.T @ weighted)
-        axes = GAIN * axes / values.clip(1e-2) ** WHITEN
-        return cls(origin, splitter, standardiser, np.ascontiguousarray(axes[:, ::-1][:, :COMPONENTS]), table)
+        variances, axes = np.linalg.eigh(weighted.T @ weighted)
+        whitened = axes / np.sqrt(variances.clip(_LEAST_VARIANCE))
+        return cls(origin, splitter, standardiser, whitened[:, ::-1][:, :_COMPONENTS].copy(), table)
 
     @classmethod
     def restore(cls, container: Container, record: dict[str, Any], dense_weights: Floats) -> "StaticEmbedder":
