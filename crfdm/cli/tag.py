@@ -118,6 +118,8 @@ def _format(arguments: argparse.Namespace, paths: list[str], on_terminal: bool) 
         )
     if is_text and not all_jsonl and arguments.keep_labels:
         raise CrfdmError("plain text has no labels to keep; give --keep-labels a column or JSON lines file")
+    if arguments.keep_labels and arguments.constraints is not None:
+        raise CrfdmError("kept labels could break the constraints; give --keep-labels or --constraints")
     if is_text and (arguments.columns is not None or arguments.label_column is not None):
         raise CrfdmError("plain text has no columns; leave out --columns and --label-column")
     usual = "jsonl" if all_jsonl else "text" if is_text and on_terminal and not detailed else "conll"

@@ -37,7 +37,8 @@ def _usual_temperature(model: ChainModel) -> float:
     """
     if model.record.get("algorithm") != "sgd":
         return 1.0
-    return 1.15 + (model.record.get("margin") or 0) * min(2 / len(model.codec.states), 0.5)
+    stretch = min(max(2.3 / len(model.codec.states), 0.15), 0.47)
+    return 1.15 + stretch * (model.record.get("margin") or 0)
 
 
 def _fitted_temperature(model: ChainModel, batch: Batch, states: NDArray[np.int32], usual: float) -> float:

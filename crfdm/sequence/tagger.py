@@ -50,6 +50,8 @@ class Tagger:
         """
         corpus, model = as_corpus(sentences), self._model
         if constraints is not None:
+            if keep_labels:
+                raise CrfdmError("kept labels could break the constraints; give keep_labels or constraints")
             from crfdm.sequence.adaptation import constrained_model
 
             model = constrained_model(model, corpus, constraints)

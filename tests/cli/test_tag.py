@@ -160,6 +160,18 @@ def test_json_lines_keep_their_other_fields_and_lose_their_gold(tag, tmp_path):
     assert [fields["tags"] for fields in objects(tag(path))] == [[], LABELS]
 
 
+def test_constraints_hold_over_all_the_files_together(tag, model, tmp_path):
+    (tmp_path / "rules.toml").write_text('[[share]]\nlabel = "PER"\nmax = 0.05\n')
+    paths = [DEMO / "dev.conll", DEMO / "test.conll"]
+    free, bound = (
+        columns(tag(*paths, *flags))[2] for flags in ([], ["--constraints", tmp_path / "rules.toml"])
+    )
+    shares = [sum(label.endswith("PER") for label in labels) / len(labels) for labels in (free, bound)]
+    assert shares[0] > 0.08 and 0.03 < shares[1] < 0.052
+    from_python = crfdm.load(model).tag(crfdm.read(paths), constraints=tmp_path / "rules.toml")
+    assert [label for sentence in from_python for label in sentence] == bound
+
+
 def test_conllu_gets_figures_in_misc(tag):
     rows = "".join(f"{n}\t{token}" + "\t_" * 8 + "\n" for n, token in enumerate(ROWS.split(), 1))
     output = tag("--confidence", "--label-column", "misc:NER", stdin=rows)
@@ -188,6 +200,7 @@ def test_a_model_reads_the_column_that_the_one_before_it_adds(cli, model, tmp_pa
         (["--nbest", "0"], "from 1 to"),
         (["--min-confidence", "80"], "from 0 to 1"),
         (["--text", "--keep-labels"], "no labels to keep"),
+        (["--keep-labels", "--constraints", "rules.toml"], "could break"),
         (["--text", "--columns", "1"], "no columns"),
         (["--format", "html", "--nbest", "2"], "use conll or jsonl"),
         (["--text"], "<stdin>:2: this is not utf-8"),

@@ -1,0 +1,32 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs_and_ends_with_a_better_tagger(shared, tmp_path):
+    blocks = re.findall(r"(?<!<!-- not run -->\n)^```sh\n(.*?)^```", TUTORIAL.read_text("utf-8"), re.M | re.S)
+    script = "\n".join(['crfdm() { "$PYTHON" -m crfdm "$@"; }', *blocks])
+    data = shared("corpora/ncbi_disease").resolve().parents[1]
+    done = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"CRFDM_DATA": str(data), "PYTHON": sys.executable},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "warning" not in done.stderr
+    assert ">cystic fibrosis<" not in (tmp_path / "notes.html").read_text("utf-8")
+    assert "Us4:osis" in done.stdout
+    assert re.search(r"other's F1 of [\d.]+: \+.*unlikely to be chance", done.stdout)
+    assert json.loads((tmp_path / "scores.json").read_text())["f1"] > 0.6
+    last = json.loads((tmp_path / "entities.jsonl").read_text("utf-8").splitlines()[-1])
+    assert "Wilson disease" in [entity["text"] for entity in last["entities"]]
