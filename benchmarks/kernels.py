@@ -85,9 +85,7 @@ def latency_rows(corpus: crfdm.Corpus) -> Iterator[list[str]]:
 if __name__ == "__main__":
     text = crfdm.read(data_path(CORPORA["conll2000"].train))
     limit = machine_limits()
-    print(
-        f"One core does {limit[0] / 1e9:.0f} billion multiply-adds and reads {limit[1] / 1e9:.0f} GB a second.\n"
-    )
+    print(f"One core, a second: {limit[0] / 1e9:.0f} billion multiply-adds, {limit[1] / 1e9:.0f} GB read.\n")
     header = ["Labels", "Summing weights", "Viterbi", "Marginals", "SGD"]
     print_table(header, (kernel_row(text[:3000], labels, *limit) for labels in (3, 8, 22, 45, 100, 400)))
     print_table(["Template", "One sentence from Python, median"], latency_rows(text))

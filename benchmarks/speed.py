@@ -1,4 +1,4 @@
-"""Whole processes on CoNLL-2000 with CRF++'s chunking template, beside the peers. Run it on an idle machine."""
+"""Whole processes on CoNLL-2000 with CRF++'s chunking template, beside the peers, on an idle machine."""
 
 import argparse
 import gzip

@@ -19,7 +19,7 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
         "--columns",
         type=_columns,
         metavar="LIST",
-        help="the columns that the model sees, counted from 0, the token first (default: those before the label)",
+        help="the columns that the model sees, from 0, the token first (default: those before the label)",
     )
     group.add_argument(
         "--label-column",

@@ -73,7 +73,8 @@ class Featurizer:
         needed = self.template.columns_needed
         if len(corpus.columns) < needed and corpus.token_count:
             raise CrfdmError(
-                f"the model reads columns 0 to {needed - 1}, but this text lacks column {len(corpus.columns)}; "
+                f"the model reads columns 0 to {needed - 1}, but this text lacks "
+                f"column {len(corpus.columns)}; "
                 "add it, or put a model that predicts it before this one",
                 *corpus.place(0),
             )

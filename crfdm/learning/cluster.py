@@ -1,4 +1,4 @@
-"""The batch objective on a Dask cluster: shards stay on the workers, and only weights and gradients travel."""
+"""The batch objective on a Dask cluster: shards stay on the workers; only weights and gradients travel."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -27,7 +27,7 @@ def log_loss(
 
     The gradient is the marginals over all paths less the marginals over the paths that agree with
     the targets. With every label known, the latter is the one gold path. A softmax margin lowers each
-    known label's score by `margin` in the first term, so that it has to win by that much.
+    allowed label's score by `margin` in both terms, so that it has to win by that much.
     Soft targets give the unary gradient alone, and no loss.
     """
     rolled_loops()
@@ -40,6 +40,10 @@ def log_loss(
         lowest = min(lowest, states[t])
         if states[t] >= 0:
             unary[t, states[t]] -= margin
+        elif states[t] != SOFT:
+            for j in range(edges.shape[1]):
+                if targets.choices[-1 - states[t], j] == 0:
+                    unary[t, j] -= margin
     loss = forward_backward(unary, edges, lattice, gradient, edge_gradient, 0.0 if lowest == SOFT else weight)
     if lowest == SOFT:
         for t in range(length):

@@ -12,6 +12,7 @@ from crfdm.progress import log
 from crfdm.sequence.calibration import calibrated
 from crfdm.sequence.model import ChainModel, Sentences, as_corpus
 from crfdm.sequence.run import TrainingRun
+from crfdm.sequence.storage import load_model
 from crfdm.sequence.tagger import Tagger, model_of
 
 
@@ -84,22 +85,31 @@ def train(
         raise CrfdmError("a model that --init goes on from keeps its own template; leave out -t")
     if teacher is not None and unlabeled is None:
         raise CrfdmError("a teacher needs text to label; give --unlabeled or --unlabeled-text")
+    if device is not None and encoder is None and init is None and teacher is None:
+        raise CrfdmError("--device says where an encoder runs; give --encoder too")
     earlier = None if init is None else model_of(init)
     lines = earlier.featurizer.template if earlier else template_for(corpus, template)
     pool = None if unlabeled is None else as_corpus(unlabeled)
-    teacher_model = None if teacher is None else model_of(teacher)
-    options = None
+    teacher_model = None if teacher is None else _teacher_model(teacher, device)
+    options: Any = None
     if adaptation or pool is not None:
         from crfdm.sequence.adaptation import adaptation_options
 
         options = adaptation_options(pool, has_teacher=teacher is not None, **adaptation)
     embedder = None
     if any(value is not None for value in (vectors, max_words, encoder, layer, earlier and earlier.embedder)):
-        from crfdm.sequence.pretrained import pretrained_settings, training_embedder
+        from crfdm.sequence.pretrained import training_embedder
 
         embedder = training_embedder(
             corpus, earlier, vectors=vectors, max_words=max_words, encoder=encoder, layer=layer, device=device
         )
+    if teacher_model is not None and pool is not None:
+        from crfdm.sequence.teaching import taught_corpus
+
+        corpus = taught_corpus(corpus, teacher_model, pool, options.constraints)
+    if embedder is not None:
+        from crfdm.sequence.pretrained import pretrained_settings
+
         settings = pretrained_settings(settings, corpus)
     run = TrainingRun(
         corpus, lines, settings, dev=dev, inner=inner, min_count=min_count, init=earlier, embedder=embedder
@@ -112,7 +122,7 @@ def train(
         f"{run.model.featurizer.unary.size:,}",
     )
     try:
-        return Tagger(_learn(run, pool, teacher_model, options))
+        return Tagger(calibrated(_learn(run, pool, options), run))
     except KeyboardInterrupt:
         if run.latest is None:
             raise
@@ -125,15 +135,15 @@ def template_for(corpus: Corpus, template: StrPath | Template | None) -> Templat
     return load_template(template or "ner", encoding if "U".encode(encoding) == b"U" else "utf-8")
 
 
-def _learn(run: TrainingRun, pool: Corpus | None, teacher: ChainModel | None, options: Any) -> ChainModel:
+def _teacher_model(teacher: Tagger | StrPath, device: str | None) -> ChainModel:
+    return (
+        model_of(teacher) if isinstance(teacher, Tagger | ChainModel) else load_model(teacher, device=device)
+    )
+
+
+def _learn(run: TrainingRun, pool: Corpus | None, options: Any) -> ChainModel:
     if pool is None:
-        model = run.finished(run.fit())
-    elif teacher is not None:
-        from crfdm.sequence.teaching import learn_from_teacher
+        return run.finished(run.fit())
+    from crfdm.sequence.adaptation import adapt
 
-        model = learn_from_teacher(run, teacher, pool, options)
-    else:
-        from crfdm.sequence.adaptation import adapt
-
-        model = adapt(run, pool, options)
-    return calibrated(model, run)
+    return adapt(run, pool, options)

@@ -44,9 +44,12 @@ def enumerated_loss(problem, weights, margin):
         score = unary[range(LENGTH), path].sum() + weights.transition[path[:-1], path[1:]].sum()
         if len(weights.pair):
             score += weights.pair[range(LENGTH - 1), path[:-1], path[1:]] @ batch.pair.values
-        pairs = list(zip(path, states, strict=True))
-        everything.append(score + margin * sum(0 <= state != label for label, state in pairs))
-        if all(label == state if state >= 0 else CHOICES[-1 - state, label] for label, state in pairs):
+        pairs = zip(path, states, strict=True)
+        wrong = sum(
+            label != state if state >= 0 else not CHOICES[-1 - state, label] for label, state in pairs
+        )
+        everything.append(score + margin * wrong)
+        if not wrong:
             agreeing.append(score)
     return problem.targets.sentence_weights[0] * (logsumexp(everything) - logsumexp(agreeing))
 

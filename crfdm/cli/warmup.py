@@ -1,0 +1,34 @@
+"""Compile the kernels ahead of time, for a container image or a read-only install.
+
+They are kept inside the package if it is writable, or else in the user's cache folder, or in
+NUMBA_CACHE_DIR if that is set. They suit this machine's processor: to share them between different
+ones, set NUMBA_CPU_NAME=generic both now and when running.
+"""
+
+import argparse
+
+EXAMPLES = """\
+  crfdm warmup
+  NUMBA_CACHE_DIR=/opt/kernels crfdm warmup --only tagger
+"""
+
+_PARTS = ("tagger", "trainers", "estimators")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--only",
+        choices=_PARTS,
+        help="tagger: default training and tagging; trainers: other algorithms, CRF++'s commands and "
+        "adaptation; estimators: the scikit-learn classes",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from crfdm.cli.rehearsal import rehearse
+    from crfdm.progress import log
+
+    for part in [arguments.only] if arguments.only else _PARTS:
+        log.info("compiling for the %s", part)
+        rehearse(part)
+    log.info("ready")
