@@ -32,15 +32,22 @@ class Dialect:
 
 @dataclass(frozen=True)
 class RawBlock:
-    """Whole sentences as UTF-8, from line `line` on. No row lies before `start`. It can be pickled."""
+    """Whole sentences as UTF-8, from line `line` on. No row lies before `start`. It can be pickled.
+
+    A file's last block may hold only the `fault` that stopped its reading. Raising it on parsing keeps
+    errors in the file's order, however far ahead of the parsing blocks are drawn.
+    """
 
     dialect: Dialect
     line: int
     data: bytes
     start: int = 0
     skipped_lines: int = 0
+    fault: CrfdmError | None = None
 
     def parse(self) -> "ParsedBlock":
+        if self.fault is not None:
+            raise self.fault
         return ParsedBlock(self)
 
 

@@ -38,7 +38,10 @@ def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iter
         first, settled = _first_block(head, name, request)
         yield first
         if settled:
-            yield from (RawBlock(first.dialect, *later) for later in chunks)
+            try:
+                yield from (RawBlock(first.dialect, *later) for later in chunks)
+            except CrfdmError as fault:
+                yield RawBlock(first.dialect, 0, b"", fault=fault)
 
 
 def _whole_sentences(chunks: Iterator[Chunk], name: str) -> Iterator[Chunk]:
@@ -131,6 +134,7 @@ def _dialect(rows: list[Line], name: str, request: Request) -> Dialect:
     if kind == "crfpp" and not request.labeled and like.columns is not None:
         syntax = Syntax(max(columns) + 1, markup=False, extra_fields=True)
     else:
-        syntax = Syntax(shape.width, tabs_only=shape.separator == "\t", markup=kind != "crfpp")
+        capital_tags = sniffing.has_capital_tags(rows, shape)
+        syntax = Syntax(shape.width, shape.separator == "\t", kind != "crfpp", capital_tags=capital_tags)
     separator = "\t" if shape.width == 1 or "\t" in usual.text else " "
     return Dialect(name, layout, syntax, separator, request.labeled, usual.number)

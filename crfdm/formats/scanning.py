@@ -21,6 +21,7 @@ Words = NDArray[np.uint64]
 Positions = NDArray[np.int32]
 
 TAB, LF, CR, SPACE, HASH, DASH, EQUALS = b"\t\n\r #-="
+_CAPITAL_A, _CAPITAL_Z, _SMALL_A, _SMALL_Z, _ZERO, _NINE = b"AZaz09"
 _DOCSTART, _DOCSTART_END = (uint64(int.from_bytes(part, "little")) for part in (b"-DOCSTAR", b"OCSTART-"))
 _BOM = uint64(0xBFBBEF)
 _SLACK = 16
@@ -52,6 +53,7 @@ class Syntax(NamedTuple):
     tabs_only: bool = False  # a space inside a field belongs to it
     markup: bool = True  # comments and -DOCSTART- lines are not rows
     extra_fields: bool = False  # a row may be wider than `width`
+    capital_tags: bool = False  # a row's last field starts with a capital, or has no letter or digit
 
 
 class Rows(NamedTuple):
@@ -142,6 +144,7 @@ def _split(
     tabs_only: bool,
     markup: bool,
     extra_fields: bool,
+    capital_tags: bool,
     slots: Positions,
     starts: Positions,
     ends: Positions,
@@ -165,7 +168,7 @@ def _split(
         while (code == SPACE) | (code == TAB):
             position += 1
             code = data[uint64(position)]
-        first = stop = position
+        first = begin = stop = position
         fields = 0
         while (code != LF) & (code != CR):
             begin = position
@@ -212,6 +215,10 @@ def _split(
                 gaps += data[index] == SPACE
             short_row = fields == width - 1 and data[first + 1] > HASH and not assigns
             comment = (spaced and (keyed or fields == 1)) or (fields != width and not short_row)
+            # Tagging widens the rows, so a comment may come to have their width, but not their tags.
+            if capital_tags and data[first + 1] <= SPACE and not _CAPITAL_A <= data[begin] <= _CAPITAL_Z:
+                for index in range(begin, stop):
+                    comment |= (_SMALL_A <= data[index] <= _SMALL_Z) | (_ZERO <= data[index] <= _NINE)
 
         if boundary:
             sentences += not at_top

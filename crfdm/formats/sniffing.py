@@ -23,6 +23,7 @@ _LABEL_HEADING = re.compile(
     r"(?:(?:ne|ner|pos|chunk|bio|iob|entity|gold)[-_ ]?)?(?:tag|label)s?|ner|[ux]?pos|chunk|entity|class|gold"
 )
 _OTHER_HEADING = re.compile(r"(?:.*[-_ ])?id|index|sent.*|doc.*|lemma|feats|head|dep.*|misc|start|end")
+_CAPITAL_TAG = re.compile(r"[A-Z]|[^a-z0-9]*$")
 _WORD_ID = re.compile(r"\d+(?:[-.]\d+)?")
 _TAG = re.compile(r"[A-Z]+(?:[-_|$/].*)?|.*\d")
 
@@ -90,6 +91,11 @@ def shape_of(rows: Sequence[Line]) -> Shape:
     # `paste` joins a column to a space-separated file with a tab; then every row has the same spaces.
     pasted = len(rows) > 2 and len(blank_widths) == 1 and by_blanks.width > by_tabs.width
     return by_blanks if pasted else by_tabs
+
+
+def has_capital_tags(rows: Sequence[Line], shape: Shape) -> bool:
+    """Whether every row ends in a tag such as `B-PER`, `NN` or `:`."""
+    return shape.width > 1 and all(_CAPITAL_TAG.match(shape.fields(row.text)[-1]) for row in rows)
 
 
 def is_conllu(rows: Sequence[Line], shape: Shape) -> bool:

@@ -48,8 +48,8 @@ def path(tmp_path_factory):
 
 
 def tagged(path, like=None, **options):
-    """The echo, with each token's length appended."""
-    blocks = (pickle.loads(pickle.dumps(block)).parse() for block in stream(path, like, **options))
+    """The echo, with each token's length appended. All blocks are drawn before any is parsed."""
+    blocks = (pickle.loads(pickle.dumps(block)).parse() for block in list(stream(path, like, **options)))
     return b"".join(
         block.render([Column.of(str(len(token)) for token in block.corpus.columns[0].strings())])
         for block in blocks
