@@ -90,6 +90,13 @@ def load_embedder(
     return embedder
 
 
+def with_vector_cache(model: ChainModel) -> ChainModel:
+    """The same model, but if it has an encoder, the text that it tags is cached as training text is."""
+    if not isinstance(model.embedder, ContextualEmbedder):
+        return model
+    return replace(model, embedder=replace(model.embedder, caches_scores=True))
+
+
 _KINDS: dict[str, type[StaticEmbedder | ContextualEmbedder]] = {
     "vectors": StaticEmbedder,
     "encoder": ContextualEmbedder,

@@ -17,6 +17,7 @@ from crfdm.formats.corpus import Column, Corpus
 from crfdm.progress import log
 from crfdm.sequence.adaptation.decoding import ScoredText, bounds_of, with_bias
 from crfdm.sequence.model import ChainModel
+from crfdm.sequence.pretrained import with_vector_cache
 
 
 def taught_corpus(corpus: Corpus, teacher: ChainModel, pool: Corpus, rules: Sequence[Rule] | None) -> Corpus:
@@ -33,7 +34,7 @@ def taught_corpus(corpus: Corpus, teacher: ChainModel, pool: Corpus, rules: Sequ
     scheme = detect_scheme(ours, corpus.offsets)
     _check_same_task(list(used_labels(ours)), scheme, teacher)
     log.info("the teacher labels %s sentences, %s tokens", f"{len(pool):,}", f"{pool.token_count:,}")
-    labels = codec.decode(_best_states(teacher, pool, rules), pool.offsets)
+    labels = codec.decode(_best_states(with_vector_cache(teacher), pool, rules), pool.offsets)
     # A model from CRF++ has plain classes even where they spell chunks.
     theirs = codec.scheme or detect_scheme(labels, pool.offsets)
     if scheme is not None and theirs is not None:

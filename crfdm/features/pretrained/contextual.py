@@ -1,7 +1,7 @@
 """A frozen encoder's hidden states as features."""
 
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,12 +24,15 @@ _ONE_AT_A_TIME = threading.RLock()
 class ContextualEmbedder:
     """A loaded model starts its encoder at first use, so that looking into it needs no PyTorch."""
 
+    runs_own_threads = True
+
     origin: Origin
     layer: int
     width: int
     device: str | None = None
     standardiser: Standardiser | None = None  # set by the first text given to `vectors`
     encoder: Encoder | None = None
+    caches_scores: bool = False  # whether `scores` uses the cache, as `vectors` always does
 
     @classmethod
     def open(cls, name: str, layer: int | None, device: str | None) -> "ContextualEmbedder":
@@ -73,8 +76,8 @@ class ContextualEmbedder:
 
     def scores(self, corpus: Corpus, dense_weights: Floats) -> Floats:
         scores = np.empty((corpus.token_count, dense_weights.shape[1]), np.float32)
-        with _ONE_AT_A_TIME:
-            for tokens, states in self._encoder().encode(corpus):
+        with _ONE_AT_A_TIME, closing(VectorCache()) if self.caches_scores else nullcontext() as cache:
+            for tokens, states in self._encoder().encode(corpus, cache):
                 # einsum, because BLAS's threads would spin on the cores that PyTorch needs.
                 vectors = self._fitted().apply(states.astype(np.float32))
                 scores[tokens] = np.einsum("td,dp->tp", vectors, dense_weights)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm import limits
 from crfdm.formats.container import Container
 
 Floats = NDArray[np.float32]
@@ -24,7 +25,7 @@ class Standardiser(NamedTuple):
         mean = np.einsum("i,ij->j", shares, vectors)
         variance = np.einsum("i,ij,ij->j", shares, vectors, vectors) - mean**2
         spread = np.sqrt(variance.clip(0))
-        if spread.max() <= 1e-6 * np.abs(mean).max():
+        if spread.max() <= 1e-6 * np.abs(mean).max() + 1e-12:
             spread[:] = 1
         scale = 1 / spread.clip(_LEAST_RELATIVE_SPREAD * spread.mean())
         return cls(mean.astype(np.float32), scale.astype(np.float32))
@@ -45,6 +46,6 @@ class Standardiser(NamedTuple):
 
 def finite_array(container: Container, name: str, *shape: int | None) -> Floats:
     array = container.array(name, np.float32, *shape)
-    if not np.isfinite(array).all():
-        raise ValueError(f"array {name} is not finite")
+    if not -limits.WEIGHT_SIZE < array.min(initial=0) <= array.max(initial=0) < limits.WEIGHT_SIZE:
+        raise ValueError(f"array {name} holds a number that is out of range")
     return array

@@ -43,6 +43,8 @@ class _Folded(NamedTuple):
 class StaticEmbedder:
     """A table of word or subword vectors. A loaded model has only its score rows."""
 
+    runs_own_threads = False
+
     origin: Origin
     splitter: Splitter
     standardiser: Standardiser
