@@ -16,9 +16,6 @@ from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.container import refusing_damage
 from crfdm.formats.double_array import build_trie, list_trie
 
-# No trained weight comes near this, and sums of such weights cannot overflow.
-LARGEST_WEIGHT = 1e20
-
 _VERSION = 100
 _HEADER = struct.Struct("<IidIII")  # version, 0, cost factor, weights, columns, bytes of trie
 _SIZE = struct.Struct("<I")
@@ -162,5 +159,5 @@ def _check(model: CrfppModel) -> None:
     sizes = np.where(model.is_bigram(), count * count, count)[order]
     if sizes.sum() != len(model.weights) or np.any(model.bases[order] != np.cumsum(sizes) - sizes):
         raise ValueError("its features do not match its weights")
-    if not np.all(np.abs(model.weights) < LARGEST_WEIGHT):
+    if not np.all(np.abs(model.weights) < limits.WEIGHT_SIZE):
         raise ValueError("a weight is not a finite number")

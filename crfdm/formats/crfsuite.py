@@ -11,7 +11,6 @@ from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.container import refusing_damage
 from crfdm.formats.corpus import offsets_of
 from crfdm.formats.cqdb import read_strings, table_of
-from crfdm.formats.crfpp import LARGEST_WEIGHT
 
 # lCRF, size, FOMC, version, 0, labels, attributes, and where each of the five chunks starts
 _HEADER = struct.Struct("<4sI4sIIII5I")
@@ -72,7 +71,7 @@ def _parse(content: bytes) -> CrfsuiteModel:
         (features["kind"] > TRANSITION) | (features["source"] >= sources) | (features["label"] >= label_count)
     ):
         raise ValueError("a weight belongs to no attribute or label")
-    if not np.all(np.abs(features["weight"]) < LARGEST_WEIGHT):
+    if not np.all(np.abs(features["weight"]) < limits.WEIGHT_SIZE):
         raise ValueError("a weight is not a finite number")
     return CrfsuiteModel(labels, attributes, features)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm import limits
 from crfdm.errors import CrfdmError
 from crfdm.inference.potentials import Weights
 from crfdm.learning.curvature import Vector
@@ -47,7 +48,7 @@ def filled(settings: Settings, **defaults: Any) -> Settings:
 def checked(epochs: Iterator[Epoch]) -> Iterator[Epoch]:
     """Stop a run whose numbers have overflowed, rather than let it end in a useless model."""
     for number, epoch in enumerate(epochs, 1):
-        if not (np.isfinite(epoch.loss) and np.abs(epoch.weights).max(initial=0) < 1e20):
+        if not (np.isfinite(epoch.loss) and np.abs(epoch.weights).max(initial=0) < limits.WEIGHT_SIZE):
             raise CrfdmError(f"training diverged in iteration {number}; scale down large feature values")
         yield epoch
 

@@ -128,7 +128,7 @@ def _add_tokens(sink: Sink, batch: Batch, start: int, length: int, gain: float, 
     for t in range(length if len(starts) else 0):
         gradient = scratch.gradient[t]
         for k in range(np.uint64(starts[start + t]), np.uint64(starts[start + t + 1])):
-            _add_row(sink, np.int64(ids[k]), gain * values[k] if len(values) else gain, gradient)
+            _add_row(sink, int(ids[k]), gain * values[k] if len(values) else gain, gradient)
     first_dense_row = len(sink.table) - sink.sizes.dense
     for d in range(batch.dense.shape[1]):
         fill(scratch.spare[0], 0.0)

@@ -193,10 +193,10 @@ def _find_paths(unary: Scores, edges: Scores, targets: Targets, start: int, scra
 def _list_difference(batch: Batch, start: int, length: int, state: _State, scratch: _Scratch) -> int:
     """List Δ's entries for the weights that exist, each place once, and return how many there are."""
     gold, best, sizes, width = scratch.gold, scratch.best, state.sizes, scratch.unary.shape[1]
-    transitions, block, size = sizes.unary * width, sizes.labels * width, np.int64(0)
+    transitions, block, size = sizes.unary * width, sizes.labels * width, 0
     dense = len(state.weights) - sizes.dense * width
     for t in range(length):
-        right, wrong = np.int64(gold[t]), np.int64(best[t])
+        right, wrong = int(gold[t]), int(best[t])
         if right != wrong:
             size = _note_attributes(batch.unary, start + t, width, right, wrong, scratch, size)
             for d in range(batch.dense.shape[1]):

@@ -64,7 +64,7 @@ class Shard:
         if own.shape != self.positions.shape:
             raise ValueError("these are not the shard's weights")
         table, gradient = (self.sizes.zeros(np.float32) for _ in range(2))
-        _add_at(table.reshape(-1), self.positions, np.require(own, np.float32, "CW"))
+        _add_at(table.reshape(-1), self.positions, np.require(own, np.float32, ["C", "W"]))
         ones = np.ones(len(batch.offsets) - 1)
         schedule = Schedule(np.arange(len(ones)), ones, ones, _EDGE_STRETCH)
         scratch = Scratch.for_batch(batch, grammar, self.count_mistakes)
@@ -109,7 +109,7 @@ class BatchObjective:
         for shard, share in zip(self._shards, self._evaluate(weights), strict=True):
             if share.gradient.shape != shard.indices.shape:
                 raise ValueError("the shares are not in the shards' order")
-            _add_at(gradient, shard.indices, np.require(share.gradient, None, "CW"))
+            _add_at(gradient, shard.indices, np.require(share.gradient, None, ["C", "W"]))
             loss += share.loss
             self.wrong_tokens += share.wrong_tokens
             self.wrong_sentences += share.wrong_sentences

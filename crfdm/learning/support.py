@@ -37,8 +37,8 @@ class Sizes(NamedTuple):
     def zeros(self, dtype: DTypeLike) -> NDArray[Any]:
         return Weights.zeros(self.labels, self.first_dense_row + self.dense, dtype=dtype).unary
 
-    def split(self, table: NDArray[Any]) -> Weights:
-        """Views of a table's four parts."""
+    def split(self, table: NDArray[Any]) -> Any:
+        """Views of a table's four parts, as `Weights` whatever the table's type."""
         unary, transition, pair, dense = np.split(
             table, [self.unary, self.first_pair_row, self.first_dense_row]
         )

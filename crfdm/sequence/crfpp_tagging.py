@@ -6,11 +6,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm import limits
 from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.blocks import RawBlock
 from crfdm.formats.container import is_container, refusing_damage
 from crfdm.formats.corpus import Layout
-from crfdm.formats.crfpp import LARGEST_WEIGHT, read_crfpp
+from crfdm.formats.crfpp import read_crfpp
 from crfdm.inference.chain import ChainScores, argmax, marginals
 from crfdm.inference.nbest import nbest
 from crfdm.inference.potentials import Grammar, scores_in_parts
@@ -27,7 +28,7 @@ class CrfppTagger:
         with refusing_damage(path):
             self._featurizer, self._weights = undecoded_parts(model)
         if cost_factor != 1:
-            if cost_factor * max(float(np.abs(model.weights).max(initial=0)), 1) >= LARGEST_WEIGHT:
+            if cost_factor * max(float(np.abs(model.weights).max(initial=0)), 1) >= limits.WEIGHT_SIZE:
                 raise CrfdmError(f"the cost factor {cost_factor:g} makes scores overflow; lower -c")
             for table in self._weights:
                 table *= cost_factor
@@ -38,7 +39,7 @@ class CrfppTagger:
 
     def __call__(self, raw: RawBlock) -> bytes:
         block = raw.parse()
-        rows, start, pieces = block.joined_rows(), 0, []
+        rows, start, pieces = block.joined_rows(), 0, list[bytes]()
         for scores in scores_in_parts(self._featurizer.encode(block.corpus), self._weights, self._grammar):
             pieces += self._sentences(scores, rows[start : start + len(scores.unary)])
             start += len(scores.unary)

@@ -71,7 +71,7 @@ def learn(corpus: Corpus, template: Template, options: Options, report: Report, 
     featurizer = featurizer.grown(corpus, len(labels), max(options.freq, 1))
     problem = Problem(
         featurizer.encode(corpus),
-        Targets.of(ranks[gold.ids], len(corpus), len(labels)),
+        Targets.of(ranks.astype(np.int32)[gold.ids], len(corpus), len(labels)),
         Grammar.free(len(labels)),
         Weights.zeros(len(labels), featurizer.unary.size, featurizer.pair.size),
         template.transition_line is not None and corpus.token_count - len(corpus) >= max(options.freq, 1),
@@ -106,7 +106,8 @@ def _encoded(strings: list[str]) -> list[bytes]:
 
 
 def _error_rates(problem: Problem, wrong_tokens: int, wrong_sentences: int) -> str:
-    return f"terr={wrong_tokens / len(problem.targets.states):.5f} serr={wrong_sentences / problem.sentences:.5f}"
+    tokens = len(problem.targets.states)
+    return f"terr={wrong_tokens / tokens:.5f} serr={wrong_sentences / problem.sentences:.5f}"
 
 
 def _quasi_newton(problem: Problem, support: Support, options: Options, report: Report) -> Vector:
@@ -122,10 +123,9 @@ def _quasi_newton(problem: Problem, support: Support, options: Options, report: 
         loss, gradient = objective(weights)
         totals.append(loss + (c1 * float(np.abs(weights).sum()) if c1 else 0.0))
         changes.append(abs(totals[-2] - totals[-1]) / totals[-2] if len(totals) > 1 and totals[-2] else 1.0)
-        report(
-            f"iter={len(totals) - 1} {_error_rates(problem, objective.wrong_tokens, objective.wrong_sentences)} "
-            f"act={np.count_nonzero(weights) if c1 else len(weights)} obj={totals[-1]:.5f} diff={changes[-1]:.5f}"
-        )
+        rates = _error_rates(problem, objective.wrong_tokens, objective.wrong_sentences)
+        active = np.count_nonzero(weights) if c1 else len(weights)
+        report(f"iter={len(totals) - 1} {rates} act={active} obj={totals[-1]:.5f} diff={changes[-1]:.5f}")
         if len(changes) >= 3 and max(changes[-3:]) < options.eta:
             raise _Finished(weights)
         return loss, gradient
@@ -146,11 +146,11 @@ def _mira(problem: Problem, support: Support, options: Options, report: Report) 
     epochs = mira.epochs(
         problem, support, c=options.cost, shrinking=options.shrinking_size, max_iterations=options.maxiter
     )
-    for number, (loss, weights, details) in enumerate(checked(epochs)):  # noqa: B007
-        report(
-            f"iter={number} {_error_rates(problem, details['wrong_tokens'], details['wrong_sentences'])} "
-            f"act={details['active']} uact={details['capped']} obj={loss:.5f} kkt={details['violation']:.5f}"
-        )
+    for number, epoch in enumerate(checked(epochs)):
+        weights, details = epoch.weights, epoch.details
+        rates = _error_rates(problem, details["wrong_tokens"], details["wrong_sentences"])
+        counts = f"act={details['active']} uact={details['capped']}"
+        report(f"iter={number} {rates} {counts} obj={epoch.loss:.5f} kkt={details['violation']:.5f}")
     return weights
 
 

@@ -38,7 +38,7 @@ class DictModel:
         cls, labels: Sequence[Any], encoder: DictEncoder, unary: NDArray[Any], transition: NDArray[Any]
     ) -> "DictModel":
         """The model with these weights, less the attributes that have none but zeros."""
-        used = unary.any(axis=1)
+        used = np.asarray(unary.any(axis=1))
         parts = []
         for kind, table in ((STATE, unary[used]), (TRANSITION, transition)):
             sources, targets = np.nonzero(table)

@@ -61,8 +61,8 @@ def test_before_fitting():
     crf = CRF()
     with pytest.raises(NotFittedError):
         crf.predict(X)
-    names = "classes_ attributes_ num_attributes_ size_ state_features_ transition_features_ training_log_ tagger_"
-    assert [getattr(crf, name) for name in names.split()] == [None] * 8
+    names = "classes attributes num_attributes size state_features transition_features training_log tagger"
+    assert [getattr(crf, f"{name}_") for name in names.split()] == [None] * 8
     with pytest.raises(ValueError, match="X_dev and y_dev"):
         crf.fit(X, Y, X_dev=X)
 

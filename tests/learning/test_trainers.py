@@ -104,6 +104,8 @@ def test_mira_spends_at_most_c_on_a_sentence_and_then_stops():
 
 def test_l2sgd_and_lbfgs_agree_on_the_minimum_with_pairs_and_vectors():
     problem = random_problem([3] * 30)
+    problem.targets.states[:] = problem.batch.dense.argmax(axis=1) + (problem.batch.dense[:, 0] > 1) * 2
+    problem.targets.states[:] %= LABELS
     support = Support.observed(problem)
     *_, exact = lbfgs.epochs(problem, support, c2=2.0)
     *_, rough = l2sgd.epochs(problem, support, c2=2.0, max_iterations=100, period=0)

@@ -32,8 +32,10 @@ class _Descent:
         rates = eta / (1 + self.strength * eta * (done + np.arange(len(order))))
         scales = np.cumprod(1 - self.strength * rates)
         loss, tables = 0.0, self._support.sizes.split(table)
-        for run in zip(*map(in_short_runs, (order, scales, -rates / scales)), strict=True):
-            loss += add_gradients(Schedule(*run, 1), self._data, tables, self._sink, self._scratch)
+        for run, shrunk, gains in zip(*map(in_short_runs, (order, scales, -rates / scales)), strict=True):
+            loss += add_gradients(
+                Schedule(run, shrunk, gains, 1), self._data, tables, self._sink, self._scratch
+            )
         weights = table.reshape(-1)[self._support.positions] * scales[-1]
         return loss + self.strength / 2 * dot(weights, weights) * len(order), weights
 
