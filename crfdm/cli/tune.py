@@ -30,6 +30,7 @@ _SETTINGS: dict[str, tuple[list[str], type]] = {
     "epochs": (["--epochs"], int),
     "dropout": (["--dropout"], float),
     "margin": (["--margin"], float),
+    "recall": (["--recall-margin"], float),
     "min_count": (["-f", "--min-count"], int),
     "inner": (["--inner"], str),
 }

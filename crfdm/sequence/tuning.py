@@ -18,7 +18,7 @@ from crfdm.learning.problem import Settings, check_range
 from crfdm.learning.trainers import trainer
 from crfdm.sequence.run import TrainingRun
 
-# Keywords of `train`, by name. Those left out keep their defaults.
+# Fields of `Settings`, `inner` and `min_count`, by name. Those left out keep their defaults.
 Options = Mapping[str, Any]
 
 
@@ -107,6 +107,8 @@ class Tuner:
         if usual.dropout is not None and usual.margin is not None:
             values["margin"] = [value for value in (0, 2, 4, 8) if abs(value - usual.margin) >= 1]
             values["dropout"] = [value for value in (0, 0.2, 0.4) if abs(value - usual.dropout) >= 0.1]
+        if usual.recall is not None and (run.model.codec.state_type < 0).any():
+            values["recall"] = [value for value in (0, 1, 2, 3) if value != usual.recall]
         if usual.c is not None:
             values["c"] = [float(f"{usual.c * factor:.2g}") for factor in (0.1, 10)]
         if usual.l1:
