@@ -33,6 +33,10 @@ class ScoredText:
         single = weights if weights.unary.dtype == np.float32 else weights.copy()
         return cls(list(scores_in_parts(batch, single, grammar)), codec)
 
+    @classmethod
+    def join(cls, texts: Sequence["ScoredText"]) -> "ScoredText":
+        return cls([part for text in texts for part in text.parts], texts[0].codec)
+
     @property
     def tokens(self) -> int:
         return sum(len(part.unary) for part in self.parts)

@@ -21,7 +21,7 @@ from crfdm.sequence.adaptation.matching import MatchingSgd
 from crfdm.sequence.adaptation.options import Options
 from crfdm.sequence.adaptation.plan import Plan, reasons
 from crfdm.sequence.adaptation.report import Report
-from crfdm.sequence.adaptation.words import in_agreement, word_classes, word_ids
+from crfdm.sequence.adaptation.words import in_agreement, times_seen, word_classes
 from crfdm.sequence.model import ChainModel
 from crfdm.sequence.run import TrainingRun
 
@@ -60,10 +60,10 @@ class _Adaptation:
 
     def first_labeller(self, supervised: Weights) -> ScoredText:
         """Scores from a model that may use what holds for this text alone, and so is never saved."""
-        if not (self.plan.mmd_weight or self.plan.agreement):
+        if not (self.plan.mmd_weight or self.plan.word_classes):
             return self.scores(supervised)
         problem, batch = self.run.problem, self.batch
-        if self.plan.agreement and self.run.model.embedder is None:
+        if self.plan.word_classes:
             classes = word_classes([self.run.corpus, self.pool], self.settings.seed)
             labelled, unlabelled = np.split(classes, [self.run.corpus.token_count])
             dense = np.zeros((classes.shape[1], problem.start.dense.shape[1]), np.float32)
@@ -74,17 +74,19 @@ class _Adaptation:
         with progress_bar("labelling the text", self.settings.epochs, "epochs") as advance:
             for weights in self.matched(problem, batch):  # noqa: B007
                 advance(1)
-        scores = self.scores(weights, batch)
-        if self.plan.agreement:
-            bias = scores.decode(self.plan.rules).offsets
-            scores = in_agreement(scores, word_ids(self.pool.columns[0]), bias)
-        return scores
+        return self.scores(weights, batch)
+
+    def agreeing(self, scores: ScoredText) -> ScoredText:
+        if not self.plan.agreement:
+            return scores
+        bias = scores.decode(self.plan.rules).offsets
+        return in_agreement(scores, self.pool, times_seen(self.pool, self.run.corpus), bias)
 
     def annealed(self, supervised: Weights) -> Iterator[Weights]:
         """Decode the text under the rules, train on it at a rising weight, and repeat."""
         problem, settings = self.run.problem, self.settings
         settings = replace(settings, epochs=-(-(settings.epochs or 1) // len(_SCHEDULE)))
-        first = _Stage(supervised, self.first_labeller(supervised))
+        first = _Stage(supervised, self.agreeing(self.first_labeller(supervised)))
         # The saved model sees less than the first labeller does, so its own labels would be worse.
         relabel = not self.plan.agreement
 
@@ -116,8 +118,8 @@ def adapt(run: TrainingRun, pool: Corpus, options: Options) -> ChainModel:
     batch = run.encode(pool)
     weights = supervised = run.fit()
 
-    evidence = gather_evidence(run, supervised, batch)
-    plan = Plan.of(evidence, options, algorithm)
+    evidence = gather_evidence(run, supervised, pool, batch)
+    plan = Plan.of(evidence, options, can_match=algorithm == "sgd", has_vectors=batch.dense.shape[1] > 0)
     for line in reasons(evidence):
         log.info("%s", line)
     log.info("--adapt %s chose %s", plan.method, plan)

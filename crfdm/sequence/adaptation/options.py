@@ -18,6 +18,7 @@ _USED_BY = {
     "auto": ("constraints", "plot", *_MATCHING),
     "mmd": ("plot", *_MATCHING),
     "constraints": ("constraints", "plot"),
+    "none": (),
 }
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -48,29 +49,27 @@ class Options:
 
 
 def adaptation_options(pool: Corpus | None, *, has_teacher: bool = False, **keywords: Any) -> Options:
-    """The options that `train` was given. `adapt="none"` switches off the others without complaint."""
+    """The options that `train` was given. `adapt="none"` switches off the others without complaint.
+
+    With a teacher that is the default, and the constraints bind the teacher's labels.
+    """
     for name in keywords.keys() - {field.name for field in fields(Options)}:
         raise TypeError(f"train() got an unexpected keyword argument {name!r}")
     given = {name: value for name, value in keywords.items() if value is not None}
     if "constraints" in given:
         given["constraints"] = as_rules(given["constraints"])
-    options = Options(**given)
+    options = Options(**({"adapt": "none"} if has_teacher else {}) | given)
     if pool is not None and pool.token_count == 0:
         raise CrfdmError("the unlabelled text is empty", pool.place(0)[0])
-    if options.adapt == "none":
-        return Options("none")
+    if given.get("adapt") == "none":
+        return Options("none", options.constraints if has_teacher else None)
     for name in given:
         flag = f"--{name.replace('_', '-')}"
         if pool is None:
             raise CrfdmError(f"{flag} needs unlabelled text; give --unlabeled or --unlabeled-text")
-        if has_teacher and (name in ("plot", *_MATCHING) or options.adapt == "mmd"):
-            raise CrfdmError(
-                f"a teacher labels the text, so nothing is matched; leave out {flag} or --teacher"
-            )
-        if name not in ("adapt", *_USED_BY[options.adapt]):
-            raise CrfdmError(
-                f"--adapt {options.adapt} has no use for {flag}; leave it out, or use --adapt auto"
-            )
+        if name not in ("adapt", *_USED_BY[options.adapt]) and not (has_teacher and name == "constraints"):
+            method = "--teacher alone" if options.adapt == "none" else f"--adapt {options.adapt}"
+            raise CrfdmError(f"{method} has no use for {flag}; leave it out, or give --adapt auto")
     if options.plot is not None:
         if Path(options.plot).suffix.lower() not in _PICTURES:
             raise CrfdmError(f"a plot's name must end in one of {', '.join(_PICTURES)}", options.plot)

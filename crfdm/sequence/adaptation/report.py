@@ -11,7 +11,7 @@ from crfdm.learning.mmd import Similarity, measure
 from crfdm.learning.trainers import trainer
 from crfdm.progress import log
 from crfdm.sequence.adaptation.decoding import Floats, ScoredText
-from crfdm.sequence.adaptation.evidence import Evidence, sample_of
+from crfdm.sequence.adaptation.evidence import Evidence, sampled_sentences
 from crfdm.sequence.adaptation.matching import BLOCK_WIDTH
 from crfdm.sequence.adaptation.plot import Outputs, Point, draw
 from crfdm.sequence.run import TrainingRun
@@ -26,7 +26,7 @@ class Report:
     def __init__(
         self, run: TrainingRun, pool: Batch, evidence: Evidence | None, plot: StrPath | None
     ) -> None:
-        self.run, self.sample, self.plot = run, sample_of(pool), plot
+        self.run, self.sample, self.plot = run, pool.take(sampled_sentences(pool)), plot
         self.reference = None if evidence is None else evidence.reference
         self.curve: list[Point] = []
 
@@ -57,7 +57,7 @@ class Report:
         return {"mmd_before": before.mmd, "mmd_after": after.mmd}
 
     def _draw(self, path: StrPath, models: list[tuple[Weights, Floats]], saved: Point) -> None:
-        labelled = sample_of(self.run.problem.batch)
+        labelled = self.run.problem.batch.take(sampled_sentences(self.run.problem.batch))
         outputs = [
             Outputs(
                 self._scores(labelled, weights).type_marginals(bias),

@@ -11,24 +11,34 @@ from crfdm.sequence.adaptation.decoding import Floats, ScoredText
 
 # Probabilities well under this are all alike, so agreement moves only the tokens that are in doubt.
 _DOUBT = 0.1
+_LEAST_STRENGTH = 0.4
 _CLASS_DIMENSIONS = 32
 
 
-def word_ids(tokens: Column) -> NDArray[np.int32]:
+def _word_ids(tokens: Column) -> NDArray[np.int32]:
     """A number for each token, the same whatever its case."""
     return Column.of(unicodedata.normalize("NFC", word).lower() for word in tokens.values).ids[tokens.ids]
 
 
-def in_agreement(scores: ScoredText, words: NDArray[np.int32], bias: Floats) -> ScoredText:
-    """Move each token's scores towards those of all its word's occurrences.
+def times_seen(text: Corpus, training: Corpus) -> NDArray[np.int64]:
+    """How often each token's word occurs in the training text."""
+    words = _word_ids(Column.join([text.columns[0], training.columns[0]]))
+    own, others = np.split(words, [text.token_count])
+    return np.bincount(others, minlength=words.max() + 1)[own]
+
+
+def in_agreement(scores: ScoredText, text: Corpus, seen: NDArray[np.int64], bias: Floats) -> ScoredText:
+    """Move each token's scores towards those of all its word's occurrences in the text.
 
     With p a token's marginals over entity types under `bias`, and p̄ their mean over its word, each
-    type's states gain log (p̄ + ε) − log (p + ε). A word that occurs once stays as it is.
+    type's states gain s · log((p̄ + ε) / (p + ε)). A word that occurs once stays as it is. The
+    strength s is greatest for words that training has `seen` least, whose own weights say least.
     """
-    own = scores.type_marginals(bias)
+    words, own = _word_ids(text.columns[0]), scores.type_marginals(bias)
     totals = np.column_stack([np.bincount(words, column) for column in own.T])
     mean = (totals / np.maximum(np.bincount(words), 1)[:, None]).astype(np.float32)
     offsets = np.log(mean + _DOUBT)[words] - np.log(own + _DOUBT)
+    offsets *= (_LEAST_STRENGTH + 1 / (1 + seen))[:, None]
     return scores.shifted(offsets[:, scores.codec.state_type + 1])
 
 
@@ -42,7 +52,7 @@ def word_classes(texts: list[Corpus], seed: int) -> NDArray[np.float32]:
     from scipy.sparse.linalg import svds
 
     tokens = Column.join([text.columns[0] for text in texts])
-    words = word_ids(tokens)
+    words = _word_ids(tokens)
     shapes = Column.of(shape(unicodedata.normalize("NFC", word)) for word in tokens.values).ids[tokens.ids]
     is_first = np.zeros(len(words) + 1, bool)
     is_first[offsets_of(np.concatenate([np.diff(text.offsets) for text in texts]))] = True
