@@ -46,7 +46,6 @@ def run(arguments: argparse.Namespace) -> None:
     from crfdm.sequence.text import line_entities
     from crfdm.sequence.training import train
 
-    log.info("the first run compiles crfdm's kernels; later runs start at once")
     with as_file(_CORPUS / "train.conll") as train_path, as_file(_CORPUS / "test.conll") as test_path:
         training, test = read(train_path), read(test_path)
     tagger = train(training)

@@ -89,7 +89,9 @@ def run(arguments: argparse.Namespace) -> None:
     # Constraints hold for the input as a whole, so it is read before anything is tagged.
     blocks = read_blocks() if arguments.constraints is None else list(read_blocks())
     job = _job(arguments, paths, models, format, blocks)
-    results = _mapped(job, blocks, 1 if any(map(is_live, paths)) else arguments.threads, arguments.scheduler)
+    # A pipe's writer may wait for an answer, and an encoder keeps all cores busy by itself.
+    serial = any(map(is_live, paths)) or any(getattr(m.embedder, "runs_own_threads", False) for m in models)
+    results = _mapped(job, blocks, 1 if serial else arguments.threads, arguments.scheduler)
     if format == "conll":
         results = _parted(results, files_of_blocks, arguments.encoding or models[0].layout.encoding)
     elif format == "html":

@@ -32,13 +32,14 @@ def calibrated(model: ChainModel, run: TrainingRun) -> ChainModel:
 def _usual_temperature(model: ChainModel) -> float:
     """What dev sets tend to choose; `python -m benchmarks.raw_text` shows how closely.
 
-    SGD fits a little too tightly, and a margin stretches the scores further. That matters most with few
+    SGD fits a little too tightly, and margins stretch the scores further. That matters most with few
     states, where one rival holds nearly all of the doubt.
     """
     if model.record.get("algorithm") != "sgd":
         return 1.0
     stretch = min(max(2.3 / len(model.codec.states), 0.15), 0.47)
-    return 1.15 + stretch * (model.record.get("margin") or 0)
+    margin, recall = (model.record.get(name) or 0 for name in ("margin", "recall"))
+    return 1.15 + stretch * (margin + 0.75 * recall)
 
 
 def _fitted_temperature(model: ChainModel, batch: Batch, states: NDArray[np.int32], usual: float) -> float:
