@@ -6,7 +6,7 @@ Names are imported when they are first used, since numba and scikit-learn are sl
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from crfdm.version import __version__
 
 if TYPE_CHECKING:
     from crfdm import metrics, scorers, utils

@@ -1,7 +1,5 @@
 """`python -m crfdm` is the `crfdm` command."""
 
-import sys
+from crfdm.cli.main import console
 
-from crfdm.cli.main import main
-
-sys.exit(main())
+console()

@@ -12,6 +12,8 @@ _EXCERPT_LENGTH = 120
 
 def _located(message: str, path: StrPath | None, line: int | None, excerpt: str | None) -> str:
     place = ":".join(str(part) for part in (path, line) if part is not None)
+    if path is None and line is not None:
+        place = f"line {line}"
     text = f"{place}: {message}" if place else message
     if excerpt is None:
         return text

@@ -1,6 +1,7 @@
 """Choose a command, run it, and turn what goes wrong into one message."""
 
 import argparse
+import gc
 import importlib
 import logging
 import os
@@ -9,10 +10,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from crfdm import __version__
 from crfdm.errors import CrfdmError
 from crfdm.formats.terminal import printable
 from crfdm.progress import log
+from crfdm.version import __version__
 
 # Each is a module of this package with a docstring, EXAMPLES, configure(parser) and run(arguments).
 COMMANDS = {
@@ -113,3 +114,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         except MemoryError as error:
             log.error("error: out of memory. %s", error)
         return getattr(arguments, "error_status", 1)
+
+
+def console() -> None:
+    """The `crfdm` program. Importing numba makes many objects and no garbage, so it collects seldom."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

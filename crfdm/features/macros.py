@@ -16,6 +16,15 @@ class MacroKind(NamedTuple):
     wapiti: bool = False
 
 
+# A short word has no long affixes. Repeating it whole would only multiply the word's own weight.
+def _prefixes(words: list[str], length: int) -> list[str]:
+    return [word[:length] if len(word) >= length else "" for word in words]
+
+
+def _suffixes(words: list[str], length: int) -> list[str]:
+    return [word[-length:] if len(word) >= length else "" for word in words]
+
+
 def _tests(words: list[str], pattern: str) -> list[str]:
     return ["true" if match else "false" for match in map(re.compile(pattern).search, words)]
 
@@ -33,8 +42,8 @@ def _first_groups(words: list[str], pattern: str) -> list[str]:
 MACROS = {
     "x": MacroKind(None, lambda words, _: words),
     "lower": MacroKind(None, lambda words, _: list(map(str.lower, words))),
-    "prefix": MacroKind("number", lambda words, length: [word[:length] for word in words]),
-    "suffix": MacroKind("number", lambda words, length: [word[-length:] for word in words]),
+    "prefix": MacroKind("number", _prefixes),
+    "suffix": MacroKind("number", _suffixes),
     "shape": MacroKind("number", lambda words, run: [shape(word, run) for word in words], default=1),
     "class": MacroKind(None, lambda words, _: list(map(character_class, words))),
     "regex": MacroKind("regex", _first_groups),

@@ -269,6 +269,7 @@ def _in_log_space(
     if log_z == -np.inf:
         return log_z
     for t in range(length - 1, -1, -1):
+        top = -np.inf
         for i in range(labels):
             rest = -np.inf if t + 1 < length else 0.0
             for j in range(labels if t + 1 < length else 0):
@@ -278,5 +279,11 @@ def _in_log_space(
                 if weight != 0.0:
                     edge_counts[e, i, j] += weight * math.exp(log_alpha[t, i] + onward - log_z)
             log_beta[t & 1, i] = rest
-            posterior[t, i] = math.exp(log_alpha[t, i] + rest - log_z)
+            top = max(top, log_alpha[t, i] + rest)
+        # Each token is normalised by itself, since huge scores leave log Z with too few digits.
+        total = 0.0
+        for i in range(labels):
+            posterior[t, i] = math.exp(log_alpha[t, i] + log_beta[t & 1, i] - top)
+            total += posterior[t, i]
+        scale(posterior[t], 1 / total)
     return log_z

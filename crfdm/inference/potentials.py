@@ -104,7 +104,8 @@ class Weights(NamedTuple):
     def copy(self, dtype: DTypeLike = np.float32) -> "Weights":
         copied = Weights.zeros(len(self.transition), len(self.unary), len(self.pair), len(self.dense), dtype)
         for target, source in zip(copied, self, strict=True):
-            target[...] = source
+            if source.any():  # untouched zeros take no memory
+                target[...] = source
         return copied
 
 

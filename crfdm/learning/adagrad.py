@@ -16,7 +16,7 @@ Squares = NDArray[np.float32]
 
 # Added to every accumulator, so that a row's first, faint gradient does not move it a whole step.
 _PRIOR_SQUARE = np.float32(0.1)
-# A squared norm below this is that of a label whose probability is already above 0.999.
+# A gradient with a smaller squared norm is not worth the memory traffic.
 NEGLIGIBLE = 2e-6
 
 

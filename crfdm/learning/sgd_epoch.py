@@ -15,6 +15,10 @@ from crfdm.learning.adagrad import NEGLIGIBLE, Squares, descend_attributes, desc
 from crfdm.learning.likelihood import log_loss
 from crfdm.learning.problem import Targets
 
+# A token's squared gradient is below this once its label has a probability of about 0.98 beyond the
+# margin. Skipping it costs no accuracy, and features that occur only at such tokens stay out of the model.
+_LEARNT = 1e-3
+
 
 class Rates(NamedTuple):
     step: float
@@ -79,7 +83,10 @@ def descend_sentences(
         gradients = (scratch.gradient, scratch.edge_gradient, scratch.spare)
         loss += weight * log_loss((unary, edges), targets, start, weight, rates.margin, lattice, gradients)
         for t in range(length):
-            descend_attributes(weights.unary, squares.unary, kept, t, scratch.gradient[t], weight, rates.step)
+            if dot(scratch.gradient[t], scratch.gradient[t]) > _LEARNT:
+                descend_attributes(
+                    weights.unary, squares.unary, kept, t, scratch.gradient[t], weight, rates.step
+                )
         descend_dense(
             weights.dense,
             squares.dense,

@@ -27,6 +27,9 @@ class Embedder(Protocol):
     @property
     def width(self) -> int: ...
 
+    @property
+    def runs_own_threads(self) -> bool: ...
+
     def vectors(self, corpus: Corpus) -> NDArray[np.float32]:
         """(tokens, width), for training."""
 
@@ -90,7 +93,11 @@ class ChainModel:
             from crfdm.compiled.cluster import cluster_map
 
             parts = list(cluster_map(self.states, shards, scheduler))
-        elif threads == 1 or corpus.token_count <= _TOKENS_A_SHARD or self.embedder is not None:
+        elif (
+            threads == 1
+            or corpus.token_count <= _TOKENS_A_SHARD
+            or (self.embedder and self.embedder.runs_own_threads)
+        ):
             parts = [self.states(corpus)]
         else:
             parts = list(ordered_map(self.states, shards, threads))

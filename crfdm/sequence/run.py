@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from crfdm import __version__
 from crfdm.errors import CrfdmError
 from crfdm.evaluation.inner import LabelCodec
 from crfdm.evaluation.scores import f1
@@ -20,6 +19,7 @@ from crfdm.learning.problem import Problem, Settings, Targets
 from crfdm.learning.trainers import trainer
 from crfdm.progress import log, progress_bar
 from crfdm.sequence.model import ChainModel, Embedder
+from crfdm.version import __version__
 
 
 class TrainingRun:
@@ -140,10 +140,13 @@ class TrainingRun:
         featurizer = self.model.featurizer
         unary, pair = weights.unary.any(axis=1), weights.pair.any(axis=(1, 2))
         kept = Weights.zeros(self.problem.labels, int(unary.sum()), int(pair.sum()), len(weights.dense))
-        for table, source in zip(
-            kept, (weights.unary[unary], weights.transition, weights.pair[pair], weights.dense), strict=True
-        ):
-            table[...] = source
+        single = weights if weights.unary.dtype == np.float32 else weights.copy()
+        np.take(single.unary, np.flatnonzero(unary), axis=0, out=kept.unary, mode="clip")
+        kept.pair[...], kept.transition[...], kept.dense[...] = (
+            single.pair[pair],
+            single.transition,
+            single.dense,
+        )
         featurizer = replace(
             featurizer, unary=featurizer.unary.select(unary), pair=featurizer.pair.select(pair)
         )

@@ -6,7 +6,7 @@ MACRO = re.compile(r"%(\w+)\[(-?\d+),(\d+)(?:,(\d+))?\]")
 TRANSFORMS = {
     "x": lambda cell, n: cell,
     "lower": lambda cell, n: cell.lower(),
-    "prefix": lambda cell, n: cell[: int(n)],
+    "prefix": lambda cell, n: cell[: int(n)] * (len(cell) >= int(n)),
     "Suffix": lambda cell, n: cell[-int(n) :].lower(),
 }
 

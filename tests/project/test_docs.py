@@ -18,10 +18,16 @@ BLOCK = re.compile(r"(<!-- not run -->\n)?^```(\w*)\n(.*?)^```$", re.M | re.S)
 
 def examples(page):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-    return [(language, code) for skipped, language, code in blocks if language in ("sh", "python") and not skipped]
+    return [
+        (language, code) for skipped, language, code in blocks if language in ("sh", "python") and not skipped
+    ]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+# The tutorial needs a real corpus, and has a test of its own.
+RUNNABLE = [page for page in PAGES if examples(page) and page.name != "tutorial.md"]
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_examples_run(page, demo_folder, tmp_path, monkeypatch):
     shutil.copytree(demo_folder, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
@@ -31,7 +37,9 @@ def test_examples_run(page, demo_folder, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), names)
             continue
         script = f'crfdm() {{ {shlex.quote(sys.executable)} -m crfdm "$@"; }}\n{code}'
-        run = subprocess.run(["bash", "-e", "-c", script], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        run = subprocess.run(
+            ["bash", "-e", "-c", script], capture_output=True, text=True, stdin=subprocess.DEVNULL
+        )
         assert run.returncode == 0, f"{code}\n{run.stderr}"
         assert "error: " not in run.stderr, f"{code}\n{run.stderr}"
 

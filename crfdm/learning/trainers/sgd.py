@@ -27,13 +27,14 @@ _LATENESS = 2
 def with_defaults(problem: Problem, settings: Settings) -> Settings:
     """Fill in the settings that were left open. The fewer the tokens, the more epochs and noise pay."""
     tokens = max(len(problem.targets.states), 1)
+    large = tokens >= 150_000
     defaults: dict[str, Any] = {
-        "epochs": min(max(round(1.5e6 / tokens), 7), 20),
-        "dropout": 0.1 if tokens < 30_000 else 0.05 if tokens < 150_000 else 0.0,
-        "margin": 4.0 if tokens < 150_000 else 3.0,
+        "epochs": 5 if large else min(round(1.5e6 / tokens), 20),
+        "dropout": 0.0 if large else 0.05 if tokens >= 30_000 else 0.1,
+        "margin": 3.0 if large else 4.0,
         "recall": 1.0 if _chunks_are_rare(problem) else 0.0,
         "c": 100.0,
-        "step": 0.25,
+        "step": 0.35 if large else 0.25,
     }
     return replace(
         settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None}
