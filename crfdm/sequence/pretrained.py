@@ -17,10 +17,11 @@ from crfdm.sequence.model import ChainModel, Embedder
 
 DEFAULT_MAX_WORDS = 200_000
 
-# Attributes fit a small corpus before the vectors have learnt anything, so there they are held back more.
+# Attributes would fit the corpus before the vectors had learnt anything, so they are held back by dropout
+# and small steps. With vectors and a large corpus a model no longer misses more than it invents.
 _SMALL_CORPUS_TOKENS = 100_000
 _SMALL_CORPUS_SGD = {"step": 0.1, "dropout": 0.3, "margin": 2.0, "c": 1.0}
-_LARGE_CORPUS_SGD = {"step": 0.15, "dropout": 0.15, "margin": 3.0, "c": 10.0}
+_LARGE_CORPUS_SGD = {"step": 0.2, "dropout": 0.3, "margin": 4.0, "c": 10.0, "recall": 0.0}
 
 
 def pretrained_settings(settings: Settings, corpus: Corpus) -> Settings:
@@ -30,7 +31,8 @@ def pretrained_settings(settings: Settings, corpus: Corpus) -> Settings:
     small = corpus.token_count < _SMALL_CORPUS_TOKENS
     defaults: dict[str, Any] = _SMALL_CORPUS_SGD if small else _LARGE_CORPUS_SGD
     chosen = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
-    return replace(settings, dense_step=0.03 if small else 0.02, dense_dropout=0.1, **chosen)
+    dense_step, dense_dropout = (0.03, 0.1) if small else (0.02, 0.2)
+    return replace(settings, dense_step=dense_step, dense_dropout=dense_dropout, **chosen)
 
 
 def training_embedder(

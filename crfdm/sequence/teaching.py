@@ -15,7 +15,7 @@ from crfdm.evaluation.schemes import UNKNOWN, Scheme, detect_scheme, read_chunks
 from crfdm.formats.constraints import Rule
 from crfdm.formats.corpus import Column, Corpus
 from crfdm.progress import log
-from crfdm.sequence.adaptation.decoding import ScoredText, bounds_of, with_bias
+from crfdm.sequence.adaptation.decoding import ScoredText, bounds_of, warn_of_violations
 from crfdm.sequence.model import ChainModel
 from crfdm.sequence.pretrained import with_vector_cache
 
@@ -47,7 +47,7 @@ def _best_states(teacher: ChainModel, pool: Corpus, rules: Sequence[Rule] | None
         return teacher.states(pool)
     bounds_of(rules, teacher.codec, pool.token_count)  # A bad rule is refused before the text is encoded.
     decoding = ScoredText(list(teacher.scores_in_parts(pool)), teacher.codec).decode(rules)
-    with_bias(teacher, decoding)  # for its warning of a rule that cannot be met
+    warn_of_violations(decoding)
     return decoding.labels
 
 
