@@ -32,6 +32,12 @@ from crfdm.inference.star_slaves import StarSlaves
 from crfdm.multilabel.decoding import ROW_SWEEPS
 
 
+class Run(NamedTuple):
+    sets: list[str]
+    percents: list[int]
+    partitions: int | None
+
+
 class Source(NamedTuple):
     files: tuple[str, ...]
     labels: str | None
@@ -101,27 +107,31 @@ def macro_f1(
     return scores
 
 
-def protocol(names: list[str], partitions: int | None) -> None:
+def protocol(run: Run) -> None:
     def rows() -> Iterator[list[object]]:
-        for name in names:
+        for name in run.sets:
             count, published = (
-                partitions or SETS[name].partitions,
+                run.partitions or SETS[name].partitions,
                 dict(zip((1, 4), SETS[name].published, strict=True)),
             )
-            for percent in (1, 2, 4, 8):
+            for percent in run.percents:
                 ours = [mean_and_spread(macro_f1(name, percent, count, semi=semi)) for semi in (False, True)]
                 yield [name, f"{percent}%", count, *ours, published.get(percent, "")]
 
     print_table(["Set", "Labelled", "Partitions", "Supervised", "Semi-supervised", "Published"], rows())
 
 
-def variants(names: list[str], partitions: int | None) -> None:
+def variants(run: Run) -> None:
     """Without smoothing, so that only the learner or the constraints differ."""
-    cells = [(name, percent) for name in ("scene", "yeast") if name in names for percent in (1, 4)]
+    cells = [(name, percent) for name in ("scene", "yeast") if name in run.sets for percent in (1, 4)]
 
     def row(title: str, **options: Any) -> list[str]:
-        scores = (macro_f1(*cell, partitions or 5, smoothing=False, **options) for cell in cells)
-        return [title, *(f"{np.mean(own):.1f}" for own in scores)]
+        def cell(name: str, percent: int) -> str:
+            if name == "yeast" and options.get("learner") == "exact":
+                return "not run"  # its 16,384 label sets would take longer than the rest of the table
+            return f"{np.mean(macro_f1(name, percent, run.partitions or 3, smoothing=False, **options)):.1f}"
+
+        return [title, *(cell(name, percent) for name, percent in cells)]
 
     def rows() -> Iterator[list[str]]:
         for title, options in VARIANTS.items():
@@ -139,7 +149,7 @@ def usual_split(name: str) -> tuple[Any, Any, Any, Any]:
     return X[:cut], Y[:cut], X[cut:], Y[cut:]
 
 
-def full(names: list[str], partitions: int | None) -> None:
+def full(run: Run) -> None:
     def row(name: str) -> list[str]:
         X, Y, X_test, Y_test = usual_split(name)
         logistic = OneVsRestClassifier(LogisticRegression(max_iter=1000))
@@ -156,12 +166,12 @@ def full(names: list[str], partitions: int | None) -> None:
             ),
         ]
 
-    print_table(["Set", "crfdm", "Logistic regression", "The same, standardised"], map(row, names))
+    print_table(["Set", "crfdm", "Logistic regression", "The same, standardised"], map(row, run.sets))
 
 
-def decoding(names: list[str], partitions: int | None) -> None:
+def decoding(run: Run) -> None:
     def rows() -> Iterator[list[str]]:
-        for name in (name for name in ("scene", "yeast", "emotions") if name in names):
+        for name in (name for name in ("scene", "yeast", "emotions") if name in run.sets):
             X, Y = load(name)
             size, (labelled, unlabelled, dev, test) = Y.shape[1], partition(len(Y), 4, 0)
             training, rules = np.concatenate([labelled, unlabelled]), RowRules(0, size)
@@ -189,7 +199,7 @@ def _timed_fit(labels: int) -> list[object]:
     return [labels, f"{time.perf_counter() - wall:.0f}", f"{time.process_time() - cpu:.0f}", f"{peak:.0f}"]
 
 
-def scale(names: list[str], partitions: int | None) -> None:
+def scale(run: Run) -> None:
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         print_table(["rcv1 labels", "Seconds", "CPU seconds", "Peak MiB"], pool.imap(_timed_fit, [30, 100]))
 
@@ -201,12 +211,13 @@ def main() -> None:
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--percents", nargs="+", type=int, default=[1, 2, 4, 8], help="for the protocol")
     parser.add_argument("--partitions", type=int, help="default: 10 for the small sets, fewer for the large")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"unknown parts: {', '.join(unknown)}")
     for name in arguments.parts or parts:
-        parts[name](arguments.sets, arguments.partitions)
+        parts[name](Run(arguments.sets, arguments.percents, arguments.partitions))
 
 
 if __name__ == "__main__":

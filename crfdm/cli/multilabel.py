@@ -124,6 +124,7 @@ def _train(arguments: argparse.Namespace) -> None:
     estimator.fit(
         rows.at_width(schema.width), rows.truths, Y_dev=dev_labels, label_names=schema.labels, **matrices
     )
+    # The estimator saw only matrices. Later files are matched to the columns that they came from.
     estimator._model = estimator._model._replace(schema=schema)
     estimator.save(arguments.output)
     log.info("saved %s", arguments.output)

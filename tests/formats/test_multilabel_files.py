@@ -82,6 +82,11 @@ def test_csv_without_a_header_loses_no_row(read):
     assert content(read("a.csv", "0.5,1,0\n2,0,1\n", labels="2")) == ([[0.5], [2]], [[1, 0], [0, 1]])
 
 
+def test_indices_counted_from_one_against_a_model_that_counts_from_zero(read):
+    with pytest.warns(CrfdmWarning, match="one off"):
+        read("test.svm", "0 1:1 2:1\n", like=read("train.svm", "0 0:1 1:1\n").schema)
+
+
 def test_categories_spelt_two_ways(read):
     with pytest.warns(CrfdmWarning, match="both 'Rosé' and 'rosé'"):
         rows = read("a.csv", "wine,a\nros\xe9,1\nrose\u0301,0\nRos\xe9,1\n", labels="1")
