@@ -20,8 +20,6 @@ from crfdm.learning.sgd_epoch import Accumulators, Rates, Scratch, descend_sente
 _SCORES_A_CALL = 2**22
 # With many labels, paths less likely than this are left out of the gradient.
 _MESSAGE_FLOOR = 1e-5
-# Epoch e enters the running mean with share (k + 1) / (e + k), which favours late epochs as e^k does.
-_LATENESS = 2
 
 
 def with_defaults(problem: Problem, settings: Settings) -> Settings:
@@ -31,7 +29,7 @@ def with_defaults(problem: Problem, settings: Settings) -> Settings:
     defaults: dict[str, Any] = {
         "epochs": 5 if large else min(round(1.5e6 / tokens), 20),
         "dropout": 0.0 if large else 0.05 if tokens >= 30_000 else 0.1,
-        "margin": 3.0 if large else 4.0,
+        "margin": 4.0,
         "recall": 1.0 if _chunks_are_rare(problem) else 0.0,
         "c": 100.0,
         "step": 0.35 if large else 0.25,
@@ -110,7 +108,9 @@ class AveragedSgd:
     def end_epoch(self) -> Weights:
         """Apply the epoch's L2 penalty, |w|² / 2C, and return the averaged weights."""
         self.epochs_done += 1
-        share = (_LATENESS + 1) / (self.epochs_done + _LATENESS)
+        # This share weighs epoch e about as e^k. In a short run, the first epochs are too poor to count.
+        k = 6 if (self.settings.epochs or 0) <= 5 else 2
+        share = (k + 1) / (self.epochs_done + k)
         rates = self.rates
         steps = (rates.step, rates.transition_step, rates.step, rates.dense_step)
         for table, squares, average, step in zip(
