@@ -19,7 +19,7 @@ KERNELS = ("rbf", "laplacian", "linear", "polynomial")
 FORMS = ("block", "paper")
 _RBF, _LAPLACIAN, _LINEAR, _POLYNOMIAL = range(len(KERNELS))
 
-_MEASURED_BLOCK = 256
+_MEASURED_BLOCK = 128
 _NEGLIGIBLE_LOG = -15.0
 
 Vectors = NDArray[np.floating[Any]]

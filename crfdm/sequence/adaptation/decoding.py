@@ -1,6 +1,6 @@
 """A whole text's scores, and its best labels under corpus-wide counts, with Viterbi as the slave."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -103,17 +103,20 @@ def bounds_of(rules: Sequence[Rule], codec: LabelCodec, tokens: int) -> list[Bou
     return token_bounds(rules, states, tokens)
 
 
-def with_bias(model: ChainModel, decoding: Decoding) -> ChainModel:
-    """The model whose plain Viterbi gives this decoding. Bounds that it still breaks get a warning."""
+def warn_of_violations(decoding: Decoding) -> None:
     for violation in decoding.violations:
         warn(f"no labels were found within the rule {violation}; widen its interval")
+
+
+def with_bias(model: ChainModel, decoding: Decoding) -> ChainModel:
+    """The model whose plain Viterbi gives this decoding."""
     if not decoding.offsets.any():
         return model
     bias = decoding.offsets + (0 if model.bias is None else model.bias)
     return replace(model, bias=bias.astype(np.float32))
 
 
-def constrained_model(model: ChainModel, corpus: Corpus, constraints: Any | Iterable[Rule]) -> ChainModel:
+def constrained_model(model: ChainModel, corpus: Corpus, constraints: Any) -> ChainModel:
     """The model, with the bias under which its labels for this corpus keep to some rules or their file."""
     rules = as_rules(constraints)
     bounds_of(rules, model.codec, corpus.token_count)
@@ -127,4 +130,5 @@ def constrained_model(model: ChainModel, corpus: Corpus, constraints: Any | Iter
         decoding.calls,
         decoding.gap,
     )
+    warn_of_violations(decoding)
     return with_bias(model, decoding)

@@ -25,6 +25,7 @@ _SAMPLED_TOKENS = 100_000
 _PART_WORTH_FINDING = 0.88
 # The fewer entities a text has, the more of those finds are false: half as many makes it a tenth less.
 _CAUTION = 0.15
+_TOLERATED_ERROR = 1.05
 
 
 class _Fold(NamedTuple):
@@ -109,13 +110,13 @@ def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: 
     def score(states: NDArray[np.int32]) -> float:
         return f1(corpus.required_labels(), codec.decode(states, corpus.offsets), corpus.offsets)
 
-    # A bias has to pay on the held-out text. Where it does not, the model's own recall is the aim.
+    # Where that share clearly costs F1 on the held-out text, the model's own recall there is the aim.
     states, bias = held_out.states(), np.zeros(len(codec.states))
     plain_f1, labelled_share = score(states), float(inside.mean())
     part = min(float(held_out.inside[states[known]].mean()) / max(labelled_share, 1e-9), _PART_WORTH_FINDING)
     if part < _PART_WORTH_FINDING:
         biased, offsets = _at_share(held_out, _PART_WORTH_FINDING * labelled_share)
-        if score(biased) > plain_f1:
+        if 1 - score(biased) <= _TOLERATED_ERROR * (1 - plain_f1):
             states, bias, part = biased, offsets, _PART_WORTH_FINDING
 
     agreed = ScoredText.join([in_agreement(*fold, bias) for fold in zip(texts, corpora, counts, strict=True)])

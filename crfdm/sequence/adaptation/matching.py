@@ -82,7 +82,7 @@ class MatchingSgd:
         others = self.random.permutation(np.flatnonzero(np.diff(self.pool.offsets)))
         # No minimum lies outside this ball: there the penalty |w|²/2C alone costs more than w = 0 does.
         loss_at_zero = len(problem.batch.dense) * (math.log(problem.labels) + self.sgd.rates.margin)
-        ball = _Ball(weights, 2 * (self.sgd.settings.c or math.inf) * loss_at_zero)
+        ball = NormBall(weights, 2 * (self.sgd.settings.c or math.inf) * loss_at_zero)
         for step in range(0, len(order), 2):
             labelled, _ = gather_runs(problem.batch.offsets, order[step : step + 2])
             unlabelled, _ = gather_runs(self.pool.offsets, others.take([step, step + 1], mode="wrap"))
@@ -104,7 +104,7 @@ class MatchingSgd:
         return np.hstack([side.reshape(count, 2) for side in sides]).astype(np.int32)
 
 
-class _Ball:
+class NormBall:
     """Keeps |w|² within a bound. It follows the norm through the rows that a step can move."""
 
     def __init__(self, weights: Weights, bound: float) -> None:

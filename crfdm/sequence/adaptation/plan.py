@@ -31,6 +31,7 @@ class Plan:
     rules: list[Rule]
     agreement: bool
     word_classes: bool
+    relabel: bool
 
     @classmethod
     def of(cls, evidence: Evidence | None, options: Options, *, can_match: bool, has_vectors: bool) -> "Plan":
@@ -54,7 +55,9 @@ class Plan:
             share = max(evidence.wanted_share, evidence.found_share)
             low, high = (min(round(share * factor, 6), 1.0) for factor in (1, _HEADROOM))
             rules = [Share(ALL_LABELS, min=low, max=high)]
-        return cls(options.adapt, float(weight), rules, agreement, agreement and weak and not has_vectors)
+        classes = agreement and weak and not has_vectors
+        relabel = options.adapt != "mmd" and bool(weight or (rules and (weak or options.constraints)))
+        return cls(options.adapt, float(weight), rules, agreement, classes, relabel or classes)
 
     @property
     def acts(self) -> bool:
@@ -67,6 +70,7 @@ class Plan:
         steps = [f"matching at weight {self.mmd_weight:g}"] if self.mmd_weight else []
         steps += ["word classes"] if self.word_classes else []
         steps += ["agreement between a word's occurrences"] if self.agreement else []
+        steps += ["self-training"] if self.relabel else []
         steps += [_spell(rule) for rule in self.rules[:_RULES_SPELT]]
         steps += [f"{len(self.rules) - _RULES_SPELT} more rules"] if self.rules[_RULES_SPELT:] else []
         return "; ".join(steps) or "the supervised model: there is no clear gain to be had"

@@ -64,7 +64,7 @@ def draw(
             values = [point[field] for point in curve]
             axes.plot(range(1, len(curve) + 1), values, ".-", color=colour, label=title.lower())
         axes.axhline(saved[field], color="C3", linestyle=":", label="saved model, with its bias")
-        axes.set(title=name, xlabel="epoch, or round of annealing")
+        axes.set(title=name, xlabel="epoch")
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.legend(frameon=False)
     with atomic_write(path) as stream:
