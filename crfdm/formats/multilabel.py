@@ -83,10 +83,7 @@ def _numbered_rows(
     if like and like.features and sets:
         raise CrfdmError("LIBSVM has no column names, which the training file had; use ARFF or CSV", name)
     if like and features.shape[1] == like.width + 1 and features.indices.min(initial=1) > 0:
-        warn(
-            f"the indices end at {like.width}, but the model's run from 0 to {like.width - 1}; are they one off?",
-            name,
-        )
+        warn(f"indices end at {like.width}, the model's at {like.width - 1}; are they one off?", name)
     texts = {label: f"{label:.15g}" for label in sorted({label for own in sets for label in own})}
     if count is not None:
         if not re.fullmatch("[0-9]{1,9}", count):

@@ -41,8 +41,9 @@ def stack(*parts: Matrix) -> Matrix:
 def fit_scaling(features: Matrix) -> Scaling:
     """Standardise the columns that are mostly filled, and drop those that are constant.
 
-    Columns that are mostly zero, such as words, share one factor, because standardising them would
-    blow up the rarest and undo any tf-idf. Only those with far larger values than the rest shrink.
+    Flags, and columns that are mostly zero, are treated as words. They share one factor, because
+    standardising would blow up the rarest and undo any tf-idf; only those with far larger values
+    than the rest shrink. Words that are still raw counts are weighted by inverse frequency.
     """
     rows = features.shape[0]
     matrix = sparse.csr_array(features, copy=True)
@@ -56,8 +57,11 @@ def fit_scaling(features: Matrix) -> Scaling:
     columns, filled, mean, variance = columns[varies], filled[varies] / rows, mean[varies], variance[varies]
     full = filled >= 0.5
     typical = np.sqrt((variance + mean**2) / filled)  # of the values that are not zero
-    shared = np.median(typical[~full]) if not full.all() else 1.0
-    spread = np.where(full, np.sqrt(variance), np.maximum(shared, typical / _OUTLIER))
+    word = ~full | ~np.isin(columns, matrix.indices[matrix.data != 1])
+    counted = ~np.isin(columns, matrix.indices[matrix.data != np.abs(matrix.data.round())])
+    shared = np.median(typical[word]) if word.any() else 1.0
+    spread = np.maximum(shared, typical / _OUTLIER) / np.where(counted, np.log1p(1 / filled), 1.0)
+    spread = np.where(word, spread, np.sqrt(variance))
     dense = bool(np.where(full, 1.0, filled).sum() >= _DENSE_SHARE * len(columns))
     factor = 1 / (spread * np.sqrt((variance / spread**2).sum()))
     return Scaling(columns.astype(np.int64), np.where(full | dense, mean, 0.0), factor, dense)

@@ -44,6 +44,15 @@ def test_scaling_ignores_units_and_drops_constants():
     assert (scaled**2).sum(axis=1).mean() == pytest.approx(1)
 
 
+def test_raw_counts_get_idf_and_weighted_words_keep_their_weights():
+    flags = (np.arange(100)[:, None] < [80, 20, 2]).astype(float)
+    idf = np.log1p(100 / np.array([80, 20, 2]))
+    factor = fit_scaling(flags).factor
+    np.testing.assert_allclose(factor / factor[0], idf / idf[0])
+    factor = fit_scaling(flags[:, 1:] * [0.3, 0.7]).factor
+    assert factor[0] == factor[1]
+
+
 def test_smoothing_follows_its_recursion():
     features = sample(40)[0]
     unit = features / np.linalg.norm(features, axis=1, keepdims=True)
