@@ -8,7 +8,7 @@ import crfdm
 from benchmarks.common import CORPORA, data_path, print_table
 from crfdm.learning.trainers import ALGORITHMS
 
-TASKS = {"CoNLL-2000": ("conll2000", "chunking"), "NCBI disease": ("ncbi", "ner"), "WNUT-17": ("wnut", "ner")}
+TASKS = {"NCBI disease": ("ncbi", "ner"), "WNUT-17": ("wnut", "ner")}
 
 
 def rows(model: Path) -> Iterator[list[str]]:

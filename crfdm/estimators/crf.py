@@ -25,6 +25,8 @@ from crfdm.sequence.dict_training import DictTraining
 
 Sentences = Iterable[Any]
 
+_PICKLE_FORMAT = 1
+
 
 class CRF(BaseEstimator):
     """A linear-chain CRF over feature dicts, with the arguments and methods of `sklearn_crfsuite.CRF`.
@@ -138,6 +140,32 @@ class CRF(BaseEstimator):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data only, so that a saved estimator does not depend on the names of private classes."""
+        state = dict(vars(self))
+        tagger, log = state.pop("_tagger", None), state.pop("training_log_", None)
+        fitted = {
+            "format": _PICKLE_FORMAT,
+            "model": tagger and tagger.to_plain(),
+            "log": log and log.to_plain(),
+            "opened": state.pop("_opened", None),
+        }
+        return state | {"_fitted": fitted}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        fitted = state["_fitted"]
+        if fitted["format"] > _PICKLE_FORMAT:
+            raise CrfdmError("this CRF was saved by a newer crfdm; upgrade crfdm")
+        CRF.__init__(self)  # arguments added since it was saved get their defaults
+        self.__dict__.update({name: value for name, value in state.items() if name != "_fitted"})
+        if fitted["model"]:
+            self._tagger, self._opened = (
+                CrfsuiteTagger(DictModel.from_plain(**fitted["model"])),
+                fitted["opened"],
+            )
+        if fitted["log"]:
+            self.training_log_ = TrainingLog.from_plain(fitted["log"])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

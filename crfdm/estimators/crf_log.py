@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -52,6 +53,17 @@ class TrainingLog:
     def last_iteration(self) -> dict[str, Any] | None:
         return self.iterations[-1] if self.iterations else None
 
+    def to_plain(self) -> dict[str, Any]:
+        """The public fields, with no class of crfdm's in them."""
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return fields | {"iterations": _with_scores_as(tuple, self.iterations)}
+
+    @classmethod
+    def from_plain(cls, fields: dict[str, Any]) -> "TrainingLog":
+        log = cls(0, 0.0, verbose=False)
+        vars(log).update(fields, iterations=_with_scores_as(LabelScore._make, fields["iterations"]))
+        return log
+
     def record(self, epoch: Epoch, dev_figures: dict[str, Any]) -> None:
         elapsed = time.perf_counter() - self._started
         figures = {
@@ -71,6 +83,13 @@ class TrainingLog:
         self.log.append(f"{line}\n")
         if self._verbose:
             print(line, flush=True)
+
+
+def _with_scores_as(kind: Callable[[Any], Any], iterations: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [
+        figures | {"scores": {label: kind(score) for label, score in figures["scores"].items()}}
+        for figures in iterations
+    ]
 
 
 def dev_figures(dev: Labelled, predicted: NDArray[np.int32]) -> dict[str, Any]:

@@ -72,6 +72,7 @@ def chosen_trainer(arguments: Mapping[str, Any]) -> Callable[[Problem, Support],
         options |= {
             "max_iterations": options.get("max_iterations") or None,
             "threads": _threads(arguments["n_jobs"]),
+            "dtype": np.float64,
         }
     else:
         options["seed"] = int(check_random_state(arguments["random_state"]).randint(2**31 - 1))

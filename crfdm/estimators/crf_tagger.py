@@ -32,9 +32,6 @@ class CrfsuiteTagger:
     def __init__(self, model: DictModel | None = None) -> None:
         self._use(model)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return CrfsuiteTagger, (self._model,)
-
     def _use(self, model: DictModel | None) -> None:
         self._model = model
         self._scores: ChainScores | None = None
@@ -45,6 +42,9 @@ class CrfsuiteTagger:
         if self._model is None:
             raise CrfdmError("the tagger is closed; open a model")
         return self._model
+
+    def to_plain(self) -> dict[str, Any] | None:
+        return None if self._model is None else self._model.to_plain()
 
     def open(self, name: StrPath) -> "closing[CrfsuiteTagger]":
         self._use(DictModel(parse_crfsuite(Path(name).read_bytes(), name)))

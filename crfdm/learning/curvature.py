@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from crfdm.compiled.options import kernel
 from crfdm.compiled.threads import ordered_map
@@ -29,10 +29,10 @@ def dot(first: Vector, second: Vector) -> float:
 
 
 class Curvature:
-    """The last few steps s and gradient changes y. They only steer, so float32 holds them."""
+    """The last few steps s and gradient changes y. They only steer, so float32 may hold them."""
 
-    def __init__(self, size: int, memory: int, threads: int | None) -> None:
-        self._pairs = np.zeros((2 * memory, size), np.float32)  # slot k has s in row 2k and y in row 2k + 1
+    def __init__(self, size: int, memory: int, threads: int | None, dtype: DTypeLike = np.float32) -> None:
+        self._pairs = np.zeros((2 * memory, size), dtype)  # slot k has s in row 2k and y in row 2k + 1
         self._slots: list[int] = []  # oldest first
         self._free = list(range(memory))
         self._used = 0  # rows that have been written
@@ -68,7 +68,7 @@ class Curvature:
         self._with_change[: self._used, slot] = with_change
         self._with_change[2 * slot + 1, : self._used // 2] = with_change[1::2]
         self._with_gradient[: self._used] = with_gradient
-        if not np.isfinite(with_change).all():  # a move beyond float32
+        if not np.isfinite(with_change).all():  # a move too large for the type
             pairs[:] = self._with_change[:] = self._with_gradient[:] = 0
             self._free.append(slot)
             self.forget()
@@ -101,7 +101,7 @@ class Curvature:
 
 
 @kernel
-def _record(old: Vector, new: Vector, difference: NDArray[np.float32]) -> None:
+def _record(old: Vector, new: Vector, difference: NDArray[np.floating]) -> None:
     for i in range(len(old)):
         difference[i] = new[i] - old[i]
         old[i] = new[i]
@@ -109,8 +109,8 @@ def _record(old: Vector, new: Vector, difference: NDArray[np.float32]) -> None:
 
 @kernel
 def _multiply(
-    rows: NDArray[np.float32],
-    change: NDArray[np.float32],
+    rows: NDArray[np.floating],
+    change: NDArray[np.floating],
     gradient: Vector,
     first: int,
     last: int,
@@ -130,7 +130,13 @@ def _multiply(
 
 @kernel
 def _add_up(
-    rows: NDArray[np.float32], mix: Vector, scale: float, gradient: Vector, first: int, last: int, out: Vector
+    rows: NDArray[np.floating],
+    mix: Vector,
+    scale: float,
+    gradient: Vector,
+    first: int,
+    last: int,
+    out: Vector,
 ) -> None:
     """out = scale · gradient + Σ_r mix[r] · rows[r]."""
     for tile in range(first, last, _TILE):

@@ -18,7 +18,7 @@ from crfdm.learning.problem import Problem, Settings
 from crfdm.learning.support import Support
 
 _SENTENCES_A_CALL = 2048
-_OPTIONAL_SETTINGS = ("c", "l1", "dropout", "margin", "scheduler")
+_OPTIONAL_SETTINGS = ("c", "l1", "dropout", "margin", "recall", "scheduler")
 
 
 class Epoch(NamedTuple):
@@ -39,7 +39,8 @@ def filled(settings: Settings, **defaults: Any) -> Settings:
     for name in _OPTIONAL_SETTINGS:
         if name not in defaults and getattr(settings, name) not in (None, 0):
             remedy = "use --algorithm owlqn" if name == "l1" else "leave it out"
-            raise CrfdmError(f"{settings.algorithm} has no use for {name}; {remedy}")
+            spelt = "recall_margin" if name == "recall" else name
+            raise CrfdmError(f"{settings.algorithm} has no use for {spelt}; {remedy}")
     return replace(
         settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None}
     )

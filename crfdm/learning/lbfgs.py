@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator
 from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from crfdm.errors import CrfdmError
 from crfdm.learning.curvature import Curvature, Vector, dot
@@ -99,12 +100,13 @@ def descend(
     delta: float = 1e-5,
     max_trials: int = 20,
     threads: int | None = 1,
+    dtype: DTypeLike = np.float32,
 ) -> Generator[Iteration, None, Minimum]:
     """Yield each step down from `start`, which is left unchanged.
 
     It stops when |gradient| ≤ epsilon · max(1, |weights|), or when the loss has fallen by less than the
     share `delta` over `period` iterations (0 turns that rule off). `memory` counts the steps
-    remembered and `max_trials` the evaluations of one line search.
+    remembered, as `dtype`, and `max_trials` the evaluations of one line search.
     """
     landscape = objective if isinstance(objective, Landscape) else Landscape(objective)
     weights = np.array(start, np.float64)
@@ -116,7 +118,7 @@ def descend(
     if gradient_norm <= epsilon * max(1.0, _norm(weights)):
         return Minimum(weights, losses[0], 0, "gradient")
 
-    curvature = Curvature(len(weights), memory, threads)
+    curvature = Curvature(len(weights), memory, threads, dtype)
     direction, trial = np.empty_like(weights), np.empty_like(weights)
     done = 0
     while max_iterations is None or done < max_iterations:

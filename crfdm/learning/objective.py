@@ -12,13 +12,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from crfdm.compiled.options import kernel
 from crfdm.compiled.threads import ordered_map
 from crfdm.formats.corpus import gather_runs, offsets_of
 from crfdm.inference.lattice import Scores
-from crfdm.inference.potentials import SparseRows
+from crfdm.inference.potentials import Grammar, SparseRows
 from crfdm.learning.curvature import Vector, dot
 from crfdm.learning.gradient import Data, Schedule, Scratch, Sink, add_gradients
 from crfdm.learning.problem import Problem, Targets
@@ -51,11 +51,15 @@ class Shard:
     positions: Places  # of the same weights in its own table
     count_mistakes: bool
 
+    @property
+    def dtype(self) -> np.dtype:
+        return self.data[2].transition.dtype
+
     def select(self, weights: Vector) -> Scores:
         """The part of the packed weights that `evaluate` takes."""
         if len(self.indices) and len(weights) <= self.indices[-1]:
             raise ValueError("these are not the weights that the shard was made for")
-        own = np.empty(len(self.indices), np.float32)
+        own = np.empty(len(self.indices), self.dtype)
         _gather(weights, self.indices, own)
         return own
 
@@ -63,15 +67,15 @@ class Shard:
         batch, targets, grammar = self.data
         if own.shape != self.positions.shape:
             raise ValueError("these are not the shard's weights")
-        table, gradient = (self.sizes.zeros(np.float32) for _ in range(2))
-        _add_at(table.reshape(-1), self.positions, np.require(own, np.float32, ["C", "W"]))
+        table, gradient = (self.sizes.zeros(self.dtype) for _ in range(2))
+        _add_at(table.reshape(-1), self.positions, np.require(own, self.dtype, ["C", "W"]))
         ones = np.ones(len(batch.offsets) - 1)
         schedule = Schedule(np.arange(len(ones)), ones, ones, _EDGE_STRETCH)
         scratch = Scratch.for_batch(batch, grammar, self.count_mistakes)
         loss = add_gradients(
             schedule, self.data, self.sizes.split(table), Sink.of(gradient, self.sizes), scratch
         )
-        packed = np.empty(len(own), np.float32)
+        packed = np.empty(len(own), self.dtype)
         _gather(gradient.reshape(-1), self.positions, packed)
         wrong = np.flatnonzero(scratch.best != targets.states[: len(scratch.best)])
         return Share(loss, packed, len(wrong), len(np.unique(batch.offsets.searchsorted(wrong, "right"))))
@@ -116,14 +120,17 @@ class BatchObjective:
         return loss, gradient
 
 
-def cut_into_shards(problem: Problem, support: Support, *, count_mistakes: bool = False) -> list[Shard]:
-    """A power of two of shards with about the same number of tokens."""
+def cut_into_shards(
+    problem: Problem, support: Support, dtype: DTypeLike = np.float32, *, count_mistakes: bool = False
+) -> list[Shard]:
+    """A power of two of shards with about the same number of tokens. They compute in `dtype`."""
     problem.check()
     offsets, count = problem.batch.offsets, 1
     while offsets[-1] // (2 * count) >= (_SMALLEST_SHARD if count < _USUAL_SHARDS else _LARGEST_SHARD // 2):
         count *= 2
     bounds = np.unique([*offsets.searchsorted(np.arange(count) * offsets[-1] // count), problem.sentences])
     row_starts = offsets_of(np.count_nonzero(support.exists, axis=1))
+    grammar = Grammar(*(scores.astype(dtype) for scores in problem.grammar))
     whole, shards = support.sizes, []
     for first, last in pairwise(bounds.tolist()):
         batch, tokens = problem.batch.part(first, last), slice(offsets[first], offsets[last])
@@ -138,10 +145,12 @@ def cut_into_shards(problem: Problem, support: Support, *, count_mistakes: bool 
         )
         rows = np.concatenate([unary_rows, shared[0], pair_rows.ravel(), shared[1]])
         states, choices, soft, weights = problem.targets
-        targets = Targets(states[tokens], choices, soft[tokens], weights[first:last])
+        targets = Targets(
+            states[tokens], choices.astype(dtype), soft[tokens].astype(dtype), weights[first:last]
+        )
         shards.append(
             Shard(
-                (batch._replace(unary=unary, pair=pair), targets, problem.grammar),
+                (batch._replace(unary=unary, pair=pair), targets, grammar),
                 whole._replace(unary=len(unary_rows), pair=len(pairs)),
                 gather_runs(row_starts, rows)[0].astype(np.uint32),
                 np.flatnonzero(support.exists[rows]).astype(np.uint32),

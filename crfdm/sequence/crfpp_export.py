@@ -22,11 +22,11 @@ _FORBIDDEN = -1e4
 
 def to_crfpp(model: ChainModel) -> CrfppModel:
     featurizer, template, layout = model.featurizer, model.featurizer.template, model.layout
-    refuse_other_macros(template, "to export, train with a template of %x macros", as_written=False)
     if model.embedder is not None:
         raise CrfdmError(
             "CRF++ cannot use pretrained vectors; to export, train without --vectors or --encoder"
         )
+    refuse_other_macros(template, "to export, train with a template of %x macros", as_written=False)
     labels, order = _labels(model.codec)
     columns = (
         layout.columns if layout.format == "columns" and layout.columns else range(template.columns_needed)

@@ -113,7 +113,7 @@ def _error_rates(problem: Problem, wrong_tokens: int, wrong_sentences: int) -> s
 def _quasi_newton(problem: Problem, support: Support, options: Options, report: Report) -> Vector:
     """CRF++ counts evaluations, not steps, and stops after three in a row that change the loss little."""
     c1, c2 = (1 / options.cost, 0.0) if options.algorithm == "CRF-L1" else (0.0, 0.5 / options.cost)
-    shards = cut_into_shards(problem, support, count_mistakes=True)
+    shards = cut_into_shards(problem, support, np.float64, count_mistakes=True)
     totals: list[float] = []
     changes: list[float] = []
 
@@ -135,7 +135,7 @@ def _quasi_newton(problem: Problem, support: Support, options: Options, report: 
         landscape, start = WithL1(logged, c1) if c1 else logged, np.zeros(np.count_nonzero(support.exists))
         try:
             return minimize(
-                landscape, start, memory=5, epsilon=1e-7, period=0, threads=options.threads
+                landscape, start, memory=5, epsilon=1e-7, period=0, threads=options.threads, dtype=np.float64
             ).weights
         except _Finished as end:
             return np.asarray(end.args[0])

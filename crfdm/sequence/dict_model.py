@@ -29,9 +29,24 @@ class DictModel:
         self.weights = self.weights_for(len(self.labels), self.encoder.size)
         self.grammar = Grammar.free(len(self.labels))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        saved = self.saved
-        return _rebuilt, (self.labels, saved.attributes, saved.features, self.encoder.vector_sizes)
+    def to_plain(self) -> dict[str, Any]:
+        """Lists, a dict and an array: the arguments of `from_plain`."""
+        return {
+            "labels": self.labels,
+            "attributes": self.saved.attributes,
+            "features": self.saved.features,
+            "vector_sizes": self.encoder.vector_sizes,
+        }
+
+    @classmethod
+    def from_plain(
+        cls,
+        labels: Sequence[Any],
+        attributes: list[str],
+        features: NDArray[np.void],
+        vector_sizes: Mapping[str, int],
+    ) -> "DictModel":
+        return cls(CrfsuiteModel(list(map(str, labels)), attributes, features), labels, vector_sizes)
 
     @classmethod
     def of(
@@ -45,7 +60,7 @@ class DictModel:
             columns = [np.full(len(sources), kind), sources, targets, table[sources, targets]]
             parts.append(np.rec.fromarrays(columns, FEATURE))
         features = np.concatenate(parts).view(FEATURE, np.ndarray)
-        return _rebuilt(labels, encoder.names(used), features, encoder.vector_sizes)
+        return cls.from_plain(labels, encoder.names(used), features, encoder.vector_sizes)
 
     def weights_for(self, labels: int, attributes: int, dense: int = 0) -> Weights:
         """The weights in tables of at least their own size."""
@@ -103,13 +118,6 @@ class DictModel:
 def score_encoded(encoded: Encoded, weights: Weights, grammar: Grammar) -> Iterator[ChainScores]:
     """Score with weights whose unary rows hold those of the dense columns too."""
     return scores_in_parts(encoded.batch, weights._replace(dense=weights.unary[encoded.dense_ids]), grammar)
-
-
-def _rebuilt(
-    labels: Sequence[Any], attributes: list[str], features: NDArray[np.void], vector_sizes: Mapping[str, int]
-) -> DictModel:
-    """Pickles name this function, so it keeps its name, its place and its arguments."""
-    return DictModel(CrfsuiteModel(list(map(str, labels)), attributes, features), labels, vector_sizes)
 
 
 def _split(items: list[Any], part: ChainScores) -> list[list[Any]]:

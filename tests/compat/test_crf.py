@@ -1,6 +1,7 @@
 import copy
 import multiprocessing
 import pickle
+import re
 import tempfile
 import threading
 import time
@@ -147,6 +148,20 @@ def test_scikit_learns_tools_work_and_leave_no_file(fitted, tmp_path, monkeypatc
     pipeline = make_pipeline(FunctionTransformer(list), clone(fitted)).fit(X, Y)
     assert pipeline.score(*DEV) == fitted.score(*DEV) > 0.8
     assert not list(tmp_path.iterdir())
+
+
+def test_a_pickle_names_no_class_of_crfdm_but_the_estimator():
+    crf = CRF(max_iterations=2).fit(X, Y, *DEV)
+    content = pickle.dumps(crf, protocol=0)
+    assert re.findall(rb"c(crfdm.*)\n(.*)\n", content) == [(CRF.__module__.encode(), b"CRF")]
+    twin = pickle.loads(content)
+    assert twin.state_features_ == crf.state_features_
+    assert (
+        twin.training_log_.last_iteration["scores"]["O"].f1
+        == crf.training_log_.last_iteration["scores"]["O"].f1
+    )
+    with pytest.raises(ValueError, match="upgrade"):
+        pickle.loads(content.replace(b"I1\nsVmodel\n", b"I2\nsVmodel\n"))
 
 
 @pytest.mark.slow

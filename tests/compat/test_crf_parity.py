@@ -34,7 +34,7 @@ def test_lbfgs_finds_the_peers_model(arguments):
     ours, theirs = (cls(**arguments).fit(*TRAIN) for cls in (CRF, peer.CRF))
     assert ours.classes_ == theirs.classes_
     assert ours.training_log_.featgen_num_features == theirs.training_log_.featgen_num_features
-    assert losses(ours)[:5] == pytest.approx(losses(theirs)[:5], rel=1e-3)
+    assert losses(ours)[:15] == pytest.approx(losses(theirs)[:15], rel=1e-6)
     assert losses(ours)[-1] == pytest.approx(losses(theirs)[-1], rel=1e-3)
     assert np.mean(np.equal(*(flatten(crf.predict(DEV[0])) for crf in (ours, theirs)))) >= 0.995
 

@@ -51,7 +51,7 @@ def test_crf_learn_reaches_crfpps_results(name, example, cli, tmp_path):
     log = cli(*case["command"].split()[:-3], case["template"], case["train"], model).out
     assert f"Number of features:  {case['num_features']}\n" in log
     assert objectives(log)[0] == pytest.approx(case["initial_objective"], rel=1e-6)
-    assert objectives(log)[-1] == pytest.approx(case["final_objective"], rel=1e-3 if "l1" in name else 1e-4)
+    assert objectives(log)[-1] == pytest.approx(case["final_objective"], rel=1e-3 if "l1" in name else 1e-6)
     rows = [
         line.split(b"\t") for line in cli("crf_test", "-m", model, case["test"]).data.splitlines() if line
     ]

@@ -155,7 +155,8 @@ def test_owlqn_gives_a_smaller_model(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "setting"), [("ap", "c"), ("pa", "l1"), ("lbfgs", "dropout"), ("mira", "scheduler")]
+    ("algorithm", "setting"),
+    [("ap", "c"), ("pa", "l1"), ("lbfgs", "dropout"), ("arow", "recall_margin"), ("mira", "scheduler")],
 )
 def test_a_setting_that_would_be_ignored_is_refused(algorithm, setting):
     with pytest.raises(crfdm.CrfdmError, match=f"{algorithm} has no use for {setting}"):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from crfdm.errors import warn
 from crfdm.inference.potentials import Weights
@@ -28,15 +29,20 @@ def epochs(
     linesearch: LineSearch = more_thuente,
     threads: int | None = None,
     spread: Spread | None = None,
+    dtype: DTypeLike = np.float32,
     **options: Any,
 ) -> Iterator[Epoch]:
-    """Minimise Σ -log p(y | x) + c1 · |w|₁ + c2 · |w|². The other options are those of `descend`."""
-    shards, start = cut_into_shards(problem, support), support.pack(problem.start)
+    """Minimise Σ -log p(y | x) + c1 · |w|₁ + c2 · |w|². The other options are those of `descend`.
+
+    Both float types reach the same minimum, float32 sooner. But L-BFGS magnifies rounding from step to
+    step, so a run that is cut short agrees with another program's only in float64.
+    """
+    shards, start = cut_into_shards(problem, support, dtype), support.pack(problem.start)
     losses = []
     with (spread or on_threads(threads))(shards) as evaluate:
         objective = BatchObjective(shards, evaluate, c2)
         landscape = WithL1(objective, c1) if c1 else Landscape(objective, linesearch)
-        steps = descend(landscape, start, threads=threads, **options)
+        steps = descend(landscape, start, threads=threads, dtype=dtype, **options)
         while True:
             try:
                 step = next(steps)
