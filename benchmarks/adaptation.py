@@ -1,12 +1,12 @@
 """Test F1 with and without unlabelled text, which is the test text itself.
 
-python -m benchmarks.adaptation [main] [small] [full] [halves] [cost] [--seeds N] [--splits N]
+python -m benchmarks.adaptation [main] [shares] [small] [full] [halves] [cost] [--seeds N] [--splits N]
 """
 
 import argparse
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -86,8 +86,42 @@ def row(name: str, tasks: list[Task], methods: list[str], **options: Any) -> lis
     return cells
 
 
-def table(methods: list[str], tasks: dict[str, list[Task]]) -> None:
-    print_table(["Training text", "Supervised", *methods], (row(*item, methods) for item in tasks.items()))
+def first_of_ncbi(seed: int) -> Task:
+    return corpus("ncbi")[0][:270], corpus("ncbi")[1]
+
+
+# Each table's methods, and for each row the task of a seed.
+TABLES: dict[str, tuple[list[str], dict[str, Callable[[int], Task]]]] = {
+    "main": (
+        ["bias alone", "mmd", "constraints", "auto"],
+        {"NCBI, first 270": first_of_ncbi, "WNUT-17": lambda seed: corpus("wnut")},
+    ),
+    "shares": (["auto, shares given"], {"NCBI, first 270": first_of_ncbi}),
+    "small": (
+        ["auto"],
+        {
+            "WNUT-17, 300 at random": lambda seed: sampled("wnut", 300, seed),
+            "NCBI, 200 at random": lambda seed: sampled("ncbi", 200, seed),
+            "Japanese NE, 200 at random": lambda seed: split(pooled("JapaneseNE"), 200, seed),
+        },
+    ),
+    "full": (
+        ["mmd", "auto"],
+        {
+            "NCBI": lambda seed: corpus("ncbi"),
+            "NCBI, thinned": lambda seed: thinned(corpus("ncbi"), seed),
+            "WNUT-17, thinned": lambda seed: thinned(corpus("wnut"), seed),
+            "CoNLL-2000": lambda seed: corpus("conll2000"),
+        },
+    ),
+}
+
+
+def halves(methods: list[str], splits: int) -> Iterator[list[str]]:
+    """The paper's two chain tasks, with CRF++'s templates."""
+    for folder in ("basenp", "JapaneseNE"):
+        tasks = [split(pooled(folder), len(pooled(folder)) // 2, seed) for seed in range(splits)]
+        yield row(folder, tasks, methods, template=data_path(f"corpora/crfpp/{folder}/template"))
 
 
 def epoch_costs() -> Iterator[list[object]]:
@@ -96,7 +130,7 @@ def epoch_costs() -> Iterator[list[object]]:
         labelled, pool = split(corpus(name)[0], len(corpus(name)[0]) // 2, 0)
         run = TrainingRun(labelled, template_for(labelled, None), Settings())
         run.add_attributes(pool)
-        matching = MatchingSgd(run.problem, run.settings, run.encode(pool), Options("mmd"), 0.15)
+        matching = MatchingSgd(run.problem, run.settings, run.encode(pool), Options("mmd"), 0.5)
         medians = []
         for epochs in (sgd.train(run.problem, run.settings), matching.epochs()):
             medians.append(np.median(np.diff([time.process_time() for _ in epochs])))
@@ -105,47 +139,21 @@ def epoch_costs() -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["main", "small", "full", "halves"])
+    parser.add_argument("tables", nargs="*", default=[*TABLES, "halves"])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--splits", type=int, default=10)
     arguments = parser.parse_args()
     seeds = range(arguments.seeds)
-    if "main" in arguments.tables:
-        first = corpus("ncbi")[0][:270], corpus("ncbi")[1]
-        tasks = {"NCBI, first 270": [first for _ in seeds], "WNUT-17": [corpus("wnut") for _ in seeds]}
-        table(["bias alone", "mmd", "constraints", "auto", "auto, shares given"], tasks)
-    if "small" in arguments.tables:
-        tasks = {
-            "WNUT-17, 300 at random": [sampled("wnut", 300, seed) for seed in seeds],
-            "NCBI, 200 at random": [sampled("ncbi", 200, seed) for seed in seeds],
-            "Japanese NE, 200 at random": [split(pooled("JapaneseNE"), 200, seed) for seed in seeds],
-            "NCBI, first 270; thinned": [
-                thinned((corpus("ncbi")[0][:270], corpus("ncbi")[1]), s) for s in seeds
-            ],
-        }
-        table(["mmd", "auto"], tasks)
-    if "full" in arguments.tables:
-        tasks = {
-            "NCBI": [corpus("ncbi") for _ in seeds],
-            "NCBI; thinned": [thinned(corpus("ncbi"), seed) for seed in seeds],
-            "WNUT-17; thinned": [thinned(corpus("wnut"), seed) for seed in seeds],
-            "CoNLL-2000": [corpus("conll2000") for _ in seeds],
-        }
-        table(["mmd", "auto"], tasks)
-    if "halves" in arguments.tables:
-        methods = ["mmd, paper", "mmd", "auto"]
-        rows = (
-            row(
-                folder,
-                [split(pooled(folder), len(pooled(folder)) // 2, seed) for seed in range(arguments.splits)],
-                methods,
-                template=data_path(f"corpora/crfpp/{folder}/template"),
-            )
-            for folder in ("basenp", "JapaneseNE")
-        )
-        print_table(["Halves of", "Supervised", *methods], rows)
-    if "cost" in arguments.tables:
-        print_table(["Corpus", "An epoch with matching, in supervised epochs"], epoch_costs())
+    for name in arguments.tables:
+        if name == "halves":
+            methods = ["mmd, paper", "mmd", "auto"]
+            print_table(["Halves of", "Supervised", *methods], halves(methods, arguments.splits))
+        elif name == "cost":
+            print_table(["Corpus", "An epoch with matching, in supervised epochs"], epoch_costs())
+        else:
+            methods, rows = TABLES[name]
+            cells = (row(title, [*map(task, seeds)], methods) for title, task in rows.items())
+            print_table(["Training text", "Supervised", *methods], cells)
 
 
 if __name__ == "__main__":

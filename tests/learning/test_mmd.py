@@ -8,7 +8,15 @@ from hypothesis import strategies as st
 from sklearn.metrics import pairwise
 
 from crfdm.errors import CrfdmError
-from crfdm.learning.mmd import KERNELS, Sample, Similarity, block_estimate, measure, pairwise_estimate
+from crfdm.learning.mmd import (
+    KERNELS,
+    Sample,
+    Similarity,
+    add_block_gradient,
+    block_estimate,
+    measure,
+    pairwise_estimate,
+)
 
 WIDTH = 1.3
 DRAWS = np.array([[0, 1, 2, 0], [4, 2, 1, 2], [1, 3, 0, 1]], np.int32)
@@ -96,6 +104,15 @@ def test_swapping_the_sets_swaps_the_gradients(name, seed, m, n):
     swapped, swapped_gradients = estimate(name, "block", second, first)
     assert value == pytest.approx(swapped, rel=1e-5, abs=1e-6)
     np.testing.assert_allclose(gradients[0], swapped_gradients[1], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_one_vectors_gradient_is_its_row_of_the_blocks(name):
+    first, second = two_sets()
+    sample = Sample(np.float32(second), np.zeros(second.shape, np.float32))
+    add_block_gradient(Similarity.named(name, WIDTH), np.float32(first), sample, 1, 2.0)
+    wanted = estimate(name, "block", first, second, weight=2.0)[1][1] * [[0], [1], [0]]
+    np.testing.assert_allclose(sample.gradients, wanted, atol=1e-5)
 
 
 def test_equal_vectors_have_a_finite_laplacian_gradient():

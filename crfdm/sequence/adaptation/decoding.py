@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from crfdm.errors import warn
 from crfdm.evaluation.inner import LabelCodec
+from crfdm.evaluation.scores import f1
 from crfdm.formats.constraints import Rule, as_rules
 from crfdm.formats.corpus import Corpus
 from crfdm.inference import chain, dual_decomposition
@@ -68,6 +69,9 @@ class ScoredText:
     def share(self, bias: Floats | None = None) -> float:
         """The share of tokens that the best labels put inside an entity."""
         return float(self.inside[self.states(bias)].mean())
+
+    def f1(self, states: NDArray[np.int32], gold: Corpus) -> float:
+        return f1(gold.required_labels(), self.codec.decode(states, gold.offsets), gold.offsets)
 
     def type_marginals(self, bias: Floats | None = None) -> NDArray[np.float32]:
         """Each token's probability of being outside, in column 0, and then of each entity type."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.evaluation.scores import f1
 from crfdm.formats.constraints import ALL_LABELS, Share
 from crfdm.formats.corpus import Corpus
 from crfdm.inference.potentials import Batch, Weights
@@ -108,7 +107,7 @@ def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: 
     estimated = entity_share(tokens, inside, Tokens.join(pool_tokens))
 
     def score(states: NDArray[np.int32]) -> float:
-        return f1(corpus.required_labels(), codec.decode(states, corpus.offsets), corpus.offsets)
+        return held_out.f1(states, corpus)
 
     # Where that share clearly costs F1 on the held-out text, the model's own recall there is the aim.
     states, bias = held_out.states(), np.zeros(len(codec.states))

@@ -19,6 +19,9 @@ BLOCK_WIDTH = 0.5
 
 # Untrained scores all look alike, so the block form starts after this part of the epochs.
 _WARM_UP = 0.15
+# Transitions take no part, but they hold much of a model's preference for the outside label. Without a
+# constant in their place, doubtful tokens would look like a surplus of entities, and be pushed out.
+_OUTSIDE_START = 4.0
 _TURNS = 8
 _TOKENS_A_TURN = 2**15
 
@@ -66,7 +69,10 @@ class MatchingSgd:
         unlabelled = np.resize(self.random.permutation(tokens), (-(-tokens // size), size))
         labelled = self.random.integers(len(problem.batch.dense), size=unlabelled.shape)
         similarity, no_draws = self.options.similarity(BLOCK_WIDTH), np.empty((0, 4), np.int32)
-        term = Term(similarity, self.weight * size, no_draws, Grammar.free(problem.labels))
+        start = Grammar.free(problem.labels)
+        if problem.outside is not None:
+            start.unary[:, problem.outside] = _OUTSIDE_START
+        term = Term(similarity, self.weight * size, no_draws, start)
         turns = max(_TURNS, (tokens + len(problem.batch.dense)) // _TOKENS_A_TURN)
         shares = (np.array_split(items, turns) for items in (order, labelled, unlabelled))
         for sentences, first, second in zip(*shares, strict=True):

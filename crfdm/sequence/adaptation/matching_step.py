@@ -46,7 +46,7 @@ class Term(NamedTuple):
     similarity: Similarity
     weight: float
     draws: NDArray[np.int32]
-    start: Grammar  # what every token's potentials start from: 0, and under a softmax -inf as padding
+    start: Grammar  # what every token's potentials start from; padding is 0, or -inf under a softmax
 
 
 @subkernel

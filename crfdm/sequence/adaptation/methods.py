@@ -42,5 +42,9 @@ def adapt(run: TrainingRun, pool: Corpus, options: Options) -> ChainModel:
     decoding = ScoredText.of(batch, weights, run.problem.grammar, run.model.codec).decode(plan.rules)
     if options.constraints:
         warn_of_violations(decoding)
+    if run.dev is not None and run.dev_batch is not None and decoding.offsets.any():
+        scores = ScoredText.of(run.dev_batch, weights, run.problem.grammar, run.model.codec)
+        run.record["dev_f1"] = scores.f1(scores.states(decoding.offsets), run.dev)
+        log.info("with the bias for the unlabelled text: dev F1 %.2f", 100 * run.record["dev_f1"])
     run.record["adaptation"] = plan.to_json() | report.finish(supervised, weights, decoding.offsets)
     return with_bias(run.finished(weights), decoding)

@@ -8,7 +8,7 @@ from crfdm.sequence.adaptation.evidence import Evidence
 from crfdm.sequence.adaptation.options import Options
 
 # γ when every entity is missed. It falls to 0 with the deficit.
-_FULL_MMD_WEIGHT = 0.3
+_FULL_MMD_WEIGHT = 1.0
 _PAPER_MMD_WEIGHT = 1.0
 # A smaller deficit is within the error of the estimated share.
 _LEAST_DEFICIT = 0.07
