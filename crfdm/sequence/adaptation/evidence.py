@@ -110,7 +110,8 @@ def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: 
         return held_out.f1(states, corpus)
 
     # Where that share clearly costs F1 on the held-out text, the model's own recall there is the aim.
-    states, bias = held_out.states(), np.zeros(len(codec.states))
+    states = held_out.states()
+    bias: Floats = np.zeros(len(codec.states))
     plain_f1, labelled_share = score(states), float(inside.mean())
     part = min(float(held_out.inside[states[known]].mean()) / max(labelled_share, 1e-9), _PART_WORTH_FINDING)
     if part < _PART_WORTH_FINDING:

@@ -58,7 +58,8 @@ def adaptation_options(pool: Corpus | None, *, has_teacher: bool = False, **keyw
     given = {name: value for name, value in keywords.items() if value is not None}
     if "constraints" in given:
         given["constraints"] = as_rules(given["constraints"])
-    options = Options(**({"adapt": "none"} if has_teacher else {}) | given)
+    defaults: dict[str, Any] = {"adapt": "none"} if has_teacher else {}
+    options = Options(**defaults | given)
     if pool is not None and pool.token_count == 0:
         raise CrfdmError("the unlabelled text is empty", pool.place(0)[0])
     if given.get("adapt") == "none":

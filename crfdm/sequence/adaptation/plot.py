@@ -34,7 +34,7 @@ def _log_odds(marginals: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _histograms(axes: Any, outputs: Outputs, title: str) -> None:
-    styles = [
+    styles: list[tuple[str, dict[str, Any]]] = [
         ("labelled, trained on", {"histtype": "stepfilled", "color": "0.85"}),
         ("labelled, held out", {"histtype": "step", "color": "black", "linestyle": "--"}),
         ("unlabelled", {"histtype": "step", "color": "C3", "linewidth": 2}),

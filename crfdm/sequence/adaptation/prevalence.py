@@ -41,7 +41,7 @@ def _sigmoid(values: Floats) -> Floats:
 def _calibration(log_odds: Floats, inside: NDArray[np.bool_]) -> Floats:
     """The slope and intercept of a logistic regression. A slight penalty keeps them finite."""
 
-    def objective(line: Floats) -> tuple[float, Floats]:
+    def objective(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         scores = line[0] * log_odds + line[1]
         errors = _sigmoid(scores) - inside
         loss = np.sum(np.logaddexp(0, scores) - scores * inside) + line[0] ** 2 / 2
