@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from crfdm.features.lexicon import Lexicon
 from crfdm.features.macros import MACROS, padding
-from crfdm.features.strings import Strings
+from crfdm.features.strings import Spans, Strings
 from crfdm.features.template import Macro, TemplateLine
 from crfdm.formats.corpus import Column, Corpus, offsets_of
 
 # The columns of `Cells.macros`.
-SOURCE, ROW, VALUES, PADDING, LITERAL = range(5)
+SOURCE, ROW, VALUES, VALUE_COUNT, PADDING, LITERAL = range(6)
 
 
 class Cells(NamedTuple):
@@ -34,6 +34,8 @@ class _Builder:
     def __init__(self, corpus: Corpus, lexicons: dict[str, Lexicon], normalize: bool) -> None:
         self.corpus, self.lexicons, self.normalize = corpus, lexicons, normalize
         self.strings: list[str] = []
+        # Affixes go after all the strings. Until those are counted, affix k is called -1-k.
+        self.affixes: dict[tuple[int, int, int], int] = {}
         self.sources: list[Column] = []
         self._source_numbers: dict[object, int] = {}
         self._value_starts: dict[object, int] = {}
@@ -45,14 +47,23 @@ class _Builder:
     def macro(self, macro: Macro, literal: str) -> list[int]:
         kind = MACROS[macro.name]
         source = self._source(macro)
-        view = (source, macro.name, macro.argument, macro.lowered)
-        if view not in self._value_starts:
-            values = kind.transform(self.sources[source].values, macro.argument)
-            self._value_starts[view] = self.add(list(map(str.lower, values)) if macro.lowered else values)
+        if kind.affix:
+            whole = self._values(source, "lower" if macro.lowered else "x", None, False)
+            run = (whole, len(self.sources[source].values), kind.affix * int(macro.argument or 0))
+            values = -1 - self.affixes.setdefault(run, sum(count for _, count, _ in self.affixes))
+        else:
+            values = self._values(source, macro.name, macro.argument, macro.lowered)
         row = 0 if macro.absolute else macro.row
         distances = range(1, row + 1) if row > 0 else range(-1, row - 1, -1)
         outside = self.add([padding(kind, macro.argument, distance) for distance in distances])
-        return [source, row, self._value_starts[view], outside, self.add([literal])]
+        return [source, row, values, len(self.sources[source].values), outside, self.add([literal])]
+
+    def _values(self, source: int, name: str, argument: int | str | None, lowered: bool) -> int:
+        view = (source, name, argument, lowered)
+        if view not in self._value_starts:
+            values = MACROS[name].transform(self.sources[source].values, argument)
+            self._value_starts[view] = self.add(list(map(str.lower, values)) if lowered else values)
+        return self._value_starts[view]
 
     def _source(self, macro: Macro) -> int:
         lexicon = str(macro.argument) if macro.name == "lexicon" else None
@@ -81,7 +92,7 @@ def _at_position(column: Column, offsets: NDArray[np.int64], position: int) -> C
 
 def lay_out(
     lines: Sequence[TemplateLine], corpus: Corpus, lexicons: dict[str, Lexicon], normalize: bool
-) -> tuple[Cells, Strings]:
+) -> tuple[Cells, Spans]:
     builder = _Builder(corpus, lexicons, normalize)
     builder.add([line.literals[0] for line in lines])
     macros = [
@@ -94,12 +105,15 @@ def lay_out(
         target[:] = column.ids
         if len(target) and target.view(np.uint32).max() >= len(column.values):
             raise ValueError("a column's ids must index its values")
-    strings = Strings.of(builder.strings)
+    strings = Strings.of(builder.strings).spans().with_affixes(list(builder.affixes))
+    for macro in macros:
+        if macro[VALUES] < 0:
+            macro[VALUES] = len(builder.strings) - 1 - macro[VALUES]
     cells = Cells(
         np.require(corpus.offsets, np.int64, "CW"),
         sources,
         offsets_of([len(line.macros) for line in lines]),
-        np.array(macros, np.int64).reshape(-1, 5),
+        np.array(macros, np.int64).reshape(-1, 6),
         strings.keys_and_powers(),
     )
     return cells, strings

@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import kernel, subkernel
-from crfdm.features.cells import LITERAL, PADDING, ROW, SOURCE, VALUES, Cells
-from crfdm.features.strings import KEY, POWER, Strings
+from crfdm.compiled.options import inlined, kernel, subkernel
+from crfdm.compiled.simd import rolled_loops
+from crfdm.features.cells import LITERAL, PADDING, ROW, SOURCE, VALUE_COUNT, VALUES, Cells
+from crfdm.features.strings import KEY, POWER, TERMINATOR, Spans, Strings
 from crfdm.features.table import AttributeTable, Keys, find_keys, insert_keys, with_room
+from crfdm.formats.corpus import offsets_of
 from crfdm.inference.potentials import SparseRows
 
 # Keys are made this many at a time, so that they are still in the cache when they are looked up.
-_WINDOW_KEYS = 2**12
+_WINDOW_KEYS = 2**13
 # The table is checked for room after about this many.
 _STEP_KEYS = 2**17
 
@@ -22,6 +24,17 @@ class Window(NamedTuple):
 
     sentence_start: NDArray[np.int64]
     sentence_end: NDArray[np.int64]
+    keys: Keys
+    rows: NDArray[np.int32]
+
+
+class Shortcuts(NamedTuple):
+    """A line with one macro is looked up once for each distinct value, rather than at every token.
+
+    From starts[n], line n has the keys and rows of its macro's paddings and then of its values.
+    """
+
+    starts: NDArray[np.int64]
     keys: Keys
     rows: NDArray[np.int32]
 
@@ -46,11 +59,20 @@ def _new_window(lines: int) -> Window:
     )
 
 
+def _new_shortcuts(cells: Cells) -> Shortcuts:
+    sizes = np.zeros(len(cells.first_macro) - 1, np.int64)
+    single = np.diff(cells.first_macro) == 1
+    macros = cells.macros[cells.first_macro[:-1][single]]
+    sizes[single] = abs(macros[:, ROW]) + macros[:, VALUE_COUNT]
+    starts = offsets_of(sizes)
+    return Shortcuts(starts, np.empty(starts[-1], np.uint64), np.empty(starts[-1], np.int32))
+
+
 def find_attributes(cells: Cells, table: AttributeTable, on_edges: bool) -> SparseRows:
     """Each token's known attributes. Those on edges do not fire at a sentence's first token."""
     tokens, lines = cells.sources.shape[1], len(cells.first_macro) - 1
     starts, ids = np.zeros(tokens + 1, np.int64), np.empty(tokens * lines, np.int32)
-    _find(cells, table.slots, on_edges, _new_window(lines), starts, ids)
+    _find(cells, table.slots, on_edges, _new_window(lines), _new_shortcuts(cells), starts, ids)
     return SparseRows(starts, ids[: starts[-1]], np.empty(0, np.float32))
 
 
@@ -76,7 +98,7 @@ def _lengthened(array: NDArray[Any], length: int) -> NDArray[Any]:
     return longer
 
 
-def spell_attributes(cells: Cells, strings: Strings, tally: Tally) -> Strings:
+def spell_attributes(cells: Cells, strings: Spans, tally: Tally) -> Strings:
     """The names of tallied attributes."""
     sentences = cells.offsets.searchsorted(tally.tokens, "right") - 1
     names = Strings(np.empty(0, np.uint8), np.zeros(len(tally.tokens) + 1, np.int64))
@@ -86,7 +108,7 @@ def spell_attributes(cells: Cells, strings: Strings, tally: Tally) -> Strings:
     return names
 
 
-@subkernel
+@inlined
 def _cell(ids: NDArray[np.int32], values: int, padding: int, position: int, start: int, end: int) -> int:
     """The string at `position`, seen from the sentence of tokens `start` up to `end`."""
     if position < start:
@@ -96,28 +118,53 @@ def _cell(ids: NDArray[np.int32], values: int, padding: int, position: int, star
     return values + ids[np.uint64(position)]
 
 
+@inlined
+def _followed_by(key: np.uint64, hashes: Keys, string: int) -> np.uint64:
+    return key * hashes[np.uint64(string), POWER] + hashes[np.uint64(string), KEY]
+
+
 @subkernel
-def _fill_window(cells: Cells, window: Window, sentence: int, first: int, count: int) -> int:
-    """Set keys[t · lines + n] for `count` tokens from `first`. Return the last one's sentence."""
-    offsets, sources, first_macro, macros, hashes = cells
-    starts, ends, keys, _ = window
-    lines = len(first_macro) - 1
+def _open_window(offsets: NDArray[np.int64], window: Window, sentence: int, first: int, count: int) -> int:
+    """Find the sentences of `count` tokens from `first`, searching from `sentence`. Return the last."""
     for t in range(count):
         while offsets[sentence + 1] <= first + t:
             sentence += 1
-        starts[t], ends[t] = offsets[sentence], offsets[sentence + 1]
-        for n in range(lines):
-            keys[np.uint64(t * lines + n)] = hashes[n, KEY]
-    for n in range(lines):
-        for m in range(first_macro[n], first_macro[n + 1]):
-            ids, origin = sources[macros[m, SOURCE]], first + macros[m, ROW]
-            values, padding = macros[m, VALUES], macros[m, PADDING]
-            literal_key, literal_power = hashes[macros[m, LITERAL], KEY], hashes[macros[m, LITERAL], POWER]
-            for t in range(count):
-                cell = np.uint64(_cell(ids, values, padding, origin + t, starts[t], ends[t]))
-                k = np.uint64(t * lines + n)
-                keys[k] = (keys[k] * hashes[cell, POWER] + hashes[cell, KEY]) * literal_power + literal_key
+        window.sentence_start[t], window.sentence_end[t] = offsets[sentence], offsets[sentence + 1]
     return sentence
+
+
+@subkernel
+def _line_keys(
+    cells: Cells, window: Window, n: int, first: int, count: int, origin: int, stride: int
+) -> None:
+    """Set keys[origin + t · stride] to line n's key at token first + t."""
+    rolled_loops()
+    _, sources, first_macro, macros, hashes = cells
+    starts, ends, keys, _ = window
+    for t in range(count):
+        keys[np.uint64(origin + t * stride)] = hashes[n, KEY]
+    for m in range(first_macro[n], first_macro[n + 1]):
+        ids, position = sources[macros[m, SOURCE]], first + macros[m, ROW]
+        values, padding = macros[m, VALUES], macros[m, PADDING]
+        literal_key, literal_power = hashes[macros[m, LITERAL], KEY], hashes[macros[m, LITERAL], POWER]
+        for t in range(count):
+            cell, k = (
+                _cell(ids, values, padding, position + t, starts[t], ends[t]),
+                np.uint64(origin + t * stride),
+            )
+            keys[k] = _followed_by(keys[k], hashes, cell) * literal_power + literal_key
+
+
+@subkernel
+def _fill_shortcuts(cells: Cells, slots: Keys, shortcuts: Shortcuts) -> None:
+    rolled_loops()
+    for n in range(len(shortcuts.starts) - 1):
+        for k in range(shortcuts.starts[n + 1] - shortcuts.starts[n]):
+            macro = cells.macros[cells.first_macro[n]]
+            cell = macro[PADDING] + k if k < abs(macro[ROW]) else macro[VALUES] + k - abs(macro[ROW])
+            key = _followed_by(cells.hashes[n, KEY], cells.hashes, cell)
+            shortcuts.keys[shortcuts.starts[n] + k] = _followed_by(key, cells.hashes, macro[LITERAL])
+    find_keys(slots, shortcuts.keys, shortcuts.rows)
 
 
 @kernel
@@ -126,20 +173,37 @@ def _find(
     slots: Keys,
     on_edges: bool,
     window: Window,
+    shortcuts: Shortcuts,
     starts: NDArray[np.int64],
     ids: NDArray[np.int32],
 ) -> None:
+    rolled_loops()
     tokens, lines, step = len(starts) - 1, len(cells.first_macro) - 1, len(window.sentence_start)
     sentence, size = np.int64(0), np.uint64(0)
+    _fill_shortcuts(cells, slots, shortcuts)
     for first in range(0, tokens, step):
         count = min(step, tokens - first)
-        sentence = _fill_window(cells, window, sentence, first, count)
-        find_keys(slots, window.keys[: count * lines], window.rows)
+        sentence = _open_window(cells.offsets, window, sentence, first, count)
+        for n in range(lines):
+            rows, padding = window.rows[n * count :], shortcuts.starts[n]
+            if shortcuts.starts[n + 1] == padding:
+                _line_keys(cells, window, n, first, count, np.int64(0), np.int64(1))
+                find_keys(slots, window.keys[:count], rows)
+                continue
+            source, row = (
+                cells.sources[cells.macros[cells.first_macro[n], SOURCE]],
+                cells.macros[cells.first_macro[n], ROW],
+            )
+            for t in range(count):
+                start, end = window.sentence_start[t], window.sentence_end[t]
+                rows[t] = shortcuts.rows[
+                    np.uint64(_cell(source, padding + abs(row), padding, first + row + t, start, end))
+                ]
         for t in range(count):
             if not (on_edges and first + t == window.sentence_start[t]):
-                for row in window.rows[t * lines : (t + 1) * lines]:
-                    ids[size] = row
-                    size += np.uint64(row >= 0)
+                for n in range(lines):
+                    ids[size] = found = window.rows[np.uint64(n * count + t)]
+                    size += np.uint64(found >= 0)
             starts[first + t + 1] = size
 
 
@@ -157,7 +221,9 @@ def _tally(
     lines, step = len(cells.first_macro) - 1, len(window.sentence_start)
     for first in range(begin, end, step):
         count = min(step, end - first)
-        sentence = _fill_window(cells, window, sentence, first, count)
+        sentence = _open_window(cells.offsets, window, sentence, first, count)
+        for n in range(lines):
+            _line_keys(cells, window, n, first, count, n, lines)
         size = insert_keys(slots, window.keys[: count * lines], size, window.rows)
         for t in range(count):
             if not (on_edges and first + t == window.sentence_start[t]):
@@ -170,19 +236,18 @@ def _tally(
 
 
 @subkernel
-def _append(strings: Strings, k: int, content: NDArray[np.uint8], size: int) -> int:
-    start, length = strings.starts[k], strings.starts[k + 1] - 1 - strings.starts[k]
+def _append(strings: Spans, k: int, content: NDArray[np.uint8], size: int) -> int:
+    rolled_loops()
+    start, length = strings.starts[k], strings.ends[k] - strings.starts[k]
     if len(content):
-        for position in range(length + 1):
+        for position in range(length):
             content[size + position] = strings.content[start + position]
     return size + length
 
 
 @kernel
-def _spell(
-    cells: Cells, strings: Strings, tally: Tally, sentences: NDArray[np.int64], names: Strings
-) -> None:
-    """Each piece is copied with its line feed, which the next overwrites."""
+def _spell(cells: Cells, strings: Spans, tally: Tally, sentences: NDArray[np.int64], names: Strings) -> None:
+    rolled_loops()
     for k in range(len(sentences)):
         token, n = tally.tokens[k], np.int64(tally.lines[k])
         start, end = cells.offsets[sentences[k]], cells.offsets[sentences[k] + 1]
@@ -194,4 +259,6 @@ def _spell(
             )
             size = _append(strings, cell, names.content, size)
             size = _append(strings, macro[LITERAL], names.content, size)
+        if len(names.content):
+            names.content[size] = TERMINATOR
         names.starts[k + 1] = size + 1

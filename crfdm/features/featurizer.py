@@ -13,7 +13,7 @@ from crfdm.errors import CrfdmError
 from crfdm.features.cells import Cells, lay_out
 from crfdm.features.expansion import find_attributes, spell_attributes, tally_attributes
 from crfdm.features.lexicon import Lexicon
-from crfdm.features.strings import Strings
+from crfdm.features.strings import Spans, Strings
 from crfdm.features.table import AttributeTable, empty_slots
 from crfdm.features.template import EVERY_FURTHER_COLUMN, Template, TemplateLine
 from crfdm.formats.container import Container
@@ -69,7 +69,7 @@ class Featurizer:
     def _side(self, on_edges: bool) -> tuple[Sequence[TemplateLine], AttributeTable]:
         return (self.template.pair_lines, self.pair) if on_edges else (self.template.unary_lines, self.unary)
 
-    def _lay_out(self, lines: Sequence[TemplateLine], corpus: Corpus) -> tuple[Cells, Strings]:
+    def _lay_out(self, lines: Sequence[TemplateLine], corpus: Corpus) -> tuple[Cells, Spans]:
         needed = self.template.columns_needed
         if len(corpus.columns) < needed and corpus.token_count:
             raise CrfdmError(

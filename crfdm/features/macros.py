@@ -14,15 +14,11 @@ class MacroKind(NamedTuple):
     transform: Callable[[list[str], Any], list[str]]
     default: int | None = None
     wapiti: bool = False
+    affix: int = 0  # 1 or -1: the result is then cut to its first or last characters, in compiled code
 
 
-# A short word has no long affixes. Repeating it whole would only multiply the word's own weight.
-def _prefixes(words: list[str], length: int) -> list[str]:
-    return [word[:length] if len(word) >= length else "" for word in words]
-
-
-def _suffixes(words: list[str], length: int) -> list[str]:
-    return [word[-length:] if len(word) >= length else "" for word in words]
+def _unchanged(words: list[str], argument: object) -> list[str]:
+    return words
 
 
 def _tests(words: list[str], pattern: str) -> list[str]:
@@ -40,17 +36,17 @@ def _first_groups(words: list[str], pattern: str) -> list[str]:
 
 
 MACROS = {
-    "x": MacroKind(None, lambda words, _: words),
+    "x": MacroKind(None, _unchanged),
     "lower": MacroKind(None, lambda words, _: list(map(str.lower, words))),
-    "prefix": MacroKind("number", _prefixes),
-    "suffix": MacroKind("number", _suffixes),
+    "prefix": MacroKind("number", _unchanged, affix=1),
+    "suffix": MacroKind("number", _unchanged, affix=-1),
     "shape": MacroKind("number", lambda words, run: [shape(word, run) for word in words], default=1),
     "class": MacroKind(None, lambda words, _: list(map(character_class, words))),
     "regex": MacroKind("regex", _first_groups),
     "t": MacroKind("regex", _tests, wapiti=True),
     "m": MacroKind("regex", _matches, wapiti=True),
     # A lexicon's marks depend on the neighbouring tokens, so `Cells` makes them before this runs.
-    "lexicon": MacroKind("file", lambda marks, _: marks),
+    "lexicon": MacroKind("file", _unchanged),
 }
 
 

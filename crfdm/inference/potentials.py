@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from crfdm.compiled.options import inlined, kernel, subkernel
-from crfdm.compiled.padding import CACHE_LINE, aligned, padded
+from crfdm.compiled.padding import aligned, padded
 from crfdm.compiled.rows import add_rows, add_scaled, copy
 from crfdm.compiled.simd import prefetch, rolled_loops
 from crfdm.formats.corpus import gather_runs, offsets_of
@@ -195,12 +195,14 @@ def scores_in_parts(batch: Batch, weights: Weights, grammar: Grammar) -> Iterato
 
 
 @inlined
-def prefetch_rows(table: Scores, ids: NDArray[np.int32]) -> None:
+def _prefetch_rows(table: Scores, ids: NDArray[np.int32], first: int, after: int) -> None:
+    """Three cache lines are a whole row of up to 48 labels. The processor follows longer ones by itself."""
     rolled_loops()
     last = table.shape[1] - 1
-    for row in ids:
-        for column in range(0, last, CACHE_LINE // table.itemsize):
-            prefetch(table, row, column)
+    for k in range(first, after):
+        row = ids[np.uint64(k)]
+        prefetch(table, row, 0)
+        prefetch(table, row, last >> 1)
         prefetch(table, row, last)
 
 
@@ -219,8 +221,8 @@ def score_tokens(
         token, scores = start + t, unary[t]
         copy(scores, grammar.unary[(t == 0) + 2 * (t == len(unary) - 1)])
         if token + _TOKENS_AHEAD + 1 < len(starts):
-            prefetch_rows(
-                weights.unary, ids[starts[token + _TOKENS_AHEAD] : starts[token + _TOKENS_AHEAD + 1]]
+            _prefetch_rows(
+                weights.unary, ids, starts[token + _TOKENS_AHEAD], starts[token + _TOKENS_AHEAD + 1]
             )
         if len(starts):
             first, count = starts[token], starts[token + 1] - starts[token]

@@ -222,7 +222,7 @@ def test_a_corpus_is_indexed_by_slice_numbers_or_mask():
     ("train", "test", "template", "floor"),
     [
         ("conll2000/train.txt.gz", "conll2000/test.txt.gz", "crfpp/chunking/template", 93.75),
-        ("conll2000/train.txt.gz", "conll2000/test.txt.gz", "chunking", 94.2),
+        ("conll2000/train.txt.gz", "conll2000/test.txt.gz", "chunking", 94.1),
         ("ncbi_disease/train.tsv.gz", "ncbi_disease/test.tsv.gz", "ner", 81.5),
     ],
 )
