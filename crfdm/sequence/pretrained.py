@@ -67,7 +67,9 @@ def training_embedder(
     if encoder and max_words is None:
         return ContextualEmbedder.open(encoder, None if layer is None else int(layer), device)
     if vectors and layer is None:
-        return StaticEmbedder.fit(vectors, int(max_words or DEFAULT_MAX_WORDS), corpus)
+        static = StaticEmbedder.fit(vectors, int(max_words or DEFAULT_MAX_WORDS), corpus)
+        if max_words is None or static.splitter.kind == "words":
+            return static
     if layer is None or encoder:
         raise CrfdmError("--max-words applies to a file given to --vectors; leave it out")
     raise CrfdmError("--layer applies to --encoder; leave it out")

@@ -2,9 +2,13 @@ import json
 import pickle
 import subprocess
 import sys
+import unicodedata
+from itertools import pairwise
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import crfdm
 from crfdm.errors import CrfdmError
@@ -74,6 +78,7 @@ def check_folding(embedder, sentences):
 def test_folded_rows_score_as_the_vectors_do(table):
     embedder = StaticEmbedder.fit(str(table), 100, corpus_of(*CLUSTERS))
     check_folding(embedder, [["lima"], [], ["Oslo", "unlisted", "pear", "that", "naan", "bern"], ["figs"]])
+    check_folding(embedder, [["unlisted"]])
 
 
 def test_words_past_the_limit_score_zero_and_neighbours_stop_at_the_sentence(table):
@@ -184,6 +189,31 @@ def test_a_word_is_the_mean_of_its_subwords_rows(minilm):
     expected = (means - means.mean(0)) / means.std(0)
     np.testing.assert_allclose(embedder.vectors(corpus)[:, :384][:, varying], expected[:, varying], atol=1e-4)
     check_folding(embedder, [["\u200b"], ["Zbigniew", "", "a-" * 999, "[SEP]", "10 000", "東京"]])
+    with pytest.raises(CrfdmError, match="--max-words applies to a file"):
+        crfdm.train(corpus_of("O"), vectors=minilm, max_words=9)
+
+
+@pytest.mark.slow
+def test_words_are_split_as_the_tokenizer_splits_them(minilm):
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(minilm / "tokenizer.json"))
+    tokenizer.no_padding()
+    subwords = read_table(Origin(str(minilm)), 1).splitter
+
+    @given(
+        st.lists(
+            st.text(max_size=8) | st.text("aZ9é-東 ", max_size=8) | st.text("aZ9_$/ \t", max_size=8),
+            max_size=20,
+        )
+    )
+    def check(words):
+        ids, offsets = subwords.split(words)
+        composed = (unicodedata.normalize("NFC", word) for word in words)
+        expected = [tokenizer.encode(word, add_special_tokens=False).ids for word in composed]
+        assert [ids[start:end].tolist() for start, end in pairwise(offsets)] == expected
+
+    check()
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from crfdm.features.pretrained.cache import VectorCache
 from crfdm.features.pretrained.pieces import Subwords
 from crfdm.features.pretrained.windows import Window, batches_by_length, cut_windows, longest_word
 from crfdm.formats.corpus import Corpus, offsets_of
-from crfdm.progress import progress_bar
+from crfdm.progress import log, progress_bar
 
 Halves = NDArray[np.float16]
 
@@ -119,7 +119,10 @@ class Encoder:
                 pending.append(passage)
         size = _CPU_BATCH_PIECES if self._device.type == "cpu" else _ACCELERATOR_BATCH_PIECES
         frame = len(self._before) + len(self._after)
-        with progress_bar("encoding", sum(len(passage.lengths) for passage in pending), "tokens") as advance:
+        tokens = sum(len(passage.lengths) for passage in pending)
+        if cache is not None and pending:
+            log.info("encoding %s tokens that are not in the vector cache", f"{tokens:,}")
+        with progress_bar("encoding", tokens, "tokens") as advance:
             for indices in batches_by_length([len(passage.ids) + frame for passage in pending], size):
                 batch = [pending[index] for index in indices]
                 encoded = list(zip(batch, self._word_vectors(batch), strict=True))

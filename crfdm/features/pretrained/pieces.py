@@ -1,19 +1,22 @@
 """Words to rows of a pretrained table: several subwords each, or one whole word."""
 
+import re
 import unicodedata
-from itertools import pairwise
+from array import array
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.errors import import_extra
+from crfdm.errors import CrfdmError, import_extra
 from crfdm.formats.corpus import offsets_of
 
 # Only addresses and noise run longer, and their start says what they are.
 MOST_PIECES = 32
 _MOST_CHARACTERS = 400
 _REMEMBERED_WORDS = 300_000
+_ASCII_PART = re.compile(r"[0-9A-Za-z]+|[^ ]")
 
 
 class Pieces(NamedTuple):
@@ -76,7 +79,13 @@ class Subwords:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
-        self.size: int = max(self._tokenizer.get_vocab().values(), default=0) + 1
+        self.size: int = self._tokenizer.get_vocab_size()
+        self._is_bert = (
+            isinstance(self._tokenizer.normalizer, tokenizers.normalizers.BertNormalizer)
+            and isinstance(self._tokenizer.pre_tokenizer, tokenizers.pre_tokenizers.BertPreTokenizer)
+            and all(token.special for token in self._tokenizer.get_added_tokens_decoder().values())
+        )
+        self._lowers = self._is_bert and self._tokenizer.normalizer.lowercase
         self._known: dict[str, bytes] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -88,18 +97,39 @@ class Subwords:
             self._known = {}
         known = self._known
         if new := [word for word in words if word not in known]:
-            known.update(zip(new, self._tokenise(new), strict=True))
+            known.update(self._tokenise(new))
         packed = list(map(known.__getitem__, words))
         lengths = np.fromiter(map(len, packed), np.int64, len(packed)) // 4
         return Pieces(np.frombuffer(bytearray().join(packed), np.int32), offsets_of(lengths))
 
-    def _tokenise(self, words: list[str]) -> list[bytes]:
-        # The space is what marks the start of a word for byte-level tokenizers; the others drop it.
-        spaced = [" " + unicodedata.normalize("NFC", word[:_MOST_CHARACTERS]) for word in words]
-        encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
-        ids = np.array(encoding.ids, np.int32).tobytes()
-        bounds = 4 * np.searchsorted(encoding.word_ids, np.arange(len(words) + 1))
-        return [ids[start:end][: 4 * MOST_PIECES] for start, end in pairwise(bounds.tolist())]
+    def _tokenise(self, words: list[str]) -> dict[str, bytes]:
+        found: dict[str, list[int]] = {}
+        spelt = {}
+        tokenize = self._tokenizer.model.tokenize
+        for word in words:
+            text = unicodedata.normalize("NFC", word[:_MOST_CHARACTERS])
+            if self._is_bert and (parts := self._bert_parts(text)):
+                found[word] = [piece.id for part in parts for piece in tokenize(part)]
+            else:
+                # The space marks the start of a word for byte-level tokenizers; the others drop it.
+                found[word], spelt[word] = [], " " + text
+        encoding = self._tokenizer.encode([*spelt.values()], is_pretokenized=True, add_special_tokens=False)
+        lists = [found[word] for word in spelt]
+        for piece, word_index in zip(encoding.ids, encoding.word_ids, strict=True):
+            lists[word_index].append(piece)
+        if max(chain.from_iterable(found.values()), default=0) >= self.size:
+            raise CrfdmError("the tokenizer's ids run past its vocabulary; the model may be damaged")
+        return {word: array("i", ids[:MOST_PIECES]).tobytes() for word, ids in found.items()}
+
+    def _bert_parts(self, text: str) -> list[str]:
+        """A word cut at spaces and punctuation, as BERT's tokenizer would, or nothing if that is not plain.
+
+        This is several times quicker than the whole tokenizer, and new words are most of tagging's cost.
+        """
+        if text.isascii() and text.isprintable():
+            return _ASCII_PART.findall(text.lower() if self._lowers else text)
+        normal = self._tokenizer.normalizer.normalize_str(text)
+        return [normal] if normal.isalnum() else []
 
     def vocabulary(self) -> list[str]:
         ids = self._tokenizer.get_vocab(with_added_tokens=False)
