@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import pytest
+
+# Lists the kernels of every module that warmup leaves without machine code.
+SCRIPT = """
+import importlib, pkgutil, crfdm
+from crfdm.cli.main import main
+from crfdm.compiled.cache import KernelCache
+assert main(["warmup"]) == 0
+for module in pkgutil.walk_packages(crfdm.__path__, "crfdm."):
+    if not module.name.endswith("__main__"):
+        for name, value in vars(importlib.import_module(module.name)).items():
+            if isinstance(getattr(value, "_cache", None), KernelCache) and value.__module__ == module.name:
+                print(module.name, name, len(value.signatures))
+"""
+
+
+@pytest.mark.slow
+def test_warmup_compiles_every_kernel():
+    rows = [
+        line.split()
+        for line in subprocess.check_output([sys.executable, "-c", SCRIPT], text=True).splitlines()
+    ]
+    assert len(rows) > 20
+    assert [f"{module}.{name}" for module, name, signatures in rows if signatures == "0"] == [
+        "crfdm.learning.mmd.add_block_gradient"  # compiled inside the kernel that calls it
+    ]
