@@ -151,7 +151,8 @@ def _word_means(table: Floats, pieces: Pieces) -> tuple[Floats, NDArray[np.bool_
     counts = np.diff(pieces.offsets)
     known = counts > 0
     sums = np.add.reduceat(table[pieces.ids], pieces.offsets[:-1][known])
-    return sums / counts[known, None].astype(np.float32), known
+    sums /= counts[known, None].astype(np.float32)
+    return sums, known
 
 
 @kernel
@@ -170,4 +171,4 @@ def _add_score_rows(
             for piece in pieces.ids[first:last]:
                 for k in range(len(places)):
                     if sentences[s] <= token - places[k] < sentences[s + 1]:
-                        add_scaled(scores[token - places[k]], np.float32(1 / (last - first)), rows[piece, k])
+                        add_scaled(scores[token - places[k]], 1 / (last - first), rows[piece, k])
