@@ -153,7 +153,7 @@ def _unlabeled(arguments: argparse.Namespace, corpus: "Corpus") -> "Corpus | Non
             )
         habits = Habits.learn(corpus)
         parts += [
-            read_text(path, habits, encoding=corpus.layout.encoding) for path in arguments.unlabeled_text
+            read_text([path], habits, encoding=corpus.layout.encoding) for path in arguments.unlabeled_text
         ]
     for path, part in zip(arguments.unlabeled + arguments.unlabeled_text, parts, strict=True):
         if part.token_count == 0:
