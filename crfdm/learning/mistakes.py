@@ -143,6 +143,7 @@ def _correct(
         unary, edges = scratch.unary[:length], scratch.edges[: length if varying else 1]
         if stale or varying:
             score_edges(batch.pair, start, weights, grammar, edges)
+        if stale and not varying:
             bound_edges(edges, scratch.trellis)
         score_tokens(batch.unary, batch.dense, start, weights, grammar, unary)
         wrong = _find_paths(unary, edges, targets, start, scratch)
