@@ -40,7 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from crfdm.evaluation.rewriting import LabelledFile, format_by_name
-    from crfdm.formats.atomic import atomic_write, check_writable
+    from crfdm.formats.sink import open_output
+from crfdm.formats.atomic import atomic_write, check_writable
     from crfdm.formats.terminal import printable
     from crfdm.progress import log
 
@@ -62,6 +63,6 @@ def run(arguments: argparse.Namespace) -> int:
         return 1 if found else 0
     labels = file.labels_in(arguments.scheme, repair=arguments.repair, discard=arguments.discard)
     format = arguments.format or format_by_name(arguments.output or "")
-    with atomic_write(arguments.output) if arguments.output else nullcontext(sys.stdout.buffer) as out:
+    with open_output(arguments.output) as out:
         file.write(labels, out, format, output_label=arguments.output_label)
     return 0

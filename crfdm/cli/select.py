@@ -9,7 +9,8 @@ from pathlib import Path
 
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import atomic_write, check_writable
+from crfdm.formats.atomic import check_writable
+from crfdm.formats.sink import open_output
 from crfdm.progress import log
 
 EXAMPLES = """\
@@ -62,13 +63,13 @@ def run(arguments: argparse.Namespace) -> None:
     ]
     chosen = select(tagger, pool.corpus, arguments.count, exclude=done)
     if arguments.output:
-        with atomic_write(arguments.output) as output:
+        with open_output(arguments.output) as output:
             output.write(pool.encoded(chosen, encoding))
     else:
         sys.stdout.buffer.write(pool.encoded(chosen, encoding))
         sys.stdout.flush()  # The pool must not lose them if they cannot be delivered.
     if arguments.rest:
-        with atomic_write(arguments.rest) as rest:
+        with open_output(arguments.rest) as rest:
             rest.write(pool.encoded(sorted(set(range(len(pool.corpus))) - set(chosen)), encoding))
     log.info("picked %s of %s sentences", f"{len(chosen):,}", f"{len(pool.corpus):,}")
 

@@ -13,6 +13,7 @@ from crfdm.progress import log
 
 if TYPE_CHECKING:
     from crfdm.formats.corpus import Corpus
+    from crfdm.sequence.model import ChainModel
 
 EXAMPLES = """\
   crfdm train train.conll -o ner.crf --dev dev.conll
@@ -25,7 +26,6 @@ EXAMPLES = """\
 # The flags that `crfdm.train` takes as they are, under the same names.
 _PASSED = [
     "template",
-    "init",
     "algorithm",
     "epochs",
     "c",
@@ -43,7 +43,6 @@ _PASSED = [
     "encoder",
     "layer",
     "device",
-    "teacher",
 ]
 
 
@@ -112,17 +111,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int | None:
     from crfdm.formats.reading import read
+    from crfdm.sequence.storage import load_model
     from crfdm.sequence.training import TrainingInterrupted, train
 
     output = Path(arguments.output)
     texts = [*arguments.files, *arguments.unlabeled, *arguments.unlabeled_text, arguments.dev]
     check_writable(output, [*texts, arguments.template, arguments.vectors])
-    corpus = read(arguments.files, **reading_options(arguments))
     options: dict[str, Any] = {name: getattr(arguments, name) for name in _PASSED}
+    init, teacher = (
+        None if path is None else load_model(path, encoding=arguments.encoding, device=arguments.device)
+        for path in (arguments.init, arguments.teacher)
+    )
+    # A model from CRF++ has no record, and does not know where its label column was.
+    corpus = read(
+        arguments.files, like=init.layout if init and init.record else None, **reading_options(arguments)
+    )
+    options |= {"init": init, "teacher": teacher}
     options |= adaptation_keywords(arguments)
     dev = None if arguments.dev is None else read(arguments.dev, like=corpus.layout)
     try:
-        tagger = train(corpus, dev=dev, unlabeled=_unlabeled(arguments, corpus), **options)
+        tagger = train(corpus, dev=dev, unlabeled=_unlabeled(arguments, corpus, teacher), **options)
     except TrainingInterrupted as interruption:
         beside = output.with_name(f"{output.name}.interrupted")
         interruption.tagger.save(beside)
@@ -133,13 +141,17 @@ def run(arguments: argparse.Namespace) -> int | None:
     return None
 
 
-def _unlabeled(arguments: argparse.Namespace, corpus: "Corpus") -> "Corpus | None":
+def _unlabeled(
+    arguments: argparse.Namespace, corpus: "Corpus", teacher: "ChainModel | None"
+) -> "Corpus | None":
     from crfdm.formats.corpus import Corpus
     from crfdm.formats.reading import read
 
+    layout = corpus.layout
+    if teacher is not None and teacher.featurizer.template.columns_needed > len(corpus.columns):
+        layout = teacher.layout
     parts = [
-        read(path, like=corpus.layout, labeled=False, text_flag="--unlabeled-text")
-        for path in arguments.unlabeled
+        read(path, like=layout, labeled=False, text_flag="--unlabeled-text") for path in arguments.unlabeled
     ]
     if arguments.unlabeled_text:
         from crfdm.formats.habits import Habits

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from crfdm.errors import CrfdmError, StrPath
+from crfdm.errors import CrfdmError, StrPath, warn
 from crfdm.features.lexicon import Lexicon
 from crfdm.features.template import Template, TemplateLine
 from crfdm.formats.source import decoded_lines
@@ -43,6 +43,11 @@ def _read_lexicon(path: Path, encoding: str, template: Template, line: TemplateL
             raise CrfdmError("a lexicon has one entry a line, and no further columns", path, number, text)
         entries.append(text)
     lexicon = Lexicon(entries)
+    if len(lexicon.entries) > 1 and any(all(mark in entry for entry in lexicon.entries) for mark in ",;"):
+        warn(
+            "every entry holds a comma or a semicolon, but a lexicon has no columns: each line is one entry",
+            path,
+        )
     if not lexicon.entries:
         raise CrfdmError("the lexicon is empty; give it one word or phrase a line", path)
     return lexicon

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from crfdm.errors import CrfdmError
+from crfdm.errors import CrfdmError, warn
 from crfdm.evaluation.inner import LabelCodec
+from crfdm.evaluation.schemes import used_labels
 from crfdm.evaluation.scores import f1
 from crfdm.features.featurizer import Featurizer
 from crfdm.features.template import Template
@@ -48,8 +49,12 @@ class TrainingRun:
         self.latest: Weights | None = None
         self._init = init
         codec = LabelCodec.fit(corpus.required_labels(), corpus.offsets, inner, init.codec if init else None)
+        if dev is not None:
+            _check_same_task(corpus, dev)
         known = init.featurizer if init else Featurizer.empty(template.for_columns(len(corpus.columns)))
         featurizer = known.grown(corpus, len(codec.states), min_count)
+        if featurizer.unary.size + featurizer.pair.size == 0 and embedder is None:
+            warn(f"no feature occurs {min_count} times or more, so the model cannot see the text; lower -f")
         habits = init.habits if init else Habits.learn(corpus)
         start = self._start(featurizer, len(codec.states), embedder)
         self.model = ChainModel(featurizer, codec, start, corpus.layout, habits, embedder)
@@ -151,6 +156,16 @@ class TrainingRun:
             featurizer, unary=featurizer.unary.select(unary), pair=featurizer.pair.select(pair)
         )
         return replace(self.model, featurizer=featurizer, weights=kept, record=dict(self.record))
+
+
+def _check_same_task(corpus: Corpus, dev: Corpus) -> None:
+    ours, theirs = (set(used_labels(text.required_labels())) for text in (corpus, dev))
+    if ours.isdisjoint(theirs):
+        raise CrfdmError(
+            f"the dev text has none of the training labels: it has {min(theirs)!r:.40}, and training has "
+            f"{min(ours)!r:.40}; give --dev a file of the same task, with the same columns",
+            dev.place(0)[0],
+        )
 
 
 def _plain(value: Any) -> Any:

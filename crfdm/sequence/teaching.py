@@ -24,7 +24,7 @@ def taught_corpus(corpus: Corpus, teacher: ChainModel, pool: Corpus, rules: Sequ
     """`corpus` and then `pool`, with the teacher's labels, within the rules and spelt as the corpus's are."""
     if corpus.token_count == 0:
         raise CrfdmError("there are no sentences to train on", corpus.place(0)[0])
-    if len(pool.columns) != len(corpus.columns):
+    if len(pool.columns) < len(corpus.columns):
         raise CrfdmError(
             f"the unlabelled text has {len(pool.columns)} columns, but the training text has "
             f"{len(corpus.columns)}; give both the same",
@@ -39,7 +39,9 @@ def taught_corpus(corpus: Corpus, teacher: ChainModel, pool: Corpus, rules: Sequ
     theirs = codec.scheme or detect_scheme(labels, pool.offsets)
     if scheme is not None and theirs is not None:
         labels = write_chunks(read_chunks(labels, pool.offsets, theirs), pool.offsets, scheme)
-    return Corpus.join([corpus, replace(pool, label_column=labels)])
+    return Corpus.join(
+        [corpus, replace(pool, columns=pool.columns[: len(corpus.columns)], label_column=labels)]
+    )
 
 
 def _best_states(teacher: ChainModel, pool: Corpus, rules: Sequence[Rule] | None) -> NDArray[np.int32]:

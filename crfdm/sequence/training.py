@@ -1,5 +1,7 @@
 """`train`: from a labelled corpus, and perhaps unlabelled text or a pretrained model, to a tagger."""
 
+from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 from crfdm.errors import CrfdmError, StrPath
@@ -74,7 +76,11 @@ def train(
         adaptation: How to use `unlabeled`: `adapt`, `constraints`, `mmd_weight`, `mmd_width`,
             `mmd_kernel`, `mmd_form`, `oversample` and `plot`.
     """
-    if not isinstance(corpus, Corpus) or not isinstance(dev, Corpus | None):
+    if (
+        not isinstance(corpus, Corpus)
+        or not isinstance(dev, Corpus | None)
+        or isinstance(unlabeled, str | PathLike)
+    ):
         raise CrfdmError("train takes corpora; make them with crfdm.read or crfdm.Corpus.from_sentences")
     settings = Settings(
         algorithm, epochs, c, l1, dropout, margin, seed, threads, scheduler, recall=recall_margin
@@ -107,6 +113,7 @@ def train(
         from crfdm.sequence.teaching import taught_corpus
 
         corpus = taught_corpus(corpus, teacher_model, pool, options.constraints)
+        pool = replace(pool, columns=pool.columns[: len(corpus.columns)])
     if embedder is not None:
         from crfdm.sequence.pretrained import pretrained_settings
 

@@ -192,3 +192,13 @@ def test_built_in_templates_need_only_tokens_but_for_chunking(name):
 def test_a_template_saved_on_windows_is_the_same(tmp_path):
     (tmp_path / "t").write_bytes(b"\xef\xbb\xbfU0:%x[0,0]\r\n\r\n  # note\r\nB")
     assert [line.text for line in load_template(tmp_path / "t").lines] == ["U0:%x[0,0]", "B"]
+
+
+def test_a_lexicon_with_columns_is_not_silently_useless(tmp_path):
+    (tmp_path / "t").write_text('U%lexicon[0,0,"places"]')
+    (tmp_path / "places").write_text("Paris,LOC\nRome,LOC\n")
+    with pytest.warns(CrfdmWarning, match="a lexicon has no columns"):
+        load_template(tmp_path / "t")
+    (tmp_path / "places").write_text("Paris\tLOC\n")
+    with pytest.raises(CrfdmError, match="places:1: a lexicon has one entry a line"):
+        load_template(tmp_path / "t")

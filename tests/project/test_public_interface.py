@@ -17,7 +17,8 @@ def arguments(name, function):
         if parameter.name not in ("self", "cls"):
             place = f" at {position}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
             default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
-            yield f"{name}({'**' * (parameter.kind is parameter.VAR_KEYWORD)}{parameter.name}{default}){place}"
+            stars = "**" if parameter.kind is parameter.VAR_KEYWORD else ""
+            yield f"{name}({stars}{parameter.name}{default}){place}"
 
 
 def members(name, value):

@@ -116,6 +116,48 @@ def test_going_on_from_a_model_adds_words_and_labels():
     assert "B-LOC" not in first.tag([["in", "paris"]])[0]
 
 
+def test_init_reads_the_columns_that_its_model_did(cli, trained, tmp_path):
+    text = "1\tAda\tB-PER\tO\n2\tsang\tO\tO\n\n" * 3
+    model = trained(text, "--columns", 1, "--label-column", 2)
+    assert (
+        "keeps its own template"
+        in cli("train", "-", "--init", model, "-t", "pos", "-o", model, stdin=text).err
+    )
+    again = crfdm.load(trained(text.replace("Ada\tB-PER", "Rome\tB-LOC"), "--init", model))
+    assert (again.layout.columns, again.layout.label) == ((1,), 2)
+    assert again.tag([["Rome", "sang"]]) == [["B-LOC", "O"]]
+
+
+def test_a_teacher_may_read_more_columns_than_its_student(cli, trained, tmp_path):
+    teacher = trained("Ada NAME B-PER\nsang VERB O\n\nwent VERB O\nBo NAME B-PER\n\n" * 5).rename(
+        tmp_path / "teacher"
+    )
+    (tmp_path / "pool").write_text("ran VERB\nzed NAME\n\n" * 5)
+    assert (
+        "give --unlabeled" in cli("train", "-", "--teacher", teacher, "-o", tmp_path / "m", stdin="a O\n").err
+    )
+    student = trained("Ada B-PER\nsang O\n", "--teacher", teacher, "--unlabeled", tmp_path / "pool")
+    assert crfdm.load(student).tag([["ran", "zed"]]) == [["O", "B-PER"]]
+
+
+def test_prose_serves_as_unlabelled_text(trained, tmp_path):
+    teacher = trained("Ada B-PER\nsang O\n\n" * 5).rename(tmp_path / "teacher")
+    (tmp_path / "prose.txt").write_text("Zelda danced.\n")
+    student = trained("Ada B-PER\nsang O\n", "--teacher", teacher, "--unlabeled-text", tmp_path / "prose.txt")
+    assert crfdm.load(student)._model.record["tokens"] == 2 + 3
+
+
+def test_a_dev_file_of_another_task_is_refused():
+    names, tags = (Corpus.from_sentences([["Ada"]], [[label]]) for label in ("B-PER", "PROPN"))
+    with pytest.raises(CrfdmError, match="dev text has none of the training labels"):
+        crfdm.train(names, dev=tags)
+
+
+def test_a_cutoff_that_leaves_no_feature_is_a_warning():
+    with pytest.warns(crfdm.CrfdmWarning, match="lower -f"):
+        crfdm.train(Corpus.from_sentences([["Ada"]], [["B-PER"]]), min_count=9)
+
+
 def test_unknown_labels_teach_nothing_and_choices_narrow_down(cli, trained):
     text = (
         column_file("Ada wrote", "B-PER O")
@@ -162,8 +204,8 @@ def test_empty_sentences_keep_their_place():
         ("a O\n", ["-t", "chunking"], "reads column 1"),
         ("a O\n", ["--dev", "absent.conll"], "absent.conll: No such file"),
         ("a O\n", ["--l1", 1], "--algorithm owlqn"),
-        ("a O\n", ["--teacher", "m"], "give --unlabeled"),
-        ("a O\n", ["--init", "m", "-t", "pos"], "keeps its own template"),
+        ("a O\n", ["--init", "absent.crf"], "absent.crf: No such file"),
+        ("a O\n", ["--device", "cpu"], "give --encoder too"),
     ],
 )
 def test_bad_input_gets_one_error_and_harms_no_model(cli, tmp_path, text, flags, cause):

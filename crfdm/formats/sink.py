@@ -1,0 +1,29 @@
+"""Where a command's data goes: standard output, or a file that is compressed if its name says so."""
+
+import bz2
+import gzip
+import lzma
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from crfdm.errors import StrPath
+from crfdm.formats.atomic import atomic_write
+
+_PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": lambda stream: gzip.GzipFile("", "wb", 6, stream, mtime=0),
+    ".bz2": lambda stream: bz2.open(stream, "wb"),
+    ".xz": lambda stream: lzma.open(stream, "wb"),
+}
+
+
+@contextmanager
+def open_output(path: StrPath | None) -> Iterator[BinaryIO]:
+    """None and `-` are standard output. A file replaces an earlier one only once it is whole."""
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        return
+    with atomic_write(path) as stream, _PACKERS.get(Path(path).suffix.lower(), nullcontext)(stream) as output:
+        yield output
