@@ -5,7 +5,6 @@ While the format stays, only labels change: comments and other columns are kept.
 
 import argparse
 import sys
-from contextlib import nullcontext
 
 EXAMPLES = """\
   crfdm convert train.conll --scheme BILOU -o train.bilou
@@ -40,8 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from crfdm.evaluation.rewriting import LabelledFile, format_by_name
+    from crfdm.formats.atomic import check_writable
     from crfdm.formats.sink import open_output
-from crfdm.formats.atomic import atomic_write, check_writable
     from crfdm.formats.terminal import printable
     from crfdm.progress import log
 

@@ -63,7 +63,9 @@ def test_a_type_that_the_teacher_lacks_gets_a_warning(teacher):
         crfdm.train(corpus("Ann/B-PER of/O Acme/B-ORG"), teacher=teacher, unlabeled=POOL)
 
 
-@pytest.mark.parametrize(("pool", "message"), [(None, "--unlabeled"), ([[("a", "b")]], "2 columns")])
-def test_the_pool_must_be_there_and_fit(teacher, pool, message):
-    with pytest.raises(CrfdmError, match=message):
-        crfdm.train(FEW, teacher=teacher, unlabeled=pool)
+def test_the_pool_must_be_there_and_have_the_students_columns(teacher):
+    with pytest.raises(CrfdmError, match="--unlabeled"):
+        crfdm.train(FEW, teacher=teacher)
+    wider = crfdm.Corpus.from_sentences([[(word, "N") for word in words] for words in FEW.tokens], FEW.labels)
+    with pytest.raises(CrfdmError, match="has 2"):
+        crfdm.train(wider, teacher=teacher, unlabeled=[["a"]])
