@@ -96,7 +96,7 @@ def _labelled(path: str, arguments: argparse.Namespace, model: "ChainModel | Non
 
 
 def _sides(arguments: argparse.Namespace, model: "ChainModel | None") -> tuple["Corpus", "Corpus"]:
-    from crfdm.evaluation.pairing import read_predicted, read_tagged
+    from crfdm.evaluation.pairing import read_predicted, read_tagged, warn_if_untouched
 
     if model and arguments.predicted:
         raise CrfdmError("with -m, give only the gold file; to compare with predictions, use --against")
@@ -105,7 +105,9 @@ def _sides(arguments: argparse.Namespace, model: "ChainModel | None") -> tuple["
     gold = _labelled(arguments.file, arguments, model)
     if model:
         return gold, replace(gold, label_column=model.predict(gold))
-    return gold, read_predicted(arguments.predicted, gold.layout, arguments.predicted_column)
+    predicted = read_predicted(arguments.predicted, gold.layout, arguments.predicted_column)
+    warn_if_untouched(gold, predicted, arguments.file, arguments.predicted)
+    return gold, predicted
 
 
 def _other(arguments: argparse.Namespace, gold: "Corpus") -> "Corpus":

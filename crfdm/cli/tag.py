@@ -28,6 +28,10 @@ EXAMPLES = """\
   crfdm tag -m pos.crf -m chunk.crf --text news.txt
 """
 
+_FORMAT_BY_SUFFIX = {".html": "html", ".htm": "html"} | dict.fromkeys(
+    (".conll", ".conllu", ".tsv", ".txt"), "conll"
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -46,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--format",
         choices=("conll", "jsonl", "html", "text"),
-        help="default: conll; jsonl for JSON lines; highlighted text for --text on a terminal",
+        help="default: by the output's name, or conll; jsonl for JSON lines; text for --text on a terminal",
     )
     add("--keep-labels", action="store_true", help="keep the input's labels, and fill in those that are ?")
     add("--constraints", metavar="FILE", help="bounds on each type's share of all the input's tokens")
@@ -66,7 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.formats.source import is_live
+    from crfdm.formats.source import content_suffix, is_live
     from crfdm.sequence.storage import load_model
 
     paths = arguments.files or ["-"]
@@ -79,10 +83,13 @@ def run(arguments: argparse.Namespace) -> None:
         for path in arguments.model
     )
     files_of_blocks: deque[int] = deque()
+    promises_conllu = not arguments.format and content_suffix(arguments.output or "") == ".conllu"
 
     def read_blocks() -> Iterator["Block"]:
         for number, path in enumerate(paths):
             for block in _blocks(path, models, arguments):
+                if promises_conllu:
+                    _require_conllu(block, arguments.output)
                 files_of_blocks.append(number)
                 yield block
 
@@ -111,12 +118,17 @@ def _is_text(arguments: argparse.Namespace) -> bool:
 def _format(arguments: argparse.Namespace, paths: list[str], on_terminal: bool) -> str:
     """The output's format, after checking that the flags go together."""
     from crfdm.formats.reading import is_jsonl
+    from crfdm.formats.source import content_suffix
 
+    output = arguments.output or ""
+    asked = arguments.format or (
+        "jsonl" if is_jsonl(output) else _FORMAT_BY_SUFFIX.get(content_suffix(output))
+    )
     is_text, all_jsonl = _is_text(arguments), all(map(is_jsonl, paths))
     detailed = arguments.marginals or arguments.nbest is not None
-    if detailed and arguments.format in ("html", "text"):
+    if detailed and asked in ("html", "text"):
         raise CrfdmError(
-            f"--format {arguments.format} shows entities alone; for --marginals or --nbest use conll or jsonl"
+            f"the format {asked} shows entities alone; for --marginals or --nbest use conll or jsonl"
         )
     if is_text and not all_jsonl and arguments.keep_labels:
         raise CrfdmError("plain text has no labels to keep; give --keep-labels a column or JSON lines file")
@@ -125,7 +137,17 @@ def _format(arguments: argparse.Namespace, paths: list[str], on_terminal: bool) 
     if is_text and (arguments.columns is not None or arguments.label_column is not None):
         raise CrfdmError("plain text has no columns; leave out --columns and --label-column")
     usual = "jsonl" if all_jsonl else "text" if is_text and on_terminal and not detailed else "conll"
-    return str(arguments.format or usual)
+    return str(asked or usual)
+
+
+def _require_conllu(block: "Block", output: str) -> None:
+    from crfdm.formats.blocks import RawBlock
+
+    if not isinstance(block, RawBlock) or (block.dialect.layout.format != "conllu" and block.sample()):
+        raise CrfdmError(
+            "only CoNLL-U input is tagged as CoNLL-U; write a .conll file, then run crfdm convert on it",
+            output,
+        )
 
 
 def _blocks(path: str, models: "Models", arguments: argparse.Namespace) -> Iterator["Block"]:
@@ -140,7 +162,14 @@ def _blocks(path: str, models: "Models", arguments: argparse.Namespace) -> Itera
 
         encoding = arguments.encoding or ("utf-8" if is_jsonl(path) else layout.encoding)
         return text_blocks(path, encoding, is_jsonl=is_jsonl(path), block_bytes=size)
-    return stream(path, layout, labeled=arguments.keep_labels, block_bytes=size, **reading_options(arguments))
+    return stream(
+        path,
+        layout,
+        labeled=arguments.keep_labels,
+        block_bytes=size,
+        model_labels=models[0].codec.states,
+        **reading_options(arguments),
+    )
 
 
 def _job(

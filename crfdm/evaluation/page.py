@@ -44,6 +44,12 @@ def _body(report: Report) -> Iterator[str]:
     yield "<h2>Confusion matrix</h2>"
     yield from _matrix(report)
     yield f"<h2>{escape(report.tally())}</h2>"
+    boundaries = [mistake for mistake in report.mistakes if mistake.kind == WRONG_BOUNDARY]
+    if (entities := sum(len(mistake.gold) for mistake in boundaries)) != len(boundaries):
+        yield _note(
+            "Wrong entities that overlap are one mistake, whereas the matrix counts gold entities: "
+            f"its {entities:,} with a wrong boundary are {len(boundaries):,} here."
+        )
     for kind in KINDS:
         yield from _mistakes(report, kind)
 
@@ -68,7 +74,9 @@ def _matrix(report: Report) -> Iterator[str]:
     types = sorted(commonest[:_MATRIX_TYPES])
     fates = [] if report.scores.mode == "classes" else [WRONG_BOUNDARY, MISSED]
     cut = f" These are the {len(types)} commonest of {len(by_type):,}." if len(types) < len(by_type) else ""
-    yield _note(f"Each row shows what a gold type was predicted as.{cut}")
+    yield _note(
+        f"Each row counts a type's gold {'entities' if fates else 'tokens'} by their prediction.{cut}"
+    )
     yield f'<div class="wide"><table class="matrix{" many" * (len(types) > 8)}">'
     yield _row(["", *types, *fates], "th")
     for gold in types:

@@ -10,6 +10,7 @@ from crfdm.errors import CrfdmError, StrPath, warn
 from crfdm.evaluation.alignment import Indices
 from crfdm.evaluation.schemes import (
     Chunks,
+    Flags,
     Scheme,
     detect_scheme,
     known_tokens,
@@ -21,8 +22,11 @@ from crfdm.evaluation.schemes import (
     write_chunks,
 )
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
+from crfdm.formats.plausibility import counts_rows
 from crfdm.formats.reading import read
+from crfdm.formats.selection import CONLLU_FIELDS, FORM, MISC
 from crfdm.formats.source import is_live, source_name
+from crfdm.formats.treebank import keyed_values
 
 
 def read_tagged(
@@ -41,13 +45,77 @@ def read_tagged(
             source_name(path),
         )
     predicted = -1 if predicted_column is None else predicted_column
-    token, gold = columns[0] if columns else 0, predicted - 1 if label_column is None else label_column
+    token, gold = columns[0] if columns else None, predicted - 1 if label_column is None else label_column
     if isinstance(token, str) or isinstance(gold, str):
         raise CrfdmError("only CoNLL-U has named columns; give numbers, from 0", source_name(path))
     if (gold - predicted) % len(rows.columns) == 0:
         raise CrfdmError("gold and prediction are the same column; change --label-column", source_name(path))
+    width = len(rows.columns)
+    others = [column for column in range(width) if column not in (gold % width, predicted % width)]
+    if token is None:
+        token = next((column for column in others if not counts_rows(rows.columns[column], rows.offsets)), 0)
     rows = replace(rows, layout=replace(rows.layout, columns=(token,)))
-    return _side(rows, token, gold), _side(rows, token, predicted)
+    sides = _side(rows, token, gold), _side(rows, token, predicted)
+    if label_column is None:
+        _warn_of_likelier_gold(rows, rows.columns[predicted], [gold % width, *others])
+    return sides
+
+
+def _warn_of_likelier_gold(rows: Corpus, predicted: Column, candidates: list[int]) -> None:
+    """The first candidate is the column that was taken for gold."""
+    shares = {column: 1 - _differ(rows.columns[column], predicted).mean() for column in candidates}
+    taken, best = candidates[0], max(shares, key=shares.__getitem__)
+    if best != taken and shares[best] > 0.5:
+        warn(
+            f"column {taken} (from 0) is taken for gold, but the predictions are closer to column {best}; "
+            f"if that is the gold one, give --label-column {best}",
+            rows.place(0)[0],
+        )
+
+
+def _differ(one: Column, other: Column) -> Flags:
+    first, second = np.split(Column.join([one, other]).ids, 2)
+    return np.asarray(first != second)
+
+
+def warn_if_untouched(gold: Corpus, system: Corpus, gold_path: StrPath, path: StrPath) -> None:
+    """A perfect score means little if the two files differ, but in a field that was not compared."""
+    layout = gold.layout
+    alike = (layout.format, layout.width) == (system.layout.format, system.layout.width)
+    if not alike or layout.format == "jsonl" or gold.token_count != system.token_count:
+        return
+    if _differ(gold.required_labels(), system.required_labels()).any():
+        return
+    if any(name == "-" or is_live(name) for name in (gold_path, path)):
+        return
+    # CoNLL-U is never read without a label's field, so one that no model predicts stands in.
+    is_conllu = layout.format == "conllu"
+    fields = [f for f in range(layout.width or 0) if not (is_conllu and f == FORM)]
+    ours, theirs = (
+        read(
+            name,
+            encoding=layout.encoding,
+            columns=fields,
+            label_column=FORM if is_conllu else None,
+            labeled=False,
+            text_flag=None,
+        ).columns
+        for name in (gold_path, path)
+    )
+    for field, one, other in zip(fields, ours, theirs, strict=True):
+        parts = {CONLLU_FIELDS[field] if is_conllu else str(field): (one, other)}
+        if is_conllu and field == MISC:
+            pairs = (pair for value in one.values for pair in value.split("|") if "=" in pair)
+            keys = sorted({pair.partition("=")[0] for pair in pairs})
+            parts = {f"misc:{key}": (keyed_values(one, key), keyed_values(other, key)) for key in keys}
+        for name, sides in parts.items():
+            if field not in (layout.columns or ()) and _differ(*sides).any():
+                warn(
+                    f"the compared labels are the same in both files, but column {name:.40} differs; "
+                    f"to score that, give --label-column {name:.40}",
+                    source_name(path),
+                )
+                return
 
 
 def read_predicted(path: StrPath, gold: Layout, column: int | None) -> Corpus:
@@ -125,6 +193,10 @@ def _check_labels(gold: Corpus, system: Corpus) -> None:
             )
     if used_labels(gold.required_labels()).keys().isdisjoint(used_labels(system.required_labels())):
         warn("gold and predicted labels have nothing in common; check the columns", system.place(0)[0])
+    elif (
+        list(used_labels(gold.required_labels())) == ["O"] and len(used_labels(system.required_labels())) > 1
+    ):
+        warn("every gold label is O; if they are in another column, give --label-column", gold.place(0)[0])
 
 
 def _warn_of_strays(side: Corpus, scheme: Scheme) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from crfdm.formats.selection import ID, MISC, UPOS, conllu_label, plural_columns
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _BLANKS = re.compile(rb"[ \t]+")
+_SAMPLE_BYTES = 4096
 _LAST_LINE = np.iinfo(np.int32).max
 
 
@@ -49,6 +50,14 @@ class RawBlock:
         if self.fault is not None:
             raise self.fault
         return ParsedBlock(self)
+
+    def sample(self) -> Corpus | None:
+        """The first rows, at little cost. A fault among them gives None, and is left for `parse`."""
+        rest = _REST_OF_LINE.match(self.data, self.start + _SAMPLE_BYTES)
+        try:
+            return replace(self, data=self.data[: rest.end() if rest else None]).parse().corpus
+        except CrfdmError:
+            return None
 
 
 def long_sentence(name: str, line: int) -> CrfdmError:

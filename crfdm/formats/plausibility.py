@@ -1,14 +1,16 @@
-"""Faults that only a whole labelled file shows: the wrong column, an unknown header, a misspelt label."""
+"""Faults that only a file's many rows show: the wrong column, an unknown header, a misspelt label."""
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crfdm import limits
 from crfdm.errors import CrfdmError, warn
-from crfdm.formats.corpus import Column, Corpus
-from crfdm.formats.selection import CONLLU_FIELDS, MISC
+from crfdm.formats.corpus import Column, Corpus, Layout
+from crfdm.formats.selection import CONLLU_FIELDS, MISC, plural_columns
 from crfdm.formats.sniffing import is_header
 
 _CHUNK_TAG = re.compile(r"[BIOESLUM](?:[-_|].+)?|\?")
@@ -41,6 +43,48 @@ def check_labelled(corpus: Corpus) -> None:
         warn(
             f"the label {labels.values[label]!r:.60} ({times}) {strays[label]}", *_first_place(corpus, label)
         )
+
+
+def check_narrower(corpus: Corpus, like: Layout, model_labels: Collection[str] = ()) -> None:
+    """A file narrower than the training file does not say which columns it lacks, so the guess is tested."""
+    layout = corpus.layout
+    if layout.format != "columns" or not 1 < (layout.width or 0) < (like.width or 0):
+        return
+    if _holds_labels(corpus.columns[0], model_labels):
+        raise CrfdmError(
+            f"{plural_columns(layout.width or 0)}, but the training file had {like.width}, and column "
+            f"{(layout.columns or (0,))[0]} (from 0) holds labels where the model expects tokens; "
+            "name the columns to read with --columns, the token first",
+            *corpus.place(0),
+        )
+
+
+def check_text_to_tag(corpus: Corpus, model_labels: Collection[str] = ()) -> None:
+    """Warn if a model is about to read the wrong column. The corpus is one file's, or its start."""
+    if corpus.layout.format != "columns" or corpus.layout.width == 1:
+        return
+    remedy = "name the token's column, from 0, as in --columns 1"
+    if counts_rows(corpus.columns[0], corpus.offsets):
+        warn(f"the token column only counts the rows; {remedy}", *corpus.place(0))
+    elif _holds_labels(corpus.columns[0], model_labels):
+        warn(f"the tokens look like labels; {remedy}", *corpus.place(0))
+
+
+def counts_rows(column: Column, offsets: NDArray[np.int64]) -> bool:
+    """Whether a column numbers the tokens of each sentence."""
+    if len(column.ids) < 2 or not all(value.isdecimal() and len(value) < 18 for value in column.values):
+        return False
+    steps = np.diff(np.array(list(map(int, column.values)))[column.ids])
+    inside = np.delete(steps, offsets[1:-1] - 1)
+    return bool(len(inside) and (inside == 1).mean() > 0.9)
+
+
+def _holds_labels(tokens: Column, model_labels: Collection[str]) -> bool:
+    """Punctuation alone proves nothing, as many tag sets give each mark itself for its label."""
+    known = {"O", "?", *model_labels}
+    fits = [value in known or bool(_TYPED_CHUNK_TAG.fullmatch(value)) for value in tokens.values]
+    telling = any(fit and re.search(r"[\w?]", value) for fit, value in zip(fits, tokens.values, strict=True))
+    return telling and bool(np.array(fits)[tokens.ids].mean() > 0.7)
 
 
 def has_chunk_tags(labels: Column) -> bool:
@@ -104,15 +148,12 @@ def _check_token_column(corpus: Corpus) -> None:
             f"the token {_QUOTED_QUOTE} is how a spreadsheet saves a quote; save the file without quoting",
             *corpus.place(int(np.argmax(tokens.ids == tokens.values.index(_QUOTED_QUOTE)))),
         )
-    if corpus.token_count > 1 and all(value.isdecimal() and len(value) < 18 for value in tokens.values):
-        steps = np.diff(np.array(list(map(int, tokens.values)))[tokens.ids])
-        inside = np.delete(steps, corpus.offsets[1:-1] - 1)
-        if len(inside) and (inside == 1).mean() > 0.9:
-            warn(
-                "the token column only counts the rows; choose the columns, from 0, "
-                "as in --columns 1 --label-column 2",
-                *corpus.place(0),
-            )
+    if counts_rows(tokens, corpus.offsets):
+        warn(
+            "the token column only counts the rows; choose the columns, from 0, "
+            "as in --columns 1 --label-column 2",
+            *corpus.place(0),
+        )
     elif has_chunk_tags(tokens) and not has_chunk_tags(corpus.required_labels()):
         warn("the tokens look like labels; if the label comes first, use --label-column 0", *corpus.place(0))
     if len(corpus) == corpus.token_count >= _FEWEST_FOR_A_HABIT:

@@ -1,7 +1,7 @@
 """Read sentences from column files, CoNLL-U and JSON lines: all at once, or a block at a time."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from crfdm.formats.blocks import RawBlock
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
 from crfdm.formats.cutting import empty_block, raw_blocks
 from crfdm.formats.habits import Habits
-from crfdm.formats.plausibility import check_labelled, has_chunk_tags
+from crfdm.formats.plausibility import check_labelled, check_narrower, check_text_to_tag, has_chunk_tags
 from crfdm.formats.selection import Request, plural_columns
 from crfdm.formats.source import CHUNK_BYTES, codec_name, content_suffix, source_name
 
@@ -53,6 +53,10 @@ def read(
         part = _read_jsonl(path, request, habits) if is_jsonl(path, format) else _read_blocks(path, request)
         if len(part):
             _check_alike(part, parts[0] if parts else part)
+            if like is not None and columns is None:
+                check_narrower(part, like)
+            if like is not None and not labeled:
+                check_text_to_tag(part)
             parts.append(_vetted(part) if labeled else part)
     return Corpus.join(parts) if parts else empty_block(files[0], request).parse().corpus
 
@@ -68,15 +72,33 @@ def stream(
     format: str | None = None,
     text_flag: str | None = "--text",
     block_bytes: int = CHUNK_BYTES,
+    model_labels: Collection[str] = (),
 ) -> Iterator[RawBlock]:
     """Yield a column or CoNLL-U file in blocks of whole sentences. The options are those of `read`.
 
     From a pipe or a terminal, sentences come as soon as they are finished. A block may hold none.
+    `model_labels` help to tell when the column that `like` takes for tokens holds labels.
     """
     if is_jsonl(path, format):
         raise CrfdmError("JSON lines cannot be given new columns; use crfdm convert first", source_name(path))
     request = _request(encoding, columns, label_column, labeled, format, like, text_flag)
-    return raw_blocks(path, request, block_bytes)
+    blocks = raw_blocks(path, request, block_bytes)
+    return blocks if like is None else _with_start_checked(blocks, request, like, model_labels)
+
+
+def _with_start_checked(
+    blocks: Iterator[RawBlock], request: Request, like: Layout, model_labels: Collection[str]
+) -> Iterator[RawBlock]:
+    for block in blocks:
+        sample = block.sample() if block.dialect.layout.format == "columns" else None
+        if sample:
+            if request.columns is None:
+                check_narrower(sample, like, model_labels)
+            check_text_to_tag(sample, model_labels)
+        yield block
+        if sample is None or len(sample):
+            break
+    yield from blocks
 
 
 def is_jsonl(path: StrPath, format: str | None = None) -> bool:

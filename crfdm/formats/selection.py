@@ -98,7 +98,7 @@ def _as_before(like: Layout, width: int, labeled: bool) -> tuple[tuple[int, ...]
         missing = f"column {max(columns)}" if max(columns) >= width else "the label or one of them"
         raise CrfdmError(
             f"{plural_columns(width)}, but the model reads {wanted} (from 0){' and a label' * labeled}: "
-            f"{missing} is missing; give the columns that the training file had"
+            f"{missing} is missing; give the columns that the training file had, or name them with --columns"
         )
     return columns, label if labeled else None
 

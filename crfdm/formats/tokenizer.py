@@ -1,5 +1,6 @@
 """Plain text to sentences of tokens that know their place in the text."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -155,12 +156,12 @@ class Tokenizer:
 
 
 def read_text(
-    paths: Iterable[StrPath], habits: Habits, *, encoding: str = "utf-8", pretokenized: bool = False
+    paths: StrPath | Iterable[StrPath], habits: Habits, *, encoding: str = "utf-8", pretokenized: bool = False
 ) -> Corpus:
-    """Plain text files, a sentence or a paragraph a line, as unlabelled sentences."""
+    """One plain text file or several, a sentence or a paragraph a line, as unlabelled sentences."""
     tokenizer = Tokenizer(habits, pretokenized=pretokenized)
     parts = []
-    for path in paths:
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         corpus = tokenizer.split([line for _, line in decoded_lines(path, encoding)]).corpus
         parts.append(replace(corpus, layout=Layout("text", encoding), sources=((0, source_name(path)),)))
     return Corpus.join(parts) if parts else Corpus.from_sentences([])

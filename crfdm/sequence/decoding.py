@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm import limits
+from crfdm.errors import warn
 from crfdm.evaluation.inner import LabelCodec
+from crfdm.evaluation.keeping import chunks_around
 from crfdm.evaluation.schemes import UNKNOWN, Chunks, write_chunks
 from crfdm.formats.corpus import Column, Corpus
 from crfdm.inference import chain
@@ -88,7 +90,7 @@ def decode(model: ChainModel, corpus: Corpus, wanted: Wanted) -> Decoding:
     if wanted.min_confidence:
         best = _without_doubtful(best, codec, corpus, wanted.min_confidence)
     if wanted.keep_labels:
-        best = best._replace(labels=_with_known(best.labels, corpus.required_labels(), codec))
+        best = _with_known(best, corpus, codec)
     return Decoding(best, names, marginals, ranked, probabilities)
 
 
@@ -112,11 +114,36 @@ def _without_doubtful(path: Labelling, codec: LabelCodec, corpus: Corpus, least:
     return Labelling(write_chunks(chunks, corpus.offsets, codec.scheme), chunks, path.confidence)
 
 
-def _with_known(labels: Column, given: Column, codec: LabelCodec) -> Column:
-    """A given label stays as it is, even if the model has never seen it."""
-    classes = set(codec.states)
+def _with_known(path: Labelling, corpus: Corpus, codec: LabelCodec) -> Labelling:
+    """A given label stays, even if the model has never seen it, unless that would be ill-formed."""
+    given, classes = corpus.required_labels(), set(codec.states)
     is_one = [
         label in classes or "=" in label or not (label == UNKNOWN or "|" in label) for label in given.values
     ]
-    ids = np.where(np.array(is_one, bool)[given.ids], given.ids + np.int32(len(labels.values)), labels.ids)
-    return Column([*labels.values, *given.values], ids)
+    kept = np.array(is_one, bool)[given.ids]
+    labels = _either(kept, given, path.labels)
+    if codec.scheme is None:
+        shown = kept | (path.chunks.kind >= 0)
+        chunks = Chunks(labels.values, np.where(shown, labels.ids, np.int32(-1)), shown, shown)
+        unseen = np.array([label not in classes for label in given.values], bool)[given.ids]
+        return Labelling(labels, chunks, np.where(kept & unseen, 1, path.confidence))
+    chunks = chunks_around(given, path.chunks, corpus.offsets, codec.scheme)
+    labels = _either(chunks.kind >= 0, write_chunks(chunks, corpus.offsets, codec.scheme), labels)
+    before, after = np.split(Column.join([given, labels]).ids, 2)
+    for token in np.flatnonzero(kept & (before != after))[:1].tolist():
+        old, new = (column.values[column.ids[token]] for column in (given, labels))
+        warn(
+            f"{old!r:.40} is ill-formed here in {codec.scheme.name}, so it becomes {new!r:.40}",
+            *corpus.place(token),
+        )
+    # A chunk that the model did not propose is as sure as the least sure of its decoded tokens.
+    changed = (chunks.kind != path.chunks.kind) & (chunks.kind >= 0)
+    number, least = np.cumsum(chunks.begins), np.ones(corpus.token_count + 1)
+    decoded = (chunks.kind >= 0) & ~(kept & changed)
+    np.minimum.at(least, number[decoded], path.confidence[decoded])
+    return Labelling(labels, chunks, np.where(chunks.kind >= 0, least[number], path.confidence))
+
+
+def _either(where: NDArray[np.bool_], chosen: Column, other: Column) -> Column:
+    ids = np.where(where, chosen.ids + np.int32(len(other.values)), other.ids)
+    return Column([*other.values, *chosen.values], ids)

@@ -217,3 +217,58 @@ def test_a_job_can_be_sent_to_another_process(model):
     expected = job(block)
     copied_job, copied_block = pickle.loads(pickle.dumps((job, block)))
     assert copied_job(copied_block) == expected
+
+
+@pytest.mark.parametrize("rest", ["", " O"])
+@pytest.mark.parametrize("labels", [("B-PER", "O"), ("noun", "verb")])
+def test_a_narrower_file_never_has_its_labels_read_as_tokens(cli, tmp_path, labels, rest):
+    name, other = labels
+    (tmp_path / "train").write_text(f"1 Marie {name}{rest}\n2 sings {other}{rest}\n\n" * 5)
+    model = tmp_path / "m.crf"
+    cli("train", tmp_path / "train", "-o", model, "--columns", "1", "--label-column", "2")
+    for rows in ("Marie\nsings\n", "1 Marie\n2 sings\n", f"1 Marie {other}\n2 sings {other}\n"):
+        outcome = cli("tag", "-m", model, stdin=rows)
+        assert (columns(outcome.out)[-1], outcome.err) == ([name, other], "")
+    rows = f"Marie {other}\nsings {other}\n"
+    for flags in ([], ["--keep-labels"]):
+        refused = cli("tag", "-m", model, *flags, stdin=rows)
+        assert (refused.status, refused.out, "--columns" in refused.err) == (1, "", True)
+    assert columns(cli("tag", "-m", model, "--columns", "0", stdin=rows).out)[-1] == [name, other]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [("1 Marie B-PER\n2 sings O\n\n", "only counts the rows"), ("B-PER Marie\nO sings\n\n", "like labels")],
+)
+def test_a_wrong_token_column_gets_one_warning_a_file(cli, model, tmp_path, monkeypatch, rows, cause):
+    monkeypatch.setattr("crfdm.formats.source.CHUNK_BYTES", 4096)
+    paths = [tmp_path / "a", tmp_path / "b"]
+    for path in paths:
+        path.write_text(rows * 1000)
+    assert cli("tag", "-m", model, *paths).err.count(cause) == 2
+    assert cli("tag", "-m", model, *paths, "--columns", "1").err == ""
+
+
+def test_a_kept_type_that_the_model_lacks_makes_a_whole_entity(cli, tag, model):
+    rows = ROWS.replace("\n", " ?\n").replace("Marie ?", "Marie B-MISC")
+    assert columns(tag("--keep-labels", stdin=rows))[2] == ["B-MISC", "I-MISC", *LABELS[2:]]
+    (fields,) = objects(tag("--keep-labels", "--format", "jsonl", stdin=rows))
+    assert names(fields) == [("Marie Curie", "MISC"), ("Warsaw", "LOC")]
+    mended = cli("tag", "-m", model, "--keep-labels", stdin="in O\nWarsaw I-LOC\n")
+    assert (columns(mended.out)[2], ":2: 'I-LOC' is ill-formed" in mended.err) == (["O", "B-LOC"], True)
+
+
+@pytest.mark.parametrize(("name", "format"), [("e.html", "html"), ("e.JSONL", "jsonl"), ("e.out", "conll")])
+def test_the_output_s_name_chooses_the_format_unless_the_flag_does(tag, tmp_path, name, format):
+    tag("-o", tmp_path / name, stdin=ROWS)
+    assert (tmp_path / name).read_text("utf-8") == tag("--format", format, stdin=ROWS)
+    tag("-o", tmp_path / name, "--format", "conll", stdin=ROWS)
+    assert columns((tmp_path / name).read_text())[1] == LABELS
+
+
+def test_only_conllu_is_written_under_its_name(cli, tag, model, tmp_path):
+    path = tmp_path / "out.conllu"
+    assert "crfdm convert" in cli("tag", "-m", model, "-o", path, stdin=ROWS).err
+    assert not path.exists()
+    tag("-o", path, stdin="1\tand\t_\t_\t_\t_\t0\t_\t_\t_\n")
+    assert path.read_text().split("\t")[3] == "O"

@@ -201,3 +201,32 @@ def test_other_words_get_a_warning(cli):
 )
 def test_labels_that_are_no_chunk_tags_get_a_warning(cli, strays, message):
     assert message in cli("eval", stdin=TAGGED.rstrip() + "\n\n" + "a X O\n" * strays).err
+
+
+@pytest.mark.parametrize(("field", "old", "new"), [("xpos", "NNP", "NN"), ("misc:name", "B-PER", "B-LOC")])
+def test_a_perfect_score_on_an_untouched_field_names_the_one_that_differs(cli, files, field, old, new):
+    row = "1\tAna\t_\tPROPN\tNNP\t_\t0\troot\t_\tname=B-PER\n"
+    files(gold=row, predicted=row.replace(old, new))
+    assert f"--label-column {field}" in cli("eval", "gold", "predicted").err
+    assert "differs" not in cli("eval", "gold", "predicted", "--label-column", field).err
+    assert cli("eval", "gold", "gold").err == ""
+
+
+def test_a_wrong_gold_column_gets_a_hint(cli, files):
+    files(nested="1 Ana B-PER O B-PER\n2 saw O O O\n3 Rome B-LOC B-ORG B-LOC\n")
+    assert "--label-column 2" in cli("eval", "nested").err
+    assert cli("eval", "nested", "--label-column", "2").err == ""
+    files(gold="Ana B-PER O\nsaw O O\n", predicted="Ana B-PER\nsaw O\n")
+    assert "--label-column" in cli("eval", "gold", "predicted").err
+
+
+@pytest.mark.parametrize(
+    ("rows", "column"), [("B-PER Ana O\nO saw O\n", 0), ("1 Ana B-PER O\n2 saw O O\n", 2)]
+)
+def test_mistakes_show_words_wherever_their_column_is(report, rows, column):
+    assert report("--errors", "--label-column", column, stdin=rows)["errors"][0]["context"] == "Ana saw"
+
+
+def test_the_page_says_why_its_two_counts_of_wrong_boundaries_differ(cli, tmp_path):
+    cli("eval", "--html", "page.html", stdin="Ana B-PER B-PER\nBo B-PER I-PER\n")
+    assert "its 2 with a wrong boundary are 1 here" in (tmp_path / "page.html").read_text("utf-8")

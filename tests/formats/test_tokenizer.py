@@ -117,3 +117,9 @@ def test_read_text_knows_each_token_s_file_and_line(tmp_path):
     assert corpus.tokens == [["One", "."], ["Two"], ["Three"], ["Four"]]
     assert corpus.place(3) == (str(tmp_path / "a.txt.gz"), 3)
     assert corpus.place(4) == (str(tmp_path / "b.txt"), 1)
+
+
+@pytest.mark.parametrize("spelling", [str, lambda path: path])
+def test_read_text_takes_one_path(tmp_path, spelling):
+    (tmp_path / "a.txt").write_text("One two\n")
+    assert read_text(spelling(tmp_path / "a.txt"), Habits()).tokens == [["One", "two"]]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import crfdm
+from crfdm.evaluation.schemes import ill_formed
 from crfdm.formats.corpus import Corpus
 from crfdm.formats.tagged_text import TaggedText
 from crfdm.sequence.tagger import Tagger, model_of
@@ -111,3 +112,30 @@ def test_nothing_in_gives_nothing_out(tagger):
 def test_tokens_are_not_taken_for_text(tagger):
     with pytest.raises(crfdm.CrfdmError, match="use tag"):
         tagger.tag_text([SENTENCE])
+
+
+@pytest.mark.filterwarnings("ignore:.*is ill-formed here")
+@pytest.mark.parametrize("least", [None, 0.9])
+def test_kept_labels_of_any_type_give_well_formed_output_and_stay_if_they_can(tagger, least):
+    scheme = model_of(tagger).codec.scheme
+    tags = [scheme.label(role, kind) for role in scheme.roles for kind in ("X", "NEW")] if scheme else ["NEW"]
+    given = list(product(["?", "O", *tags], repeat=3))
+
+    def corpus_of(labels):
+        return Corpus.from_sentences([SENTENCE[:3]] * len(labels), labels)
+
+    def flawed(labels):
+        corpus = corpus_of(labels)
+        flags = (
+            ill_formed(corpus.label_column, corpus.offsets, scheme) if scheme else np.zeros(3 * len(labels))
+        )
+        return flags.reshape(-1, 3).any(axis=1)
+
+    def agrees(partial, whole):
+        return all(one in ("?", other) for one, other in zip(partial, whole, strict=True))
+
+    found = tagger.tag(corpus_of(given), keep_labels=True, min_confidence=least)
+    assert not flawed(found).any()
+    sound = [row for row, bad in zip(given, flawed(given), strict=True) if not bad and "?" not in row]
+    for partial, whole in zip(given, found, strict=True):
+        assert agrees(partial, whole) or not any(agrees(partial, row) for row in sound), (partial, whole)
