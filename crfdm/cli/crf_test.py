@@ -2,12 +2,12 @@
 
 import argparse
 import sys
-from contextlib import nullcontext
 
 from crfdm import limits
 from crfdm.cli.crfpp_manners import adopt_manners, count, positive
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import atomic_write, check_writable
+from crfdm.formats.atomic import check_writable
+from crfdm.formats.sink import open_output
 from crfdm.formats.terminal import printable
 
 EXAMPLES = """\
@@ -43,15 +43,14 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.nbest > limits.PATHS:
         raise CrfdmError(f"-n is limited to {limits.PATHS:,} paths")
     paths = [path for path in arguments.files if path != "-"] or ["-"]
-    to_file = arguments.output not in (None, "-")
-    if to_file:
+    if arguments.output not in (None, "-"):
         check_writable(arguments.output, [arguments.model, *paths])
     tagger = CrfppTagger(
         arguments.model, verbose=arguments.verbose, paths=arguments.nbest, cost_factor=arguments.cost_factor
     )
     # A block's output grows with the paths and the probabilities asked for.
     block_bytes = 2**20 // (max(arguments.nbest, 1) * (8 if arguments.verbose > 1 else 1))
-    with atomic_write(arguments.output) if to_file else nullcontext(sys.stdout.buffer) as output:
+    with open_output(arguments.output) as output:
         for path in paths:
             blocks = stream(path, tagger.layout, text_flag=None, block_bytes=block_bytes)
             for data in ordered_map(tagger, blocks, 1 if is_live(path) else None):

@@ -2,10 +2,10 @@
 
 import argparse
 import sys
-from contextlib import nullcontext
 
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import atomic_write, check_writable
+from crfdm.formats.atomic import check_writable
+from crfdm.formats.sink import open_output
 
 EXAMPLES = """\
   crfdm export chunk.crf -o model.txt
@@ -25,10 +25,10 @@ def run(arguments: argparse.Namespace) -> None:
     from crfdm.sequence.storage import load_model
 
     path, output = arguments.model, arguments.output
-    if output is not None:
+    if output not in (None, "-"):
         check_writable(output, [path])
     elif sys.stdout.isatty():
         raise CrfdmError("a model has a line for each weight; name a file with -o")
     model = read_crfpp(path) if is_crfpp(path) else to_crfpp(load_model(path))
-    with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as stream:
+    with open_output(output) as stream:
         write_text(model, stream)

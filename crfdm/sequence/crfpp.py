@@ -41,7 +41,8 @@ def load_crfpp(path: StrPath, encoding: str | None = None) -> ChainModel:
             for strings in (model.labels, model.templates, model.features)
         )
     except UnicodeError:
-        raise CrfdmError(f"the model's text is not {codec}; give --encoding, such as euc-jp", path) from None
+        remedy = "give --encoding the encoding of the files that it was trained on"
+        raise CrfdmError(f"the model's text is not {codec}; {remedy}", path) from None
     with refusing_damage(path):
         featurizer, weights = _parts(model, lines, features)
         columns = max(model.columns, 1)
