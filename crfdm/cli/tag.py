@@ -4,14 +4,14 @@ import argparse
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, add_threads_flag, reading_options
 from crfdm.compiled.threads import ordered_map
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import atomic_write, check_writable
+from crfdm.formats.atomic import check_writable
+from crfdm.formats.sink import open_output
 from crfdm.formats.terminal import printable
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
     paths = arguments.files or ["-"]
     if arguments.output:
         check_writable(arguments.output, [*arguments.model, *arguments.files])
-    on_terminal = arguments.output is None and sys.stdout.isatty()
+    on_terminal = arguments.output in (None, "-") and sys.stdout.isatty()
     format = _format(arguments, paths, on_terminal)
     models = tuple(
         load_model(path, encoding=arguments.encoding, encoder=arguments.encoder, device=arguments.device)
@@ -105,7 +105,7 @@ def run(arguments: argparse.Namespace) -> None:
         from crfdm.formats.tagged_text import PAGE_END, PAGE_START
 
         results = chain([PAGE_START.encode()], results, [PAGE_END.encode()])
-    with atomic_write(arguments.output) if arguments.output else nullcontext(sys.stdout.buffer) as output:
+    with open_output(arguments.output) as output:
         for data in results:
             output.write(_for_terminal(data) if on_terminal and format == "conll" else data)
             output.flush()
@@ -192,7 +192,7 @@ def _job(
     from crfdm.sequence.decoding import Wanted
     from crfdm.sequence.tagging import TaggingJob
 
-    colour = arguments.output is None and wants_colour(sys.stdout)
+    colour = arguments.output in (None, "-") and wants_colour(sys.stdout)
     job = TaggingJob(models, Wanted(**asked), format, arguments.pretokenized, colour)
     return job if arguments.constraints is None else job.constrained(blocks, arguments.constraints)
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 import pickle
 import sys
@@ -272,3 +273,9 @@ def test_only_conllu_is_written_under_its_name(cli, tag, model, tmp_path):
     assert not path.exists()
     tag("-o", path, stdin="1\tand\t_\t_\t_\t_\t0\t_\t_\t_\n")
     assert path.read_text().split("\t")[3] == "O"
+
+
+def test_the_output_is_compressed_as_its_name_says(tag, tmp_path):
+    tag("-o", tmp_path / "e.jsonl.gz", stdin=ROWS)
+    written = gzip.decompress((tmp_path / "e.jsonl.gz").read_bytes()).decode()
+    assert written == tag("--format", "jsonl", stdin=ROWS)
