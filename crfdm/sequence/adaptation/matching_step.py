@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from crfdm.compiled.options import kernel, subkernel
 from crfdm.compiled.rows import fill, largest
-from crfdm.inference.potentials import Batch, Grammar, Weights, score_tokens
+from crfdm.compiled.simd import prefetch
+from crfdm.inference.potentials import Batch, Grammar, SparseRows, Weights, score_tokens
 from crfdm.learning.adagrad import Squares, descend_attributes, descend_dense
 from crfdm.learning.mmd import (
     Sample,
@@ -51,11 +52,21 @@ class Term(NamedTuple):
 
 @subkernel
 def _score(side: Side, step: int, weights: Weights, start: Grammar) -> None:
-    for i in range(side.steps.shape[1]):
-        token = side.steps[step, i]
-        score_tokens(
-            side.batch.unary, side.batch.dense, token, weights, start, side.sample.vectors[i : i + 1]
+    """Shuffled tokens miss the cache, so all their rows are requested before any is summed."""
+    starts, ids, values = side.batch.unary
+    tokens = side.steps[step]
+    if len(starts):
+        for token in tokens:
+            for k in range(starts[token], starts[token + 1]):
+                prefetch(weights.unary, ids[k], 0)
+                prefetch(weights.unary, ids[k], weights.unary.shape[1] - 1)
+    for i in range(len(tokens)):
+        token = tokens[i]
+        alone, vector = (
+            SparseRows(starts[token : token + 2], ids, values),
+            side.batch.dense[token : token + 1],
         )
+        score_tokens(alone, vector, np.int64(0), weights, start, side.sample.vectors[i : i + 1])
         fill(side.sample.gradients[i], 0.0)
 
 
@@ -89,18 +100,24 @@ def match_tokens(
     A token is scored once a step and its gradient written once, however many pairs it is in.
     """
     for step in range(len(labelled.steps)):
-        _score(labelled, step, weights, term.start)
         _score(unlabelled, step, weights, term.start)
         if len(term.draws):
+            _score(labelled, step, weights, term.start)
             pairwise_estimate(term.similarity, labelled.sample, unlabelled.sample, term.draws, term.weight)
             _descend(labelled, step, weights, squares, rates)
-        else:
-            softmax(labelled.sample.vectors)
-            softmax(unlabelled.sample.vectors)
-            for j in range(unlabelled.steps.shape[1]):
-                if largest(unlabelled.sample.vectors[j]) < _SETTLED:
-                    add_block_gradient(
-                        term.similarity, labelled.sample.vectors, unlabelled.sample, j, term.weight
-                    )
+            _descend(unlabelled, step, weights, squares, rates)
+            continue
+        softmax(unlabelled.sample.vectors)
+        in_doubt = False
+        for j in range(unlabelled.steps.shape[1]):
+            if largest(unlabelled.sample.vectors[j]) < _SETTLED:
+                if not in_doubt:
+                    in_doubt = True
+                    _score(labelled, step, weights, term.start)
+                    softmax(labelled.sample.vectors)
+                add_block_gradient(
+                    term.similarity, labelled.sample.vectors, unlabelled.sample, j, term.weight
+                )
+        if in_doubt:
             through_softmax(unlabelled.sample)
-        _descend(unlabelled, step, weights, squares, rates)
+            _descend(unlabelled, step, weights, squares, rates)
