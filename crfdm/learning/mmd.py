@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import kernel, subkernel
+from crfdm.compiled.options import inlined, kernel, subkernel
 from crfdm.errors import CrfdmError
 
 KERNELS = ("rbf", "laplacian", "linear", "polynomial")
@@ -60,7 +60,7 @@ def paper_width(outputs: int) -> float:
     return 0.2 if outputs == 1 else 0.1 * math.sqrt(outputs)
 
 
-@subkernel
+@inlined
 def _evaluate(similarity: Similarity, x: Vectors, y: Vectors) -> tuple[float, float, float]:
     """Return k(x, y), and `own` and `other` such that ∂k/∂x = own·x + other·y."""
     precision = 1.0 / (similarity.width * similarity.width)
@@ -83,7 +83,7 @@ def _evaluate(similarity: Similarity, x: Vectors, y: Vectors) -> tuple[float, fl
     return value, -slope, slope
 
 
-@subkernel
+@inlined
 def _add_gradient(gradient: Vectors, own: float, x: Vectors, other: float, y: Vectors) -> None:
     of_x, of_y = np.float32(own), np.float32(other)
     for d in range(len(x)):
