@@ -66,7 +66,7 @@ def _score(side: Side, step: int, weights: Weights, start: Grammar) -> None:
             SparseRows(starts[token : token + 2], ids, values),
             side.batch.dense[token : token + 1],
         )
-        score_tokens(alone, vector, np.int64(0), weights, start, side.sample.vectors[i : i + 1])
+        score_tokens(alone, vector, 0, weights, start, side.sample.vectors[i : i + 1])
         fill(side.sample.gradients[i], 0.0)
 
 
