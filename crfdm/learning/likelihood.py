@@ -6,7 +6,7 @@ from crfdm.compiled.options import subkernel
 from crfdm.compiled.rows import add_scaled, fill
 from crfdm.compiled.simd import rolled_loops
 from crfdm.inference.lattice import Lattice, Scores, forward_backward
-from crfdm.learning.problem import SOFT, Targets
+from crfdm.learning.problem import Targets
 
 
 @subkernel
@@ -28,28 +28,23 @@ def log_loss(
     The gradient is the marginals over all paths less the marginals over the paths that agree with
     the targets. With every label known, the latter is the one gold path. A softmax margin lowers each
     allowed label's score by `margin` in both terms, so that it has to win by that much.
-    Soft targets give the unary gradient alone, and no loss.
     """
     rolled_loops()
     unary, edges = scores
     gradient, edge_gradient, agreeing = gradients
     length = len(unary)
     states = targets.states[start : start + length]
-    lowest = 0
+    all_known = True
     for t in range(length):
-        lowest = min(lowest, states[t])
         if states[t] >= 0:
             unary[t, states[t]] -= margin
-        elif states[t] != SOFT:
+        else:
+            all_known = False
             for j in range(edges.shape[1]):
                 if targets.choices[-1 - states[t], j] == 0:
                     unary[t, j] -= margin
-    loss = forward_backward(unary, edges, lattice, gradient, edge_gradient, 0.0 if lowest == SOFT else weight)
-    if lowest == SOFT:
-        for t in range(length):
-            add_scaled(gradient[t], -1.0, targets.soft[start + t])
-        return 0.0
-    if lowest == 0:
+    loss = forward_backward(unary, edges, lattice, gradient, edge_gradient, weight)
+    if all_known:
         stride = 1 if len(edges) > 1 else 0
         for t in range(length):
             gradient[t, states[t]] -= 1

@@ -19,7 +19,7 @@ from crfdm.inference.viterbi import Trellis, bound_edges, new_trellis, viterbi
 from crfdm.learning.curvature import Vector
 from crfdm.learning.epochs import in_short_runs
 from crfdm.learning.gradient import Data
-from crfdm.learning.problem import SOFT, Problem, Targets
+from crfdm.learning.problem import Problem, Targets
 from crfdm.learning.support import Sizes, Support
 
 Indices = NDArray[np.int64]
@@ -77,9 +77,6 @@ class Corrector:
     ) -> None:
         longest = max(problem.check(), 1)
         batch, targets, (labels, width) = problem.batch, problem.targets, problem.start.transition.shape
-        if len(targets.soft):
-            likeliest = targets.soft.argmax(axis=1).astype(np.int32)
-            targets = targets._replace(states=np.where(targets.states == SOFT, likeliest, targets.states))
         self._data, self._rule, self._positions = (batch, targets, problem.grammar), rule, support.positions
         self.caps = np.full(problem.sentences, np.inf)
         self._visits = 1

@@ -144,10 +144,8 @@ def cut_into_shards(
             np.arange(whole.first_dense_row, len(support.exists)),
         )
         rows = np.concatenate([unary_rows, shared[0], pair_rows.ravel(), shared[1]])
-        states, choices, soft, weights = problem.targets
-        targets = Targets(
-            states[tokens], choices.astype(dtype), soft[tokens].astype(dtype), weights[first:last]
-        )
+        states, choices, weights = problem.targets
+        targets = Targets(states[tokens], choices.astype(dtype), weights[first:last])
         shards.append(
             Shard(
                 (batch._replace(unary=unary, pair=pair), targets, grammar),

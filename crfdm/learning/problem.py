@@ -14,19 +14,15 @@ from crfdm.errors import CrfdmError
 from crfdm.formats.corpus import gather_runs
 from crfdm.inference.potentials import Batch, Grammar, Weights, check_batch
 
-SOFT = np.iinfo(np.int32).min
-
 
 class Targets(NamedTuple):
     """What is known of each token's label.
 
-    A state from 0 is the label. State -1-k allows the labels that choices[k] scores 0 rather than
-    -inf. In a sentence whose states are all SOFT, soft[t] is the distribution to match.
+    A state from 0 is the label. State -1-k allows the labels that choices[k] scores 0 rather than -inf.
     """
 
     states: NDArray[np.int32]
     choices: NDArray[np.float32]  # (K, P)
-    soft: NDArray[np.float32]  # (tokens, P), or no rows
     sentence_weights: NDArray[np.float32]
 
     @classmethod
@@ -42,28 +38,16 @@ class Targets(NamedTuple):
         if choices is not None:
             masks[:, :labels][choices] = 0
         weights = np.full(sentences, weight, np.float32)
-        return cls(
-            np.require(states, np.int32, "CW"), masks, np.empty((0, padded(labels)), np.float32), weights
-        )
-
-    @classmethod
-    def of_marginals(cls, marginals: NDArray[np.float32], sentences: int, weight: float = 1.0) -> "Targets":
-        states, weights = np.full(len(marginals), SOFT, np.int32), np.full(sentences, weight, np.float32)
-        return cls(states, marginals[:0], marginals, weights)
+        return cls(np.require(states, np.int32, "CW"), masks, weights)
 
     @classmethod
     def join(cls, parts: Sequence["Targets"]) -> "Targets":
         states, earlier_choices = [], 0
         for part in parts:
-            is_choice = (part.states < 0) & (part.states != SOFT)
-            states.append(np.where(is_choice, part.states - np.int32(earlier_choices), part.states))
+            states.append(np.where(part.states < 0, part.states - np.int32(earlier_choices), part.states))
             earlier_choices += len(part.choices)
-        soft = parts[0].soft
-        if any(len(part.soft) for part in parts):
-            blank = [np.zeros((len(part.states), soft.shape[1]), np.float32) for part in parts]
-            soft = np.concatenate([p.soft if len(p.soft) else b for p, b in zip(parts, blank, strict=True)])
         choices = np.concatenate([part.choices for part in parts])
-        return cls(np.concatenate(states), choices, soft, np.concatenate([p.sentence_weights for p in parts]))
+        return cls(np.concatenate(states), choices, np.concatenate([p.sentence_weights for p in parts]))
 
 
 @dataclass(frozen=True)
@@ -90,8 +74,8 @@ class Problem:
 
     def take(self, sentences: NDArray[np.int64]) -> "Problem":
         tokens, _ = gather_runs(self.batch.offsets, sentences)
-        states, choices, soft, weights = self.targets
-        targets = Targets(states[tokens], choices, soft[tokens] if len(soft) else soft, weights[sentences])
+        states, choices, weights = self.targets
+        targets = Targets(states[tokens], choices, weights[sentences])
         return replace(self, batch=self.batch.take(sentences), targets=targets)
 
     def joined(self, batch: Batch, targets: Targets) -> "Problem":
@@ -103,14 +87,13 @@ class Problem:
     def check(self) -> int:
         """Return the longest sentence, after checking every index that a kernel will follow."""
         longest = check_batch(self.batch, self.start, self.grammar)
-        states, choices, soft, weights = self.targets
+        states, choices, weights = self.targets
         width = padded(self.labels)
         if (len(states), len(weights)) != (len(self.batch.dense), self.sentences):
             raise ValueError("targets need a state a token and a weight a sentence")
-        if choices.shape[1] != width or soft.shape not in ((0, width), (len(states), width)):
-            raise ValueError("choices and soft targets must have padded rows")
-        known = states[states != SOFT] if len(soft) else states
-        if known.min(initial=0) < -len(choices) or known.max(initial=0) >= self.labels:
+        if choices.shape[1] != width:
+            raise ValueError("choices must have padded rows")
+        if states.min(initial=0) < -len(choices) or states.max(initial=0) >= self.labels:
             raise ValueError("a target is no label")
         return longest
 
