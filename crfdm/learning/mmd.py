@@ -146,7 +146,7 @@ def block_estimate(similarity: Similarity, labelled: Sample, unlabelled: Sample,
     return across * share + _within(similarity, labelled, weight) + _within(similarity, unlabelled, weight)
 
 
-@kernel
+@subkernel
 def add_block_gradient(
     similarity: Similarity, labelled: Vectors, unlabelled: Sample, j: int, weight: float
 ) -> None:
