@@ -4,10 +4,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from crfdm.compiled.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Callers cast scalars to pick the machine type, and to keep a literal from compiling a copy of its own.
+Index = int | np.integer[Any]
+Number = float | np.floating[Any]
 
 # `nnan` and `ninf` stay off: a score of -inf means forbidden.
 _OPTIONS = {

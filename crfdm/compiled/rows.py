@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import inlined
+from crfdm.compiled.options import Number, inlined
 from crfdm.compiled.padding import LANES
 from crfdm.compiled.simd import (
     broadcast,
@@ -116,7 +116,7 @@ def scale(out: Row, factor: float) -> None:
 
 
 @inlined
-def add_scaled(out: Row, factor: float, row: Row) -> None:
+def add_scaled(out: Row, factor: Number, row: Row) -> None:
     for j in range(0, len(out), LANES):
         store(out, j, load(row, j) * factor + load(out, j))
 

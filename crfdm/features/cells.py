@@ -110,7 +110,7 @@ def lay_out(
         if macro[VALUES] < 0:
             macro[VALUES] = len(builder.strings) - 1 - macro[VALUES]
     cells = Cells(
-        np.require(corpus.offsets, np.int64, "CW"),
+        np.require(corpus.offsets, np.int64, ["C", "W"]),
         sources,
         offsets_of([len(line.macros) for line in lines]),
         np.array(macros, np.int64).reshape(-1, 6),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import inlined, kernel, subkernel
+from crfdm.compiled.options import Index, inlined, kernel, subkernel
 from crfdm.compiled.simd import rolled_loops
 from crfdm.features.cells import LITERAL, PADDING, ROW, SOURCE, VALUE_COUNT, VALUES, Cells
 from crfdm.features.strings import KEY, POWER, TERMINATOR, Spans, Strings
@@ -89,7 +89,7 @@ def tally_attributes(cells: Cells, table: AttributeTable, on_edges: bool) -> Tal
             tally = Tally(*(_lengthened(part, len(slots) // 2) for part in tally))
         span = (int(cells.offsets.searchsorted(first, "right")) - 1, first, last)
         size = _tally(cells, slots, size, on_edges, window, span, tally)
-    return Tally(*(part[table.size : size] for part in tally))
+    return Tally._make(part[table.size : size] for part in tally)
 
 
 def _lengthened(array: NDArray[Any], length: int) -> NDArray[Any]:
@@ -124,7 +124,9 @@ def _followed_by(key: np.uint64, hashes: Keys, string: int) -> np.uint64:
 
 
 @subkernel
-def _open_window(offsets: NDArray[np.int64], window: Window, sentence: int, first: int, count: int) -> int:
+def _open_window(
+    offsets: NDArray[np.int64], window: Window, sentence: Index, first: int, count: int
+) -> Index:
     """Find the sentences of `count` tokens from `first`, searching from `sentence`. Return the last."""
     for t in range(count):
         while offsets[sentence + 1] <= first + t:
@@ -135,7 +137,7 @@ def _open_window(offsets: NDArray[np.int64], window: Window, sentence: int, firs
 
 @subkernel
 def _line_keys(
-    cells: Cells, window: Window, n: int, first: int, count: int, origin: int, stride: int
+    cells: Cells, window: Window, n: int, first: int, count: int, origin: Index, stride: Index
 ) -> None:
     """Set keys[origin + t · stride] to line n's key at token first + t."""
     rolled_loops()
@@ -179,7 +181,8 @@ def _find(
 ) -> None:
     rolled_loops()
     tokens, lines, step = len(starts) - 1, len(cells.first_macro) - 1, len(window.sentence_start)
-    sentence, size = np.int64(0), np.uint64(0)
+    sentence: Index = np.int64(0)
+    size = np.uint64(0)
     _fill_shortcuts(cells, slots, shortcuts)
     for first in range(0, tokens, step):
         count = min(step, tokens - first)
@@ -217,6 +220,7 @@ def _tally(
     span: tuple[int, int, int],
     tally: Tally,
 ) -> int:
+    sentence: Index
     sentence, begin, end = span
     lines, step = len(cells.first_macro) - 1, len(window.sentence_start)
     for first in range(begin, end, step):
@@ -236,7 +240,7 @@ def _tally(
 
 
 @subkernel
-def _append(strings: Spans, k: int, content: NDArray[np.uint8], size: int) -> int:
+def _append(strings: Spans, k: Index, content: NDArray[np.uint8], size: int) -> int:
     rolled_loops()
     start, length = strings.starts[k], strings.ends[k] - strings.starts[k]
     if len(content):

@@ -52,7 +52,7 @@ class Featurizer:
         """The corpus's known attributes, with no dense vectors."""
         unary, pair = (self._find(corpus, on_edges) for on_edges in (False, True))
         return Batch(
-            np.require(corpus.offsets, np.int64, "CW"),
+            np.require(corpus.offsets, np.int64, ["C", "W"]),
             unary,
             pair,
             np.empty((corpus.token_count, 0), np.float32),
@@ -98,7 +98,7 @@ class Featurizer:
         weights = (table.size + len(tally.counts)) * weights_each
         if weights > room:
             by_line = np.bincount(tally.lines, minlength=len(lines))
-            line = lines[by_line.argmax()]
+            line = lines[int(by_line.argmax())]
             raise CrfdmError(
                 f"the model would need {weights:,} weights ({4 * weights / 1e9:,.1f} GB), past the limit of "
                 f"{limits.WEIGHTS:,}; this line makes {int(by_line.max()) * weights_each:,} of them. "

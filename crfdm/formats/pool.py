@@ -37,7 +37,8 @@ def read_pool(path: StrPath, like: Layout, habits: Habits, **options: Any) -> Po
         lines = dict(decoded_lines(path, corpus.layout.encoding))
         whole_lines = replace(corpus, offsets=np.append(starts, corpus.token_count))
         return Pool(whole_lines, [f"{lines[number]}\n" for number in numbers.tolist()])
-    parts, passages = [], []
+    parts: list[Corpus] = []
+    passages: list[str] = []
     for block in stream(path, like, **options):
         if len(part := block.parse().corpus):
             parts.append(part)

@@ -62,8 +62,8 @@ def longest_sentence(offsets: NDArray[np.int64], tokens: int) -> int:
 def checked(scores: ChainScores) -> tuple[ChainScores, int]:
     """The scores as kernels need them, and the longest sentence. Kernels do not check bounds."""
     dtype = np.float32 if scores.unary.dtype == np.float32 else np.float64
-    offsets = np.require(scores.offsets, np.int64, "CW")
-    unary, edges = np.require(scores.unary, dtype, "CW"), np.require(scores.edges, dtype, "CW")
+    offsets = np.require(scores.offsets, np.int64, ["C", "W"])
+    unary, edges = np.require(scores.unary, dtype, ["C", "W"]), np.require(scores.edges, dtype, ["C", "W"])
     if (unary.ndim, edges.ndim) != (2, 3) or len(edges) not in (1, len(unary)):
         raise ValueError("unary must be (tokens, P), and edges (1, L, P) or (tokens, L, P)")
     if not 0 < padded(edges.shape[1]) == edges.shape[2] == unary.shape[1]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from crfdm.compiled.options import inlined, kernel, subkernel
+from crfdm.compiled.options import Index, inlined, kernel, subkernel
 from crfdm.compiled.padding import aligned, padded
 from crfdm.compiled.rows import add_rows, add_scaled, copy
 from crfdm.compiled.simd import prefetch, rolled_loops
@@ -210,7 +210,7 @@ def _prefetch_rows(table: Scores, ids: NDArray[np.int32], first: int, after: int
 def score_tokens(
     rows: SparseRows,
     dense: NDArray[np.float32],
-    start: int,
+    start: Index,
     weights: Weights,
     grammar: Grammar,
     unary: Scores,

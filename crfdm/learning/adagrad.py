@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import inlined, kernel, subkernel
+from crfdm.compiled.options import Index, Number, inlined, kernel, subkernel
 from crfdm.compiled.padding import LANES
 from crfdm.compiled.rows import add_rows, add_scaled, dot, fill
 from crfdm.compiled.simd import load, rolled_loops, store
@@ -22,7 +22,7 @@ NEGLIGIBLE = 2e-6
 
 @inlined
 def descend_row(
-    table: Scores, squares: Squares, row: int, gradient: Scores, norm: float, value: float, step: float
+    table: Scores, squares: Squares, row: Index, gradient: Scores, norm: float, value: Number, step: Number
 ) -> None:
     """table[row] -= step · g / √(prior + Σ |g|²), where g = value · gradient and norm = |gradient|²."""
     rolled_loops()

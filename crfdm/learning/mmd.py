@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import inlined, kernel, subkernel
+from crfdm.compiled.options import Index, inlined, kernel, subkernel
 from crfdm.errors import CrfdmError
 
 KERNELS = ("rbf", "laplacian", "linear", "polynomial")
@@ -91,7 +91,7 @@ def _add_gradient(gradient: Vectors, own: float, x: Vectors, other: float, y: Ve
 
 
 @subkernel
-def _pair(similarity: Similarity, xs: Sample, i: int, ys: Sample, j: int, weight: float) -> float:
+def _pair(similarity: Similarity, xs: Sample, i: Index, ys: Sample, j: Index, weight: float) -> float:
     """Return k(xs[i], ys[j]), and add `weight` times its gradient to both."""
     x, y = xs.vectors[i], ys.vectors[j]
     value, own, other = _evaluate(similarity, x, y)
@@ -146,7 +146,7 @@ def block_estimate(similarity: Similarity, labelled: Sample, unlabelled: Sample,
     return across * share + _within(similarity, labelled, weight) + _within(similarity, unlabelled, weight)
 
 
-@subkernel
+@kernel
 def add_block_gradient(
     similarity: Similarity, labelled: Vectors, unlabelled: Sample, j: int, weight: float
 ) -> None:

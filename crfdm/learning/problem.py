@@ -38,7 +38,7 @@ class Targets(NamedTuple):
         if choices is not None:
             masks[:, :labels][choices] = 0
         weights = np.full(sentences, weight, np.float32)
-        return cls(np.require(states, np.int32, "CW"), masks, weights)
+        return cls(np.require(states, np.int32, ["C", "W"]), masks, weights)
 
     @classmethod
     def join(cls, parts: Sequence["Targets"]) -> "Targets":

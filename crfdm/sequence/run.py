@@ -94,7 +94,7 @@ class TrainingRun:
         """A corpus's attribute ids and dense vectors."""
         batch, embedder = self.model.featurizer.encode(corpus), self.model.embedder
         return (
-            batch._replace(dense=np.require(embedder.vectors(corpus), np.float32, "CW"))
+            batch._replace(dense=np.require(embedder.vectors(corpus), np.float32, ["C", "W"]))
             if embedder
             else batch
         )
@@ -143,7 +143,7 @@ class TrainingRun:
     def finished(self, weights: Weights) -> ChainModel:
         """The model with these weights, less the attributes whose weights are all zero."""
         featurizer = self.model.featurizer
-        unary, pair = weights.unary.any(axis=1), weights.pair.any(axis=(1, 2))
+        unary, pair = np.asarray(weights.unary.any(axis=1)), np.asarray(weights.pair.any(axis=(1, 2)))
         kept = Weights.zeros(self.problem.labels, int(unary.sum()), int(pair.sum()), len(weights.dense))
         single = weights if weights.unary.dtype == np.float32 else weights.copy()
         np.take(single.unary, np.flatnonzero(unary), axis=0, out=kept.unary, mode="clip")

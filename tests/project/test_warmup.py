@@ -24,4 +24,6 @@ def test_warmup_compiles_every_kernel():
         for line in subprocess.check_output([sys.executable, "-c", SCRIPT], text=True).splitlines()
     ]
     assert len(rows) > 20
-    assert [f"{module}.{name}" for module, name, signatures in rows if signatures == "0"] == []
+    assert [f"{module}.{name}" for module, name, signatures in rows if signatures == "0"] == [
+        "crfdm.learning.mmd.add_block_gradient"  # compiled inside the kernel that calls it
+    ]

@@ -42,7 +42,7 @@ def with_defaults(problem: Problem, settings: Settings) -> Settings:
 def _chunks_are_rare(problem: Problem) -> bool:
     """Whether two tokens in three are outside, as with entities. Then a CRF misses more than it invents."""
     known = problem.targets.states[problem.targets.states >= 0]
-    return problem.outside is not None and 3 * np.count_nonzero(known == problem.outside) > 2 * len(known)
+    return problem.outside is not None and 3 * int((known == problem.outside).sum()) > 2 * len(known)
 
 
 class AveragedSgd:
@@ -92,7 +92,7 @@ class AveragedSgd:
     def descend(self, sentences: NDArray[np.int64]) -> float:
         """Take a step for each of these sentences, and return their loss."""
         problem = self.problem
-        order = np.require(sentences, np.int64, "CW")
+        order = np.require(sentences, np.int64, ["C", "W"])
         if len(order) and not 0 <= order.min() <= order.max() < problem.sentences:
             raise ValueError("no such sentence")
         data = (problem.batch, problem.targets, self._grammar)
