@@ -5,6 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 _SCRIPTS = {"CJK": "C", "HIRAGANA": "H", "KATAKANA": "K", "HALFWIDTH": "K", "HANGUL": "G", "IDEOGRAPHIC": "C"}
+# Listed, since `str.isnumeric` changes with Python's version of Unicode, and a model's features must not.
+_NUMERALS = "零一二两兩三四五六七八九十廿百千万萬亿億兆"
 _REMEMBERED = 2**16
 
 
@@ -22,7 +24,7 @@ class _Kinds(dict[int, str]):
             kind = "d"
         elif category[0] == "L":
             script = re.split("[ -]", unicodedata.name(character, ""))[0]
-            kind = "N" if character.isnumeric() else _SCRIPTS.get(script, "L")
+            kind = "N" if character in _NUMERALS else _SCRIPTS.get(script, "L")
         else:
             kind = {"Mn": "", "Mc": "", "Me": "", "So": "S"}.get(category, character)
         self[code] = kind
