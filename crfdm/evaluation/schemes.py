@@ -233,7 +233,11 @@ def detect_scheme(labels: Column, offsets: NDArray[np.int64]) -> Scheme | None:
         foreign = sum(count for letter, count in letters.items() if letter not in own)
         return foreign + int(ill_formed(labels, offsets, scheme).sum())
 
-    errors = {name: misfits(name) for name in SCHEME_NAMES}
+    errors = {}
+    for name in SCHEME_NAMES:
+        errors[name] = misfits(name)
+        if errors[name] == 0:
+            break
     best = min(errors, key=errors.__getitem__)
     beyond_doubt = set(letters) <= {"B", "I"} or (typed and not letters.keys().isdisjoint("BI"))
     if beyond_doubt or errors[best] <= _ILL_FORMED_SHARE * letters.total():

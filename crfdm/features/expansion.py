@@ -80,7 +80,8 @@ def tally_attributes(cells: Cells, table: AttributeTable, on_edges: bool) -> Tal
     """Count the attributes that the table lacks, in order of first appearance."""
     tokens, lines = cells.sources.shape[1], len(cells.first_macro) - 1
     window, step = _new_window(lines), max(_STEP_KEYS // lines, 1)
-    slots, size = table.slots.copy(), table.size
+    # Text makes about one new attribute a token, until it is long enough to repeat itself.
+    slots, size = with_room(table.slots.copy(), table.size + min(tokens, _STEP_KEYS * 2)), table.size
     tally = Tally(np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32))
     for first in range(0, tokens, step):
         last = min(first + step, tokens)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from crfdm.compiled.padding import aligned
 from crfdm.compiled.random import new_state
+from crfdm.compiled.threads import ordered_map
 from crfdm.errors import CrfdmError
 from crfdm.inference.lattice import new_lattice
 from crfdm.inference.potentials import SparseRows, Weights
@@ -113,13 +114,17 @@ class AveragedSgd:
         share = (k + 1) / (self.epochs_done + k)
         rates = self.rates
         steps = (rates.step, rates.transition_step, rates.step, rates.dense_step)
+        jobs = []
         for table, squares, average, step in zip(
             self.weights, self.squares, self.averaged, steps, strict=True
         ):
             width, shrink = table.shape[-1], step / (self.settings.c or np.inf)
-            shrink_and_average(
-                table.reshape(-1, width), squares.reshape(-1), shrink, average.reshape(-1, width), share
-            )
+            count = _SCORES_A_CALL // width
+            for rows in (slice(first, first + count) for first in range(0, squares.size, count)):
+                moving, mean = table.reshape(-1, width)[rows], average.reshape(-1, width)[rows]
+                jobs.append((moving, squares.reshape(-1)[rows], shrink, mean, share))
+        threads = self.settings.threads if self.weights.unary.size > _SCORES_A_CALL else 1
+        list(ordered_map(lambda job: shrink_and_average(*job), jobs, threads))
         return self.averaged
 
     def epoch(self) -> Weights:
