@@ -37,17 +37,25 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save is not None:
         _save(Path(arguments.save))
         return
+    from crfdm.cli.rehearsal import compiling_sgd_beside
     from crfdm.evaluation.scores import score
+    from crfdm.features.template_files import load_template
     from crfdm.formats.reading import read
     from crfdm.formats.tagged_text import terminal_line, wants_colour
     from crfdm.formats.tokenizer import Tokenizer
+    from crfdm.learning.problem import Settings
     from crfdm.sequence.decoding import Wanted, decode
+    from crfdm.sequence.run import TrainingRun
     from crfdm.sequence.tagger import model_of
     from crfdm.sequence.text import line_entities
     from crfdm.sequence.training import train
 
-    with as_file(_CORPUS / "train.conll") as train_path, as_file(_CORPUS / "test.conll") as test_path:
-        training, test = read(train_path), read(test_path)
+    with compiling_sgd_beside():
+        with as_file(_CORPUS / "train.conll") as train_path, as_file(_CORPUS / "test.conll") as test_path:
+            training, test = read(train_path), read(test_path)
+        # Meanwhile, an untrained model takes this process through the other kernels and imports.
+        TrainingRun(test, load_template("ner"), Settings()).model.predict(test)
+        score(test, test)
     tagger = train(training)
 
     model = model_of(tagger)

@@ -1,9 +1,12 @@
 """Small jobs that between them call every kernel, and so compile it."""
 
 import logging
+import subprocess
+import sys
 import tempfile
 import warnings
-from contextlib import chdir, redirect_stdout
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +54,24 @@ def rehearse(part: str) -> None:
         log.setLevel(level)
 
 
+@contextmanager
+def compiling_sgd_beside() -> Iterator[None]:
+    """Have another process put the slowest kernel into the cache, since numba compiles on one core."""
+    command = [sys.executable, "-P", "-m", __name__]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+        yield
+
+
+def _take_one_sgd_step() -> None:
+    from crfdm.inference.potentials import Batch, Grammar, SparseRows, Weights
+    from crfdm.learning.problem import Problem, Settings, Targets
+    from crfdm.learning.trainers.sgd import AveragedSgd
+
+    batch = Batch(np.arange(2), SparseRows.none(), SparseRows.none(), np.empty((1, 0), np.float32))
+    targets = Targets.of(np.zeros(1, np.int32), 1, 1)
+    AveragedSgd(Problem(batch, targets, Grammar.free(1), Weights.zeros(1, 0)), Settings()).epoch()
+
+
 def _run_commands(commands: list[str]) -> None:
     Path("template").write_text("U:%x[0,0]\nB\n")
     Path("vectors.txt").write_text("the 1 0\nin 0 1\nof 1 1\n")
@@ -75,3 +96,7 @@ def _fit_estimators() -> None:
     rows = np.random.default_rng(0).normal(size=(40, 3))
     TransductiveClassifier().fit(rows, rows[:, 0] > 0, rows).predict(rows)
     MultiLabelCRF().fit(rows, (rows > 0).astype(int), rows).predict(rows)
+
+
+if __name__ == "__main__":
+    _take_one_sgd_step()

@@ -7,6 +7,7 @@ links is the same for all schemes. The edge of a sentence counts as an outside t
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -145,6 +146,12 @@ def link_between(role_before: Codes, kind_before: Codes, role_after: Codes, kind
 
 def parse_labels(labels: list[str], scheme: Scheme) -> tuple[list[str], Codes, NDArray[np.int32]]:
     """The types of some labels, and each label's role and kind. `?` and `A|B` are outside."""
+    types, roles, kinds = _parsed(tuple(labels), scheme)
+    return list(types), roles.copy(), kinds.copy()
+
+
+@lru_cache(16)  # A model's states are parsed for every sentence that is tagged alone.
+def _parsed(labels: tuple[str, ...], scheme: Scheme) -> tuple[list[str], Codes, NDArray[np.int32]]:
     parsed = [scheme.parse(label) if len(scheme.alternatives(label)) == 1 else ("O", "") for label in labels]
     types = sorted({kind for role, kind in parsed if role != "O"})
     number = {kind: index for index, kind in enumerate(types)}
