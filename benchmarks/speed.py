@@ -159,13 +159,18 @@ def ratio(slower: Cost, faster: Cost) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--quick", action="store_true", help="leave out CRFsuite's L-BFGS, which takes minutes"
-    )
+    parser.add_argument("--only", choices=("crfsuite", "itself", "others"), help="one of the three tables")
+    parser.add_argument("--quick", action="store_true", help="leave out CRFsuite's slow L-BFGS")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
-        algorithms = ["pa"] if arguments.quick else ["lbfgs", "pa"]
-        print_table(["Work", "crfdm", "python-crfsuite", "crfdm's speed"], bench.against_crfsuite(algorithms))
-        print_table(["Work", "First", "Second", "First over second"], bench.against_itself())
-        print_table(["Peer", "Train", "Tag 2.1 million tokens", "crfdm's speed"], bench.against_others())
+        tables = {
+            "crfsuite": (
+                ["Work", "crfdm", "python-crfsuite", "crfdm's speed"],
+                bench.against_crfsuite(["pa"] if arguments.quick else ["lbfgs", "pa"]),
+            ),
+            "itself": (["Work", "First", "Second", "First over second"], bench.against_itself()),
+            "others": (["Peer", "Train", "Tag 2.1 million tokens", "crfdm's speed"], bench.against_others()),
+        }
+        for name in [arguments.only] if arguments.only else tables:
+            print_table(*tables[name])
