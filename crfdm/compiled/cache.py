@@ -3,11 +3,13 @@
 numba's own cache misses an edit to a callee in another file, fails without a writable folder or with
 a damaged index, can pair an index with the wrong code when processes race, and imports the whole
 compiler to load one function. Here each signature has one self-checking file and there is no index.
+
+This takes private names of numba's. Each is looked up where it is used, and any failure there means
+only that the kernel is compiled.
 """
 
 import os
 import pickle
-import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,15 +18,12 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 import xxhash
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
-from numba.misc.appdirs import user_cache_dir
 
+from crfdm.compiled.fingerprint import fingerprint
 from crfdm.progress import log
 
-_IMPORT = re.compile(r"^from (crfdm[\w.]*) import ([\w, ]*)", re.MULTILINE)
 _CHECKSUM_BYTES = 8
 
 
@@ -32,41 +31,56 @@ def cache_folders() -> list[Path]:
     """The folders to read in turn. The first that is writable takes new kernels."""
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR) / "crfdm"]
-    return [Path(__file__).parent / "__pycache__", Path(user_cache_dir("crfdm", appauthor=False))]
+    try:
+        from numba.misc.appdirs import user_cache_dir
+
+        users = user_cache_dir("crfdm", appauthor=False)
+    except ImportError:
+        users = os.path.expanduser("~/.cache/crfdm")  # noqa: PTH111  (Path's raises without a home)
+    return [Path(__file__).parent / "__pycache__", Path(users)]
 
 
-@cache
-def _source_digest(module: str) -> str:
-    """A digest of a module's source and of all that it imports from this package."""
-    source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
-    digests = []
-    for package, names in _IMPORT.findall(source):
-        submodules = [f"{package}.{name}" for name in names.split(", ") if f"{package}.{name}" in sys.modules]
-        digests += [_source_digest(name) for name in submodules or [package] if name in sys.modules]
-    return xxhash.xxh3_64_hexdigest("".join([source, *digests]).encode())
+def keep_between_runs(dispatcher: Any) -> None:
+    """Give a kernel this cache, in the place of numba's."""
+    if hasattr(dispatcher, "_cache"):
+        dispatcher._cache = KernelCache(dispatcher)
+    else:
+        _warn_unsupported()
 
 
-@cache
-def _announce_compiling() -> None:
-    log.info("compiling kernels for this machine; later runs start at once")
+class KernelCache:
+    """The cache of one kernel."""
 
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher, self._replaced = dispatcher, dispatcher._cache
 
-class KernelCache(NullCache):
-    """The cache of one kernel, in the place of numba's."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        self._source = _source_digest(function.__module__)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._replaced, name)
 
     def _file_name(self, argument_types: Any, codegen: Any) -> str:
-        setting = (sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple())
+        versions = (sys.version, numba.__version__, np.__version__)
+        setting = (versions, numba.config.BOUNDSCHECK, codegen.magic_tuple())
         variant = xxhash.xxh3_64_hexdigest(repr((setting, [str(kind) for kind in argument_types])).encode())
-        return f"{self._name}-{variant}-{self._source}.kernel"
+        function = self._dispatcher.py_func
+        code = fingerprint(self._dispatcher, *argument_types)
+        return f"{function.__module__}.{function.__qualname__}-{variant}-{code}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        compiled = _unless_unsupported(lambda: self._load(sig, target_context))
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        _unless_unsupported(lambda: self._save(sig, cres))
+
+    def _load(self, sig: Any, target_context: Any) -> Any:
+        from numba.core.compiler import CompileResult
+
+        name = self._file_name(sig, target_context.codegen())
         for folder in cache_folders():
             with suppress(OSError):
-                content = (folder / self._file_name(sig, target_context.codegen())).read_bytes()
+                content = (folder / name).read_bytes()
                 payload = content[_CHECKSUM_BYTES:]
                 if xxhash.xxh3_64_digest(payload) != content[:_CHECKSUM_BYTES]:
                     continue
@@ -74,10 +88,11 @@ class KernelCache(NullCache):
                 if b"NRT_" in payload:
                     target_context.refresh()
                 return CompileResult._rebuild(target_context, *pickle.loads(payload))
-        _announce_compiling()
         return None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
+    def _save(self, sig: Any, cres: Any) -> None:
+        from numba.core.serialize import dumps
+
         if cres.library.has_dynamic_globals:
             return
         payload = dumps(cres._reduce())
@@ -90,11 +105,34 @@ class KernelCache(NullCache):
                 # A reader that meets half a file sees a wrong checksum, and compiles for itself.
                 (folder / name).write_bytes(xxhash.xxh3_64_digest(payload) + payload)
                 return
-        _warn_uncached()
+        _warn_unwritable()
+
+
+def _unless_unsupported(use_private_names: Callable[[], Any]) -> Any:
+    try:
+        return use_private_names()
+    except Exception:
+        log.debug("the kernel cache failed", exc_info=True)
+        _warn_unsupported()
+        return None
 
 
 @cache
-def _warn_uncached() -> None:
+def _announce_compiling() -> None:
+    # Python prints this level on standard error even for a program that has not set up logging.
+    log.warning("compiling crfdm's kernels for this machine; later runs start at once")
+
+
+@cache
+def _warn_unsupported() -> None:
+    log.warning(
+        "crfdm cannot keep its kernels with numba %s, so every run compiles; install an earlier numba",
+        numba.__version__,
+    )
+
+
+@cache
+def _warn_unwritable() -> None:
     folders = " or ".join(map(os.fspath, cache_folders()))
     log.warning(
         "cannot write to %s, so every run compiles; set NUMBA_CACHE_DIR to a writable folder", folders
