@@ -2,7 +2,9 @@
 
 import os
 from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from crfdm.errors import CrfdmError, StrPath, warn
 from crfdm.features.lexicon import Lexicon
@@ -11,19 +13,15 @@ from crfdm.formats.source import decoded_lines
 
 BUILT_IN = ("ner", "chunking", "pos", "cjk")
 
-# The wheel carries the folder inside the package; a checkout keeps it at the top level.
-_PACKAGE = Path(__file__).parents[1]
-_FOLDERS = (_PACKAGE / "feature_templates", _PACKAGE.parent / "feature_templates")
-
 
 def load_template(source: StrPath | Template, encoding: str = "utf-8") -> Template:
     """Read a built-in template or a file. A lexicon's path is relative to its template."""
     if isinstance(source, Template):
         return source
-    path = Path(source)
     if source in BUILT_IN:
-        path, encoding = next(filter(Path.is_dir, _FOLDERS)) / f"{source}.template", "utf-8"
-    elif not path.exists():
+        return Template.parse(_built_in_lines(str(source)), str(source))
+    path = Path(source)
+    if not path.exists():
         raise CrfdmError(f"no such template; name a file or one of {', '.join(BUILT_IN)}", source)
     template = Template.parse((text for _, text in decoded_lines(path, encoding)), os.fspath(source))
     lexicons = {}
@@ -32,6 +30,17 @@ def load_template(source: StrPath | Template, encoding: str = "utf-8") -> Templa
             if macro.name == "lexicon" and (name := str(macro.argument)) not in lexicons:
                 lexicons[name] = _read_lexicon(path.parent / name, encoding, template, line)
     return replace(template, lexicons=lexicons)
+
+
+def _built_in_lines(name: str) -> list[str]:
+    """The wheel carries the templates inside the package, and a checkout beside it. Either may be zipped."""
+    package: Any = files("crfdm")
+    for parent in (package, package.parent):
+        if (file := parent / "feature_templates" / f"{name}.template").is_file():
+            return file.read_text("utf-8").splitlines()
+    raise CrfdmError(
+        "this copy of crfdm lacks the built-in templates; put the folder feature_templates in it or beside it"
+    )
 
 
 def _read_lexicon(path: Path, encoding: str, template: Template, line: TemplateLine) -> Lexicon:
