@@ -28,6 +28,7 @@ def test_help_lists_the_librarys_choices(cli):
     )
 
 
+@pytest.mark.plot
 def test_plot(train, tmp_path):
     pytest.importorskip("matplotlib")
     target, picture = write(tmp_path / "target.conll", SHIFTED), tmp_path / "scores.SVG"

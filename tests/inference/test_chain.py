@@ -42,7 +42,8 @@ def test_every_row_width_agrees_with_the_plain_recursions(length, labels, spread
     assert result.log_partition[0] == pytest.approx(log_z, rel=1e-6)
     assert result.unary[:, :labels] == pytest.approx(np.exp(forward + backward - unary - log_z), abs=2e-5)
     counts = np.exp(forward[:-1, :, None] + edges + backward[1:, None, :] - log_z).sum(axis=0)
-    assert result.edges[0, :, :labels] == pytest.approx(counts, rel=1e-4, abs=2e-5)
+    # pytest.approx compares in Python, which takes seconds for 400² numbers.
+    assert np.max(np.abs(result.edges[0, :, :labels] - counts) / np.maximum(1e-4 * counts, 2e-5)) <= 1
     path = chain.argmax(scores)
     found = unary[np.arange(length), path].sum(dtype=float) + edges[path[:-1], path[1:]].sum(dtype=float)
     assert found == pytest.approx(recursion(unary, edges, np.max)[-1].max(), rel=1e-7)

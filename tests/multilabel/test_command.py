@@ -68,6 +68,7 @@ def test_scores_are_scikit_learns(cli, model, tmp_path):
     assert "\x1b" not in table
 
 
+@pytest.mark.plot
 def test_libsvm_with_unlabelled_rows_dev_rows_rules_and_a_plot(cli, tmp_path, monkeypatch):
     pytest.importorskip("matplotlib")
     monkeypatch.chdir(tmp_path)

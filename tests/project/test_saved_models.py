@@ -13,7 +13,9 @@ KINDS = ["chain.crf", "adapted.crf", "vectors.crf", "multilabel.crf", "crf.pickl
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", [*KINDS, pytest.param("encoder.crf", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "name", [*KINDS, pytest.param("encoder.crf", marks=[pytest.mark.slow, pytest.mark.encoder])]
+)
 def test_a_saved_model_gives_the_same_answers(version, name):
     if name == "encoder.crf":
         pytest.importorskip("transformers")

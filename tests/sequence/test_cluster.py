@@ -16,7 +16,7 @@ from crfdm.learning.trainers import lbfgs
 from crfdm.sequence.run import TrainingRun
 
 distributed = pytest.importorskip("distributed")
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
+pytestmark = [pytest.mark.slow, pytest.mark.dask, pytest.mark.xdist_group("cluster")]
 
 DEMO = Path(crfdm.__file__).parent / "demo_corpus"
 
