@@ -5,6 +5,7 @@ what this process would compile, whereas a source file may have been edited sinc
 """
 
 import importlib.util
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import EnumMeta
@@ -15,7 +16,8 @@ import numpy as np
 import xxhash
 from numba import types
 
-_PACKAGE = __name__.partition(".")[0]
+# Their code is known by its name, and by the versions in a cached file's name.
+_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
 
 
 def _file_digest(module: str) -> str:
@@ -56,12 +58,12 @@ def _describe(value: Any, names: Iterable[str], seen: dict[Any, int]) -> Iterato
         yield from _describe(value.co_consts, names, seen)
     elif isinstance(value, ModuleType):
         yield value.__name__
-        if _is_ours(value.__name__) and (value, *names) not in seen:
+        if not _is_library(value.__name__) and (value, *names) not in seen:
             seen[(value, *names)] = len(seen)
             yield from _describe(_named(vars(value), names), names, seen)
     elif isinstance(value, FunctionType):
         yield f"{value.__module__}.{value.__qualname__} {seen.get(value)}"
-        if _is_ours(value.__module__) and value not in seen:
+        if not _is_library(value.__module__) and value not in seen:
             seen[value] = len(seen)
             yield from _describe(_parts(value), _names_in(value.__code__), seen)
     elif hasattr(value, "__wrapped__"):
@@ -88,5 +90,5 @@ def _named(namespace: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: namespace[name] for name in names if name in namespace}
 
 
-def _is_ours(module: str | None) -> bool:
-    return str(module).partition(".")[0] == _PACKAGE
+def _is_library(module: str | None) -> bool:
+    return str(module).partition(".")[0] in _LIBRARIES
