@@ -9,11 +9,39 @@ from hypothesis import settings
 
 import crfdm
 from crfdm.cli.main import main
+from tests.warming import warm_up
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 DATA = Path(os.environ.get("CRFDM_DATA", Path(__file__).parents[2] / "shared"))
+NO_DATA = "is not in the data folder; set CRFDM_DATA"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that skips, unless it lacks data")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session):
+    """This runs before xdist starts its workers."""
+    config = session.config
+    if hasattr(config, "workerinput") or config.option.collectonly:
+        return
+    has_workers = bool(config.option.numprocesses)
+    if has_workers:
+        # The workers fill the cores, so a numerical library's own threads would only spin.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    warm_up(again=has_workers)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    skipped = report.skipped and not hasattr(report, "wasxfail")
+    if skipped and item.config.option.no_skips and NO_DATA not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"{report.longrepr[-1]}, which --no-skips forbids"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +50,7 @@ def shared():
 
     def find(relative):
         if not (DATA / relative).exists():
-            pytest.skip(f"{relative} is not in the data folder; set CRFDM_DATA")
+            pytest.skip(f"{relative} {NO_DATA}")
         return DATA / relative
 
     return find

@@ -1,10 +1,8 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
-import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -28,7 +26,7 @@ RUNNABLE = [page for page in PAGES if examples(page) and page.name != "tutorial.
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
-def test_examples_run(page, demo_folder, tmp_path, monkeypatch):
+def test_examples_run(page, demo_folder, tmp_path, monkeypatch, request):
     shutil.copytree(demo_folder, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
@@ -36,12 +34,25 @@ def test_examples_run(page, demo_folder, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
-        script = f'crfdm() {{ {shlex.quote(sys.executable)} -m crfdm "$@"; }}\n{code}'
+        crfdm = request.getfixturevalue("real_crfdm" if page.name == "README.md" else "forked_crfdm")
+        script = f"{crfdm}\n{code}"
         run = subprocess.run(
             ["bash", "-e", "-c", script], capture_output=True, text=True, stdin=subprocess.DEVNULL
         )
         assert run.returncode == 0, f"{code}\n{run.stderr}"
         assert "error: " not in run.stderr, f"{code}\n{run.stderr}"
+
+
+def test_a_forked_command_has_the_streams_and_status_of_a_real_one(real_crfdm, forked_crfdm, tmp_path):
+    script = (
+        "printf 'Ana B-PER\\n' | crfdm convert - --format jsonl; crfdm eval missing; echo $?; crfdm eval -x"
+    )
+    real, forked = (
+        subprocess.run(["bash", "-c", f"{crfdm}\n{script}"], cwd=tmp_path, capture_output=True, text=True)
+        for crfdm in (real_crfdm, forked_crfdm)
+    )
+    assert "Ana" in real.stdout
+    assert (forked.returncode, forked.stdout, forked.stderr) == (2, real.stdout, real.stderr)
 
 
 def anchors(page):

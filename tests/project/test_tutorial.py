@@ -2,7 +2,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,14 +10,14 @@ TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
 
 
 @pytest.mark.slow
-def test_the_tutorial_runs_and_ends_with_a_better_tagger(shared, tmp_path):
+def test_the_tutorial_runs_and_ends_with_a_better_tagger(shared, tmp_path, forked_crfdm):
     blocks = re.findall(r"(?<!<!-- not run -->\n)^```sh\n(.*?)^```", TUTORIAL.read_text("utf-8"), re.M | re.S)
-    script = "\n".join(['crfdm() { "$PYTHON" -m crfdm "$@"; }', *blocks])
+    script = "\n".join([forked_crfdm, *blocks])
     data = shared("corpora/ncbi_disease").resolve().parents[1]
     done = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
         cwd=tmp_path,
-        env=os.environ | {"CRFDM_DATA": str(data), "PYTHON": sys.executable},
+        env=os.environ | {"CRFDM_DATA": str(data)},
         capture_output=True,
         text=True,
     )

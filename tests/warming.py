@@ -1,0 +1,57 @@
+"""Compile the kernels once, on two cores, so that no test process compiles its own."""
+
+import compileall
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import crfdm
+from crfdm.compiled.cache import cache_folders
+
+_WARMUP = [sys.executable, "-m", "crfdm", "warmup", "--only"]
+# Two lanes of about equal length, which meet the kernels that they share at different times.
+_LANES = (
+    ([*_WARMUP, "tagger"], [*_WARMUP, "trainers"]),
+    ([sys.executable, "-m", __name__], [*_WARMUP, "estimators"]),
+)
+
+
+def warm_up(again):
+    """Fill the cache, unless that was done before and `again` is false."""
+    marker = cache_folders()[0] / "warmed-for-tests"
+    if marker.exists() and marker.stat().st_size and not again:
+        return
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    with marker.open("a") as lock:
+        if os.name == "posix":
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would parse the package anew.
+        compileall.compile_dir(Path(crfdm.__file__).parent, quiet=2)
+        with ThreadPoolExecutor(len(_LANES)) as pool:
+            list(pool.map(_run_in_turn, _LANES))
+        lock.truncate(0)
+        lock.write("done\n")
+
+
+def _run_in_turn(commands):
+    for command in commands:
+        # A failure is left for the tests to report.
+        subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, check=False)
+
+
+def _compile_what_only_tests_call():
+    from crfdm.inference import chain
+
+    scores = chain.ChainScores.from_unpadded([0, 1], np.zeros((1, 2)), np.zeros((2, 2)))
+    chain.marginals(scores)
+    chain.argmax(scores)
+
+
+if __name__ == "__main__":
+    _compile_what_only_tests_call()
