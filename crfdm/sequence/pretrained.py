@@ -79,13 +79,11 @@ def load_embedder(
     container: Container, dense_weights: NDArray[np.float32], *, encoder: StrPath | None, device: str | None
 ) -> Embedder:
     """The embedder in a model file. An encoder starts now if it is named here, and else at first use."""
-    record, embedder = container.metadata["embedder"], None
+    record = container.metadata["embedder"]
     with refusing_damage(container.path):
         kind = record["kind"] if record else None
-        if kind is not None:
-            embedder = _KINDS[kind].restore(container, record, dense_weights)
-            if embedder.width != len(dense_weights):
-                raise ValueError("its dense weights do not fit its vectors")
+        restore = None if kind is None else _KINDS[kind].restore
+    embedder = None if restore is None else restore(container, record, dense_weights)
     if isinstance(embedder, ContextualEmbedder):
         embedder.device = device
         return embedder if encoder is None else embedder.with_encoder(_name(encoder, "--encoder"))

@@ -11,7 +11,7 @@ from crfdm.features.pretrained.encoder import Encoder
 from crfdm.features.pretrained.hub import Origin
 from crfdm.formats.corpus import Corpus
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.encoder]
 
 SENTENCES = [["Zbigniew", "flew", "to", "Ouagadougou", "."], ["Yes"], [], ["It", "isn't", "far"], ["Yes"]]
 

@@ -11,7 +11,7 @@ from crfdm.sequence.tagger import model_of
 from tests.pretrained.conftest import MINILM
 from tests.pretrained.test_vectors import CLUSTERS, corpus_of
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("minilm", "transformers")]
+pytestmark = [pytest.mark.slow, pytest.mark.encoder, pytest.mark.usefixtures("minilm", "transformers")]
 
 CORPUS = corpus_of(*CLUSTERS)
 UNSEEN = [["see", word, "now"] for word in ("helsinki", "spinach", "those")]

@@ -160,15 +160,18 @@ def test_a_missing_extra_gives_its_install_command(monkeypatch, option, module):
         crfdm.train(corpus_of("O"), **{option: MINILM})
 
 
+@pytest.mark.vectors
 def test_no_network_and_an_unknown_name_are_told_apart(monkeypatch, tmp_path):
     hub = pytest.importorskip("huggingface_hub")
-    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", True)
+    from huggingface_hub import constants, errors
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(CrfdmError, match=r"not on this machine.* the network"):
         crfdm.train(corpus_of("O"), vectors=MINILM)
 
     def not_found(*_, **__):
-        raise hub.errors.RepositoryNotFoundError.__new__(hub.errors.RepositoryNotFoundError)
+        raise errors.RepositoryNotFoundError.__new__(errors.RepositoryNotFoundError)
 
     monkeypatch.setattr(hub, "snapshot_download", not_found)
     with pytest.raises(CrfdmError, match=r"someone/typo: .* no such model"):
@@ -176,6 +179,7 @@ def test_no_network_and_an_unknown_name_are_told_apart(monkeypatch, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.vectors
 def test_a_word_is_the_mean_of_its_subwords_rows(minilm):
     from safetensors.numpy import load_file
 
@@ -194,6 +198,7 @@ def test_a_word_is_the_mean_of_its_subwords_rows(minilm):
 
 
 @pytest.mark.slow
+@pytest.mark.vectors
 def test_words_are_split_as_the_tokenizer_splits_them(minilm):
     from tokenizers import Tokenizer
 
@@ -217,6 +222,7 @@ def test_words_are_split_as_the_tokenizer_splits_them(minilm):
 
 
 @pytest.mark.slow
+@pytest.mark.vectors
 def test_a_table_in_bfloat16_is_read(minilm, tmp_path):
     halves = np.zeros((30522, 2), "<u2")
     halves[7] = 0x3FC0, 0xC000
@@ -230,6 +236,7 @@ def test_a_table_in_bfloat16_is_read(minilm, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.vectors
 def test_a_hub_models_table_tags_with_the_tokenizer_alone(minilm, tmp_path):
     tagger = crfdm.train(corpus_of(*CLUSTERS), vectors=MINILM)
     assert model_of(tagger).embedder.origin.revision == minilm.name

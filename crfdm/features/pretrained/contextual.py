@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from crfdm.errors import CrfdmError
 from crfdm.features.pretrained.cache import VectorCache
-from crfdm.features.pretrained.encoder import Encoder
+from crfdm.features.pretrained.encoder import PLAIN_READING, Encoder, Reading
 from crfdm.features.pretrained.hub import Origin
 from crfdm.features.pretrained.standardising import Floats, Standardiser
-from crfdm.formats.container import Container
+from crfdm.features.pretrained.switches import restored_switch, saved_switches
+from crfdm.formats.container import Container, refusing_damage
 from crfdm.formats.corpus import Corpus
 
 # PyTorch already uses every core, and transformers does not promise that a model may be shared.
@@ -33,25 +34,30 @@ class ContextualEmbedder:
     standardiser: Standardiser | None = None  # set by the first text given to `vectors`
     encoder: Encoder | None = None
     caches_scores: bool = False  # whether `scores` uses the cache, as `vectors` always does
+    reading: Reading = PLAIN_READING
 
     @classmethod
     def open(cls, name: str, layer: int | None, device: str | None) -> "ContextualEmbedder":
         encoder = Encoder(Origin(name), layer, device)
-        return cls(encoder.origin, encoder.layer, encoder.width, device, encoder=encoder)
+        return cls(
+            encoder.origin, encoder.layer, encoder.width, device, encoder=encoder, reading=encoder.reading
+        )
 
     @classmethod
     def restore(
         cls, container: Container, record: dict[str, Any], dense_weights: Floats
     ) -> "ContextualEmbedder":
-        layer, width = record["layer"], len(dense_weights)
-        if type(layer) is not int or layer < 0:
-            raise ValueError("its encoder's layer is malformed")
-        standardiser = Standardiser.restore(container, width)
-        return cls(Origin.restore(record["origin"]), layer, width, standardiser=standardiser)
+        with refusing_damage(container.path):
+            layer, width = record["layer"], len(dense_weights)
+            if type(layer) is not int or layer < 0:
+                raise ValueError("its encoder's layer is malformed")
+            origin, standardiser = Origin.restore(record["origin"]), Standardiser.restore(container, width)
+            reading = Reading(*(restored_switch(record, name) for name in Reading._fields))
+        return cls(origin, layer, width, standardiser=standardiser, reading=reading)
 
     def save(self, dense_weights: Floats) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         record = {"kind": "encoder", "origin": self.origin, "layer": self.layer}
-        return record, self._fitted().arrays()
+        return record | saved_switches(**self.reading._asdict()), self._fitted().arrays()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"encoder": None}
@@ -60,7 +66,7 @@ class ContextualEmbedder:
         """A copy whose encoder is running, on `device`, and read from `name` if it has moved."""
         if self.encoder is not None and name is None and device in (None, self.device):
             return replace(self)
-        encoder = Encoder(self.origin.elsewhere(name), self.layer, device or self.device)
+        encoder = Encoder(self.origin.elsewhere(name), self.layer, device or self.device, self.reading)
         if encoder.width != self.width:
             raise CrfdmError("this encoder does not fit the model, which may be damaged", encoder.origin.name)
         return replace(self, origin=encoder.origin, device=device or self.device, encoder=encoder)

@@ -1,7 +1,9 @@
 """A frozen transformer: sentences in, a vector a word out."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from crfdm.errors import CrfdmError, import_extra
 from crfdm.features.pretrained import hub
 from crfdm.features.pretrained.cache import VectorCache
-from crfdm.features.pretrained.pieces import Subwords
+from crfdm.features.pretrained.pieces import Subwords, import_tokenizers
 from crfdm.features.pretrained.windows import Window, batches_by_length, cut_windows, longest_word
 from crfdm.formats.corpus import Corpus, offsets_of
 from crfdm.progress import log, progress_bar
@@ -34,19 +36,33 @@ class _Passage(NamedTuple):
     windows: list[Window]
 
 
+class Reading(NamedTuple):
+    """What an encoder needs to give the vectors that the whole model gives for a whole sentence."""
+
+    omits_space: bool = False  # see `Subwords`
+    runs_next_layer: bool = False  # for a model that treats its last layer apart, as by a final norm
+
+
+PLAIN_READING = Reading()
+
+
 class Encoder:
-    """The hidden states of one layer, averaged over each word's subwords. Those above are never loaded.
+    """The hidden states of one layer, averaged over each word's subwords.
 
     Layer 0 is the input embeddings. The default is two thirds of the way up, as the top layers serve the
-    pretraining task more than ours.
+    pretraining task more than ours. Layers that are not needed are not kept. With no `reading`, the encoder
+    finds the one that suits its model.
     """
 
-    def __init__(self, origin: hub.Origin, layer: int | None, device: str | None) -> None:
+    def __init__(
+        self, origin: hub.Origin, layer: int | None, device: str | None, reading: Reading | None = None
+    ) -> None:
         self._torch = import_extra("torch", "encoder")
         transformers = import_extra("transformers", "encoder")
+        import_tokenizers()
         self._device = self._usable_device(device or "cpu")
         folder, origin = hub.locate(origin, "encoder")
-        with hub.refusing_unreadable(origin.name), _silenced(transformers):
+        with hub.refusing_unreadable(origin.name, transformers), _silenced(transformers):
             config = transformers.AutoConfig.from_pretrained(folder, **_SAFE_LOADING)
             if config.is_encoder_decoder:
                 raise CrfdmError("this model has a decoder too; choose an encoder such as BERT", origin.name)
@@ -56,11 +72,33 @@ class Encoder:
                 raise CrfdmError(
                     f"it has no layer {layer}; give --layer a number from 0 to {depth}", origin.name
                 )
-            config.num_hidden_layers = max(1, self.layer)
-            self._model = self._load_model(transformers, folder, config, origin.name)
-            self._load_tokenizer(transformers, folder, config, origin.name)
+            omits_space = None if reading is None else reading.omits_space
+            self._load_tokenizer(transformers, folder, config, origin.name, omits_space)
+            load = partial(self._load_model, transformers, folder, config, origin.name)
+            if reading is None:
+                reading = Reading(self._subwords.omits_space, self._load_fewest_layers(load, depth))
+            else:
+                load(max(1, self.layer + reading.runs_next_layer))
+            self.reading = reading
             self.origin = origin.confirmed(self._fingerprint(folder), "--encoder")
-            self.width = self._forward([np.array([self._unknown], np.int32)]).shape[-1]
+            self.width = self._sample_states().shape[-1]
+
+    def _sample_states(self) -> Any:
+        # Two pieces, as one may be the padding, whose zeros no norm changes.
+        return self._forward([np.array([self._unknown, self._subwords.size // 2], np.int32)])
+
+    def _load_fewest_layers(self, load: Callable[[int], None], depth: int) -> bool:
+        """Load the layers up to ours, and the next if stopping at ours changes its states. Say if it does."""
+        if self.layer in (0, depth):
+            load(max(1, self.layer))
+            return False
+        load(self.layer + 1)
+        expected = self._sample_states()
+        load(self.layer)
+        if self._torch.allclose(self._sample_states(), expected, atol=1e-6):
+            return False
+        load(self.layer + 1)
+        return True
 
     def _usable_device(self, name: str) -> Any:
         try:
@@ -71,10 +109,11 @@ class Encoder:
             ) from error
         return self._torch.device(name)
 
-    def _load_model(self, transformers: Any, folder: Path, config: Any, name: str) -> Any:
+    def _load_model(self, transformers: Any, folder: Path, config: Any, name: str, layers: int) -> None:
+        self._model: Any = None  # so that two are never in memory at once
         model, report = transformers.AutoModel.from_pretrained(
             folder,
-            config=config,
+            config=_cut_to(config, layers),
             dtype=self._torch.float32,
             use_safetensors=True,
             output_loading_info=True,
@@ -83,11 +122,19 @@ class Encoder:
         # transformers fills what is missing with random numbers. Only the pooler goes unused.
         if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
             raise CrfdmError(f"its weights lack {missing[0]}; fetch it again or choose another", name)
-        return model.eval().to(self._device)
+        self._model = model.eval().to(self._device)
 
-    def _load_tokenizer(self, transformers: Any, folder: Path, config: Any, name: str) -> None:
+    def _load_tokenizer(
+        self, transformers: Any, folder: Path, config: Any, name: str, omits_space: bool | None
+    ) -> None:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_SAFE_LOADING)
-        self._subwords = Subwords(tokenizer.backend_tokenizer.to_str())
+        if not hasattr(tokenizer, "backend_tokenizer"):
+            raise CrfdmError(
+                f"crfdm cannot use its tokenizer, {type(tokenizer).__name__}, which is written in Python; "
+                "choose a model that has a tokenizer.json",
+                name,
+            )
+        self._subwords = Subwords(tokenizer.backend_tokenizer.to_str(), omits_space, name)
         # With no vocabulary file, transformers makes a tokenizer of the special tokens alone.
         if not len(tokenizer.all_special_ids) < self._subwords.size <= config.vocab_size:
             raise CrfdmError("its tokenizer is missing or is another model's; fetch it again", name)
@@ -143,6 +190,8 @@ class Encoder:
         places = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths)
         ids = np.append(pieces.ids, np.int32(self._unknown))[places]
         setting = repr((self.origin.fingerprint, self.layer, self._before, self._after)).encode()
+        if self.reading.runs_next_layer:  # Whether a space is omitted shows in the ids.
+            setting += b"runs_next_layer"
         passages: dict[bytes, _Passage] = {}
         for window in cut_windows(corpus.offsets, bounds, self._capacity):
             read = ids[bounds[window.first] : bounds[window.last]], lengths[window.first : window.last]
@@ -176,6 +225,15 @@ class Encoder:
                 output_hidden_states=True,
             ).hidden_states
             return states[self.layer][:, len(self._before) :].cpu()
+
+
+def _cut_to(config: Any, layers: int) -> Any:
+    config = copy.deepcopy(config)
+    config.num_hidden_layers = layers
+    # Longformer insists on exactly one window for each layer.
+    if isinstance(getattr(config, "attention_window", None), list):
+        config.attention_window = config.attention_window[:layers]
+    return config
 
 
 def _kept_runs(passage: _Passage, vectors: Halves) -> Iterator[tuple[slice, Halves]]:

@@ -1,17 +1,19 @@
 """Finding a pretrained model's files, in a folder or on the hub, and telling its weights from others."""
 
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from crfdm.errors import CrfdmError, import_extra
+from crfdm.errors import CrfdmError, StrPath, import_extra
 
 # Pickled weights and Python files are never fetched: loading either would run the repository's code.
 _WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
@@ -72,17 +74,17 @@ def locate(origin: Origin, extra: str) -> tuple[Path, Origin]:
 
 
 def _download(origin: Origin, extra: str) -> Path:
-    hub = import_extra("huggingface_hub", extra)
+    hub, errors, utils = (import_extra(f"huggingface_hub{part}", extra) for part in ("", ".errors", ".utils"))
     fetch = partial(hub.snapshot_download, origin.name, revision=origin.revision, allow_patterns=_FETCHED)
     try:
         if origin.revision is not None:
             # A commit never changes, so a whole copy on this machine needs no network.
-            with suppress(hub.errors.LocalEntryNotFoundError):
+            with suppress(errors.LocalEntryNotFoundError):
                 if _weight_files(folder := Path(fetch(local_files_only=True))):
                     return folder
-        with _bars_only_on_a_terminal(hub.utils):
+        with _bars_only_on_a_terminal(utils):
             return Path(fetch())
-    except (hub.errors.RepositoryNotFoundError, hub.errors.HFValidationError) as error:
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         raise CrfdmError(
             "no file or folder has this name, and the model hub has no such model that you may read; "
             "check the spelling, or run `hf auth login` for a private one",
@@ -113,16 +115,29 @@ def first_line(error: BaseException) -> str:
 
 
 @contextmanager
-def refusing_unreadable(name: str) -> Iterator[None]:
-    """Turn a library's failure to load a model into one error. The Rust ones raise bare `Exception`."""
+def refusing_unreadable(name: StrPath | None, library: ModuleType) -> Iterator[None]:
+    """Turn a library's failure to load a model into one error, which blames a file only if it is at fault.
+
+    The libraries written in Rust raise bare `Exception`.
+    """
     try:
         yield
     except (CrfdmError, MemoryError):
         raise
     except Exception as error:
-        raise CrfdmError(
-            f"cannot load this model ({first_line(error)}); fetch it again or choose another", name
-        ) from error
+        if isinstance(error, ImportError):
+            remedy = "install the package that it needs"
+        elif _is_a_files_fault(error):
+            remedy = "check its files, or fetch it again"
+        else:
+            remedy = f"try another version of {library.__name__}, or another model"
+        failure = f"{library.__name__} {library.__version__} cannot load this model"
+        raise CrfdmError(f"{failure} ({first_line(error)}); {remedy}", name) from error
+
+
+def _is_a_files_fault(error: Exception) -> bool:
+    unreadable = isinstance(error, OSError | UnicodeDecodeError | json.JSONDecodeError)
+    return unreadable or type(error).__name__ == "SafetensorError"
 
 
 def _weight_files(folder: Path) -> list[Path]:

@@ -1,15 +1,18 @@
 """Words to rows of a pretrained table: several subwords each, or one whole word."""
 
+import json
 import re
 import unicodedata
 from array import array
 from itertools import chain
+from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.errors import CrfdmError, import_extra
+from crfdm.errors import CrfdmError, StrPath, import_extra
+from crfdm.features.pretrained import hub
 from crfdm.formats.corpus import offsets_of
 
 # Only addresses and noise run longer, and their start says what they are.
@@ -30,6 +33,7 @@ class Splitter(Protocol):
     kind: str
     source: str  # the text that rebuilds it
     size: int  # every id is below this
+    omits_space: bool
 
     def split(self, words: list[str]) -> Pieces: ...
 
@@ -40,6 +44,7 @@ class WordList:
     """Whole words. One that is not listed is looked up in lower case, as many lists are uncased."""
 
     kind = "words"
+    omits_space = False
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -64,18 +69,39 @@ class WordList:
         return self.source.split("\n")
 
 
+def import_tokenizers() -> ModuleType:
+    """The library, unless something has installed a version that the extra excludes."""
+    tokenizers = import_extra("tokenizers", "vectors")
+    if not tokenizers.__version__.startswith("0."):
+        raise CrfdmError(
+            f'crfdm cannot use tokenizers {tokenizers.__version__}; run: pip install "tokenizers<1"'
+        )
+    return tokenizers
+
+
 class Subwords:
-    """A hub tokenizer, applied to each word as it would be in the middle of a sentence."""
+    """A hub tokenizer, applied to each word as it would be in the middle of a sentence.
+
+    A space before the word marks its start for byte-level tokenizers, and most others drop it. Llama 2's adds
+    a mark of its own and would keep both. `omits_space` leaves ours out, and None asks the tokenizer.
+    """
 
     kind = "subwords"
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, omits_space: bool | None = False, name: StrPath | None = None) -> None:
         self.source = source
-        tokenizers = import_extra("tokenizers", "vectors")
+        tokenizers = import_tokenizers()
+        with hub.refusing_unreadable(name, tokenizers):
+            self._load(tokenizers)
+            self.omits_space = self._marks_words_itself() if omits_space is None else omits_space
+        self._known: dict[str, bytes] = {}
+
+    def _load(self, tokenizers: ModuleType) -> None:
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_str(source)
-        except Exception as error:  # tokenizers raises nothing narrower
-            raise ValueError(f"its tokenizer is malformed: {error}") from error
+            self._tokenizer = tokenizers.Tokenizer.from_str(self.source)
+        except Exception:
+            json.loads(self.source)  # The library's error does not tell a broken file from a newer format.
+            raise
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
@@ -86,10 +112,16 @@ class Subwords:
             and all(token.special for token in self._tokenizer.get_added_tokens_decoder().values())
         )
         self._lowers = self._is_bert and self._tokenizer.normalizer.lowercase
-        self._known: dict[str, bytes] = {}
+
+    def _marks_words_itself(self) -> bool:
+        sentence, spaced, bare = (
+            self._tokenizer.encode(words, is_pretokenized=True, add_special_tokens=False).ids
+            for words in (["a a"], ["a", " a"], ["a", "a"])
+        )
+        return sentence == bare != spaced
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Subwords, (self.source,)
+        return Subwords, (self.source, self.omits_space)
 
     def split(self, words: list[str]) -> Pieces:
         # Replaced and never cleared, for another thread may be reading it.
@@ -111,8 +143,7 @@ class Subwords:
             if self._is_bert and (parts := self._bert_parts(text)):
                 found[word] = [piece.id for part in parts for piece in tokenize(part)]
             else:
-                # The space marks the start of a word for byte-level tokenizers; the others drop it.
-                found[word], spelt[word] = [], " " + text
+                found[word], spelt[word] = [], text if self.omits_space else " " + text
         encoding = self._tokenizer.encode([*spelt.values()], is_pretokenized=True, add_special_tokens=False)
         lists = [found[word] for word in spelt]
         for piece, word_index in zip(encoding.ids, encoding.word_ids, strict=True):

@@ -21,8 +21,9 @@ from crfdm.errors import CrfdmError
 from crfdm.features.pretrained.hub import Origin
 from crfdm.features.pretrained.pieces import Pieces, Splitter, Subwords, WordList
 from crfdm.features.pretrained.standardising import Floats, Standardiser, finite_array
+from crfdm.features.pretrained.switches import restored_switch, saved_switches
 from crfdm.features.pretrained.tables import read_table
-from crfdm.formats.container import Container
+from crfdm.formats.container import Container, refusing_damage
 from crfdm.formats.corpus import Corpus
 
 # Model files depend on the places and their order.
@@ -30,8 +31,6 @@ PLACES = (0, -1, 1, -2, 2)
 _COMPONENTS = 48
 # A direction in which a small training set hardly varies is not scaled up further than this.
 _LEAST_VARIANCE = 0.1
-
-_SPLITTERS: dict[str, type[WordList | Subwords]] = {"words": WordList, "subwords": Subwords}
 
 
 class _Folded(NamedTuple):
@@ -68,15 +67,18 @@ class StaticEmbedder:
 
     @classmethod
     def restore(cls, container: Container, record: dict[str, Any], dense_weights: Floats) -> "StaticEmbedder":
-        source = container.array("pretrained.splitter", np.uint8, None).tobytes().decode()
-        splitter = _SPLITTERS[record["splitter"]](source)
-        components = finite_array(container, "pretrained.components", None, None)
-        scores = finite_array(
-            container, "pretrained.scores", splitter.size, len(PLACES), dense_weights.shape[1]
-        )
-        standardiser = Standardiser.restore(container, len(components))
-        folded = _Folded(dense_weights.copy(), scores)
-        return cls(Origin.restore(record["origin"]), splitter, standardiser, components, folded=folded)
+        splitter = _restore_splitter(container, record)
+        with refusing_damage(container.path):
+            components = finite_array(container, "pretrained.components", None, None)
+            scores = finite_array(
+                container, "pretrained.scores", splitter.size, len(PLACES), dense_weights.shape[1]
+            )
+            standardiser = Standardiser.restore(container, len(components))
+            folded = _Folded(dense_weights.copy(), scores)
+            embedder = cls(Origin.restore(record["origin"]), splitter, standardiser, components, None, folded)
+            if embedder.width != len(dense_weights):
+                raise ValueError("its dense weights do not fit its vectors")
+        return embedder
 
     def save(self, dense_weights: Floats) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         arrays: dict[str, NDArray[Any]] = {
@@ -85,7 +87,8 @@ class StaticEmbedder:
             "pretrained.scores": self._score_rows(dense_weights),
         }
         record = {"kind": "vectors", "origin": self.origin, "splitter": self.splitter.kind}
-        return record, arrays | self.standardiser.arrays()
+        switches = saved_switches(omits_space=self.splitter.omits_space)
+        return {**record, **switches}, arrays | self.standardiser.arrays()
 
     def with_table(self, name: str | None = None) -> "StaticEmbedder":
         """A copy that can be trained, with the table read again, from `name` if it has moved."""
@@ -144,6 +147,15 @@ class StaticEmbedder:
             scores = self._table() @ matrix - self.standardiser.mean @ matrix
             folded = self.folded = _Folded(dense_weights.copy(), scores.reshape(len(scores), len(PLACES), -1))
         return folded.scores
+
+
+def _restore_splitter(container: Container, record: dict[str, Any]) -> Splitter:
+    with refusing_damage(container.path):
+        source = container.array("pretrained.splitter", np.uint8, None).tobytes().decode()
+        is_word_list = {WordList.kind: True, Subwords.kind: False}[record["splitter"]]
+        omits_space = restored_switch(record, "omits_space")
+    # A library that is missing or that fails is no sign of damage.
+    return WordList(source) if is_word_list else Subwords(source, omits_space, container.path)
 
 
 def _word_means(table: Floats, pieces: Pieces) -> tuple[Floats, NDArray[np.bool_]]:

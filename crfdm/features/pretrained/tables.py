@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from crfdm.errors import CrfdmError, import_extra
 from crfdm.features.pretrained import hub
-from crfdm.features.pretrained.pieces import Splitter, Subwords, WordList
+from crfdm.features.pretrained.pieces import Splitter, Subwords, WordList, import_tokenizers
 from crfdm.formats.source import content_suffix
 from crfdm.formats.word_vectors import read_word_vectors
 
 _FILE_SUFFIXES = (".txt", ".vec", ".bin")
-# What BERT, GPT-2, T5, Llama, ModernBERT and static embedding models call their input table.
+# What BERT, XLNet, GPT-2, T5, Llama, ModernBERT and static embedding models call their input table.
 _TABLE_NAMES = (
     "word_embeddings",
+    "word_embedding",
     "wte",
     "shared",
     "embed_tokens",
@@ -46,13 +47,14 @@ def read_table(origin: hub.Origin, most_words: int) -> Table:
 
 
 def _subword_table(origin: hub.Origin) -> Table:
-    for module in ("tokenizers", "safetensors"):
-        import_extra(module, "vectors")
+    tokenizers = import_tokenizers()
+    safetensors = import_extra("safetensors", "vectors")
     folder, origin = hub.locate(origin, "vectors")
     if not (folder / "tokenizer.json").is_file():
         raise CrfdmError("it has no tokenizer.json; choose a model that has one", origin.name)
-    with hub.refusing_unreadable(origin.name):
-        subwords = Subwords((folder / "tokenizer.json").read_text("utf-8"))
+    with hub.refusing_unreadable(origin.name, tokenizers):
+        subwords = Subwords((folder / "tokenizer.json").read_text("utf-8"), None, origin.name)
+    with hub.refusing_unreadable(origin.name, safetensors):
         rows = next(hub.read_tensors(folder, _names_a_table), None)
     if rows is None or rows.ndim != 2 or len(rows) < subwords.size or not np.isfinite(rows).all():
         raise CrfdmError("it has no table with a vector for each subword; choose another model", origin.name)
