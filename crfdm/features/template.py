@@ -15,13 +15,14 @@ EVERY_FURTHER_COLUMN = -1
 
 _MACRO = re.compile(
     r"""%(?P<name>[A-Za-z]+)\[
-        (?P<absolute>@?)(?P<row>[-+]?[0-9]{0,9}),
-        (?P<column>[0-9]{0,9}|\*)
+        (?P<absolute>@?)[ \t]*(?P<row>[-+]?[0-9]{0,9}),
+        [ \t]*(?P<column>[0-9]{0,9}|\*)
         (?:,(?:(?P<number>[0-9]{1,9})|"(?P<text>(?:[^"\\]|\\.)*)"))?
     \]""",
     re.VERBOSE,
 )
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
+_SET_OR_ESCAPE = re.compile(rf"\[\^?\]?(?:[^\]\\]|\\.)*\]|{_ESCAPE.pattern}")
 _WAPITI_CLASSES = {"a": "[A-Za-z]", "l": "[a-z]", "u": "[A-Z]", "p": "[!-/:-@\\[-`{-~]"}
 _USAGE = {None: "", "number": ",N", "regex": ',"REGEX"', "file": ',"FILE"'}
 
@@ -146,7 +147,7 @@ def _parse_line(text: str, name: str, number: int) -> TemplateLine:
         while (percent := text.find("%", position)) >= 0:
             match = _MACRO.match(text, percent)
             if match is None:
-                raise ValueError("% must begin a macro such as %x[-1,0], with no spaces in the brackets")
+                raise ValueError("% must begin a macro such as %x[-1,0], with no spaces after a number")
             literals.append(text[position:percent])
             macros.append(_parse_macro(match))
             position = match.end()
@@ -175,20 +176,32 @@ def _parse_argument(match: re.Match[str], name: str, kind: MacroKind) -> int | s
     if kind.argument == "number" and number and int(number):
         return int(number)
     if kind.argument == "regex" and text is not None:
-        _check_regex(text, kind)
-        return text
+        pattern = _SET_OR_ESCAPE.sub(_in_python, text) if kind.wapiti else text
+        _check_regex(pattern, kind)
+        return pattern
     if kind.argument == "file" and text:
         return text
     raise ValueError(f"write %{name}[ROW,COLUMN{_USAGE[kind.argument]}]" + (", N ≥ 1" if number else ""))
 
 
+def _wapiti_class(escape: str) -> str | None:
+    """Python's spelling of a class that only Wapiti has. A capital negates it."""
+    members = _WAPITI_CLASSES.get(escape.lower())
+    return f"[^{members[1:]}" if members and escape.isupper() else members
+
+
+def _in_python(set_or_escape: re.Match[str]) -> str:
+    return _wapiti_class(set_or_escape[1] or "") or set_or_escape[0]
+
+
 def _check_regex(pattern: str, kind: MacroKind) -> None:
     for escape in _ESCAPE.findall(pattern):
         # Python's \A anchors, but in Wapiti's own macros it means "not a letter".
-        if escape.lower() in _WAPITI_CLASSES and (escape != "A" or kind.wapiti):
-            members = _WAPITI_CLASSES[escape.lower()]
-            spelling = members if escape.islower() else f"[^{members[1:]}"
-            raise ValueError(f"\\{escape} is a Wapiti class, and regexes here are Python's; write {spelling}")
+        if (spelling := _wapiti_class(escape)) and (escape != "A" or kind.wapiti):
+            raise ValueError(
+                f"\\{escape} is a Wapiti class, which works only in %t and %m, and not inside [ ]; "
+                f"write {spelling}"
+            )
     try:
         with warnings.catch_warnings(action="error"):
             re.compile(pattern)

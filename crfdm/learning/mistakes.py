@@ -2,7 +2,7 @@
 
 Where the best path has d > 0 wrong labels, let Δ be the gold path's features less its own. Then
 
-    hinge = d^power − w·Δ,    τ = hinge / (Σ variance·Δ² + slack),    w += τ · variance · Δ
+    hinge = d^power − lead · w·Δ,    τ = hinge / (Σ variance·Δ² + slack),    w += τ · variance · Δ
 
 with τ kept between a floor and the sentence's cap. Variances are 1 unless the rule has a `gamma`.
 """
@@ -26,12 +26,16 @@ Indices = NDArray[np.int64]
 
 
 class Rule(NamedTuple):
-    """After a step, 1 / variance grows by Δ² / gamma, if gamma is above zero."""
+    """After a step, 1 / variance grows by Δ² / gamma, if gamma is above zero.
+
+    `lead` is how often the best path's lead over the gold one, −w·Δ, counts in the hinge.
+    """
 
     power: float = 1.0
     slack: float = 0.0
     floor: float = 0.0
     gamma: float = 0.0
+    lead: float = 1.0
 
 
 class Outcomes(NamedTuple):
@@ -151,7 +155,7 @@ def _correct(
         hinge, spread = wrong**rule.power, rule.slack
         for n in range(size):
             place, amount = scratch.places[n], np.float64(scratch.amounts[n])
-            hinge -= state.weights[place] * amount
+            hinge -= rule.lead * state.weights[place] * amount
             spread += amount * amount * (state.variance[place] if rule.gamma else 1.0)
         step = min(max(hinge / spread if spread else np.inf, rule.floor), caps[sentence])
         outcomes.wrong[sentence], outcomes.hinge[sentence], outcomes.step[sentence] = wrong, hinge, step

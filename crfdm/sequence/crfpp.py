@@ -63,9 +63,11 @@ def refuse_other_macros(template: Template, remedy: str, *, as_written: bool) ->
     """Name the first macro that CRF++ lacks. Unless `as_written`, one that can be respelt passes."""
     for line in template.lines:
         for macro in line.macros:
-            if not _is_plain(macro) or (as_written and "+" in macro.text):
-                message = f"CRF++ has no macro {macro.text}, only %x[ROW,COLUMN] with rows -8 to 8; {remedy}"
-                raise CrfdmError(message, template.name, line.number, line.text)
+            if not _is_plain(macro) or (as_written and set(macro.text) & set("+ \t")):
+                message = f"CRF++ has no macro {macro.text}, only %x[ROW,COLUMN] with rows -8 to 8"
+                raise CrfdmError(
+                    f"{message} and no + or space; {remedy}", template.name, line.number, line.text
+                )
 
 
 def _is_plain(macro: Macro) -> bool:

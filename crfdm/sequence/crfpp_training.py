@@ -144,7 +144,12 @@ def _quasi_newton(problem: Problem, support: Support, options: Options, report: 
 def _mira(problem: Problem, support: Support, options: Options, report: Report) -> Vector:
     weights = support.pack(problem.start)
     epochs = mira.epochs(
-        problem, support, c=options.cost, shrinking=options.shrinking_size, max_iterations=options.maxiter
+        problem,
+        support,
+        c=options.cost,
+        shrinking=options.shrinking_size,
+        max_iterations=options.maxiter,
+        as_crfpp=True,
     )
     for number, epoch in enumerate(checked(epochs)):
         weights, details = epoch.weights, epoch.details

@@ -188,3 +188,19 @@ def test_a_damaged_template_in_a_model_is_an_error(learn, cli, tmp_path):
     model.write_bytes(model.read_bytes().replace(b"%x[0,0]", b"%x[0,7]"))
     for command in ("crf_test", "tag"):
         assert "damaged" in cli(command, "-m", model, stdin="a\n").err
+
+
+def test_mira_prints_the_log_of_crfpp(learn):
+    """CRF++ 0.59 printed these lines for this corpus."""
+    log = learn("-a", "MIRA", "-m", 4, train=TRAIN + "\na X O\nc X P\nb X P\n").out
+    assert re.findall("iter=.*", log) == [
+        "iter=0 terr=0.44444 serr=0.50000 act=4 uact=0 obj=0.44667 kkt=2.00000",
+        "iter=1 terr=0.55556 serr=0.75000 act=4 uact=0 obj=0.76429 kkt=1.56875",
+        "iter=2 terr=0.55556 serr=0.50000 act=4 uact=0 obj=0.83718 kkt=2.31146",
+        "iter=3 terr=0.22222 serr=0.25000 act=4 uact=0 obj=0.95515 kkt=1.49152",
+    ]
+
+
+def test_a_space_in_a_macro_is_refused_as_crfpp_could_not_use_the_model(learn):
+    outcome = learn(template="U0:%x[ 0,0]\n")
+    assert (outcome.status, "no + or space" in outcome.err) == (255, True)

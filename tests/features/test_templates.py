@@ -137,15 +137,15 @@ def test_the_model_file_holds_its_lexicons(tmp_path):
     [
         ("X01:%x[0,0]", "must start with U, B"),
         ("  U01:%x[0,0]", "no indent"),
-        ("U%x[0, 0]", "no spaces"),
+        ("U%x[0 ,0]", "no spaces"),
         ("U100%", "must begin a macro"),
         ("U%y[0,0]", "no macro %y"),
         ("U%prefix[0,0]", "%prefix[ROW,COLUMN,N]"),
         ("U%suffix[0,0,0]", "N ≥ 1"),
         ("U%x[0,0,3]", "%x[ROW,COLUMN]"),
         ("U%x[5000,0]", "at most 1,000 tokens"),
-        (r'U%t[0,0,"^\u"]', r"\u is a Wapiti class"),
-        (r'U%m[0,0,"\A*"]', "write [^A-Za-z]"),
+        (r'U%regex[0,0,"^\u"]', r"\u is a Wapiti class"),
+        (r'U%m[0,0,"[\A_]*"]', "write [^A-Za-z]"),
         ('U%regex[0,0,"("]', "not a Python regex"),
         ("U%x[0,1]", "reads column 1, but the text has only column 0"),
         ('U%lexicon[0,0,"absent.txt"]', "no lexicon file"),
@@ -202,3 +202,17 @@ def test_a_lexicon_with_columns_is_not_silently_useless(tmp_path):
     (tmp_path / "places").write_text("Paris\tLOC\n")
     with pytest.raises(CrfdmError, match="places:1: a lexicon has one entry a line"):
         load_template(tmp_path / "t")
+
+
+@pytest.mark.parametrize(
+    ("macro", "expected"),
+    [
+        ("%x[ 0, 0]", ["Ab-1", "NATO", "é\\u"]),
+        (r'%t[ 0,0,"^\u*$"]', ["false", "true", "false"]),
+        (r'%m[0,0,"\l\p"]', ["b-", "", ""]),
+        (r'%m[0,0,"\A\A"]', ["-1", "", "é\\"]),
+        (r'%m[0,0,"\u00e9\\u"]', ["", "", "é\\u"]),
+    ],
+)
+def test_wapitis_spaces_and_classes(macro, expected):
+    assert values(macro, ["Ab-1", "NATO", "é\\u"]) == expected

@@ -1,4 +1,4 @@
-"""One-best MIRA (Crammer and Singer, 2003) as CRF++ runs it: in the corpus's order, and not averaged."""
+"""One-best MIRA (Crammer and Singer, 2003) on CRF++'s schedule: in the corpus's order, and not averaged."""
 
 from collections.abc import Iterator
 
@@ -13,21 +13,29 @@ from crfdm.learning.support import Support
 
 
 def epochs(
-    problem: Problem, support: Support, *, c: float = 1.0, shrinking: int = 20, max_iterations: int = 100_000
+    problem: Problem,
+    support: Support,
+    *,
+    c: float = 1.0,
+    shrinking: int = 20,
+    max_iterations: int = 100_000,
+    as_crfpp: bool = False,
 ) -> Iterator[Epoch]:
     """A sentence's steps add up to at most c. The loss is |w|².
 
     A sentence that has been right `shrinking` times running is skipped. When an epoch has no mistake
     left to correct, all come back, and a second such epoch is the last.
+
+    The paper adds the best path's lead to its count of wrong labels. CRF++ subtracts it.
     """
-    corrector = Corrector(problem, support, Rule())
+    corrector = Corrector(problem, support, Rule(lead=-1.0 if as_crfpp else 1.0))
     corrector.caps[:] = c
     times_right, calm_epochs = np.zeros(problem.sentences, np.int64), 0
     for _ in range(max_iterations):
         active = np.flatnonzero(times_right < shrinking)
         wrong, hinge, step = corrector.visit(active)
         times_right[active] = np.where(wrong[active], 0, times_right[active] + 1)
-        capped = (wrong > 0) & (step >= corrector.caps)
+        capped = (hinge > 0) & (step >= corrector.caps)
         corrector.caps -= step
         weights, violation = corrector.packed(), float(hinge[~capped].max(initial=0))
         details = {
