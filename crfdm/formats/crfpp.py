@@ -3,7 +3,7 @@
 import codecs
 import io
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
@@ -71,6 +71,7 @@ def write_binary(model: CrfppModel, stream: BinaryIO) -> None:
 
 
 def write_text(model: CrfppModel, stream: BinaryIO) -> None:
+    model = _without_blanks(model)
     features, bases = _sorted_features(model)
     header = b"version: %d\ncost-factor: 1\nmaxid: %d\nxsize: %d" % (
         _VERSION,
@@ -83,6 +84,20 @@ def write_text(model: CrfppModel, stream: BinaryIO) -> None:
     for start in range(0, len(model.weights), _WEIGHTS_A_WRITE):
         weights = tuple(model.weights[start : start + _WEIGHTS_A_WRITE].tolist())
         stream.write(b"%.16f\n" * len(weights) % weights)
+
+
+def _without_blanks(model: CrfppModel) -> CrfppModel:
+    """CRF++ cuts a text model's feature at a space or tab, so templates and features spell them alike."""
+    templates, features = (
+        [string.replace(b" ", rb"\s").replace(b"\t", rb"\t") for string in strings]
+        for strings in (model.templates, model.features)
+    )
+    if features != model.features and len(set(features)) < len(features):
+        raise CrfdmError(
+            r"a CRF++ text model spells a space as \s and a tab as \t, which makes two of these features "
+            "the same; take the spaces and tabs out of the template and the tokens"
+        )
+    return replace(model, templates=templates, features=features)
 
 
 def _is_binary(start: bytes) -> bool:

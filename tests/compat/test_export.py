@@ -69,3 +69,16 @@ def test_the_macro_that_prevents_it_is_named(exported, tmp_path):
     outcome = exported(template="U0:%x[0,0]\nU1:%suffix[0,0,3]\n")
     assert (outcome.status, (tmp_path / "text").exists()) == (1, False)
     assert "CRF++ has no macro %suffix[0,0,3]" in outcome.err
+
+
+def test_no_feature_holds_a_blank_at_which_crfpp_would_cut_it(exported, cli, tmp_path):
+    exported(template="U:word is=%x[ 0,0]\nU:word\tbefore=%x[-1,0]\nB \n")
+    dictionary = (tmp_path / "text").read_bytes().split(b"\n\n")[3].splitlines()
+    assert {len(line.split()) for line in dictionary} == {2}
+    ours, theirs = (cli("tag", "-m", tmp_path / name, DEMO / "test.conll").out for name in ("ours", "text"))
+    assert ours == theirs
+
+
+def test_features_that_escaping_would_merge_are_refused(exported):
+    outcome = exported(template="U:a b%x[0,0]\nU:a\\sb%x[0,0]\n")
+    assert (outcome.status, "two of these features the same" in outcome.err) == (1, True)
