@@ -8,6 +8,7 @@ from crfdm.estimators.sequence_metrics import (
     flat_fbeta_score,
     flat_precision_score,
     flat_recall_score,
+    flatten,
     sequence_accuracy_score,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "flat_fbeta_score",
     "flat_precision_score",
     "flat_recall_score",
+    "flatten",
     "sequence_accuracy_score",
 ]

@@ -1,6 +1,7 @@
 """sklearn-crfsuite's arguments, checked and turned into a call of one of the trainers."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -84,6 +85,9 @@ def _checked(name: str, value: Any) -> Any:
         if value not in _SEARCHES:
             raise CrfdmError(f"there is no linesearch {value!r}; choose from {', '.join(_SEARCHES)}")
         return _SEARCHES[value]
+    if isinstance(value, str):  # CRFsuite takes every argument as text, as from a configuration file
+        with suppress(ValueError):
+            value = float(value)
     if name in _FLAGS:
         if value not in (True, False):
             raise CrfdmError(f"{name} must be True or False, not {value!r}")

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn import metrics
 
 from crfdm.errors import CrfdmError
-from crfdm.evaluation.scores import score
+from crfdm.evaluation.scores import label_lists, score
 
 Labels = Iterable[Iterable[Any]]
 
@@ -53,11 +53,11 @@ def entity_f1_score(y_true: Labels, y_pred: Labels, *, strict: bool = False) -> 
 
 
 def _paired(y_true: Labels, y_pred: Labels) -> tuple[list[list[Any]], list[list[Any]]]:
-    gold, predicted = list(map(list, y_true)), list(map(list, y_pred))
+    gold, predicted = label_lists(y_true, "gold"), label_lists(y_pred, "predicted")
     if len(gold) != len(predicted):
         raise CrfdmError(f"{len(gold)} gold sentences, but {len(predicted)} predicted")
     return gold, predicted
 
 
 def _flat(y_true: Labels, y_pred: Labels) -> tuple[list[Any], list[Any]]:
-    return flatten(y_true), flatten(y_pred)
+    return flatten(label_lists(y_true, "gold")), flatten(label_lists(y_pred, "predicted"))

@@ -255,7 +255,7 @@ def detect_scheme(labels: Column, offsets: NDArray[np.int64]) -> Scheme | None:
 def warn_if_nearly_chunks(counts: dict[str, int]) -> None:
     """For labels that were found to be plain classes: say why, if some are plainly chunk tags."""
     strays = list(filter(Scheme("IOB2").is_stray, counts))
-    if strays and any(label.startswith("B-") and f"I{label[1:]}" in counts for label in counts):
+    if strays and any(label.startswith("B-") and {f"I{label[1:]}", "O"} & counts.keys() for label in counts):
         warn(
             f"{max(strays, key=counts.__getitem__)!r:.40} is no chunk tag, so all labels count as plain"
             " classes and F1 is token accuracy; if they are chunks, change it to O, or to ? for unknown"

@@ -12,6 +12,7 @@ import numpy as np
 
 from crfdm.errors import CrfdmError
 from crfdm.evaluation.alignment import Alignment, Indices, Spans, align, rates
+from crfdm.evaluation.schemes import used_labels, warn_if_nearly_chunks
 from crfdm.evaluation.significance import intervals
 from crfdm.formats.corpus import Column, Corpus, offsets_of
 from crfdm.formats.table import format_table
@@ -113,7 +114,10 @@ def score(gold: Labels, predicted: Labels, *, strict: bool = False) -> Scores:
     for index in np.flatnonzero(offsets != predicted_offsets)[:1] - 1:
         sizes = np.diff(offsets)[index], np.diff(predicted_offsets)[index]
         raise CrfdmError(f"sentence {index}: {sizes[0]} gold labels, but {sizes[1]} predicted")
-    return scores_of(align(gold_labels, predicted_labels, offsets, strict=strict))
+    alignment = align(gold_labels, predicted_labels, offsets, strict=strict)
+    if alignment.scheme is None:
+        warn_if_nearly_chunks(used_labels(Column.join([gold_labels, predicted_labels])))
+    return scores_of(alignment)
 
 
 def f1(gold: Column, predicted: Column, offsets: Indices) -> float:
@@ -172,12 +176,23 @@ def _plain_spelling(spans: Spans, alignment: Alignment) -> list[str]:
 def _flattened(labels: Labels, side: str) -> tuple[Column, Indices]:
     if isinstance(labels, Corpus):
         return labels.required_labels(), labels.offsets
+    sentences = label_lists(labels, side)
+    column = Column.of(label_text(label) for sentence in sentences for label in sentence)
+    return column, offsets_of([len(sentence) for sentence in sentences])
+
+
+def label_text(label: Any) -> str:
+    """A string enum is its value, not the name that it prints."""
+    return str.__str__(label) if isinstance(label, str) else str(label)
+
+
+def label_lists(labels: Iterable[Iterable[Any]], side: str) -> list[list[Any]]:
+    """A list of labels for each sentence. `side` names them in the error that a flat list gets."""
     sentences = []
     for index, sentence in enumerate(labels):
-        if isinstance(sentence, str) or not isinstance(sentence, Iterable):
+        if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
             raise CrfdmError(
                 f"{side} sentence {index} is {sentence!r:.40}, not a list of labels; wrap it in a list"
             )
         sentences.append(list(sentence))
-    column = Column.of(str(label) for sentence in sentences for label in sentence)
-    return column, offsets_of([len(sentence) for sentence in sentences])
+    return sentences

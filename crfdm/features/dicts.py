@@ -4,7 +4,9 @@
 members under `k:`, and so does a numpy vector, whose attributes `k:0`, `k:1`… are kept as dense columns.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import Enum
+from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -79,7 +81,7 @@ class DictEncoder:
         (owners, names, values), others = spell(tokens)
         ids = self._ids(names, grow)
         if others:
-            more = _spell_others(others, first, vectors)
+            more = _spell_others(others, first, vectors, cache(self._knows))
             owners = np.concatenate([owners, more.owners])
             order = np.argsort(owners, kind="stable")
             ids = np.concatenate([ids, self._ids(more.names, grow)])[order]
@@ -88,6 +90,9 @@ class DictEncoder:
         known = ids >= 0
         starts = owners[known].searchsorted(np.arange(len(tokens) + 1))
         return SparseRows(starts, ids[known], values[known].astype(np.float32))
+
+    def _knows(self, name: str) -> bool:
+        return bool(self._ids(Strings.of([name]), False)[0] >= 0)
 
     def _ids(self, names: Strings, grow: bool) -> Ids:
         """Each name's id, or -1."""
@@ -105,16 +110,21 @@ class DictEncoder:
     def _dense_columns(self, vectors: Vectors, tokens: int, grow: bool) -> tuple[NDArray[np.float32], Ids]:
         if not vectors:
             return np.empty((tokens, 0), np.float32), np.empty(0, np.int32)
-        blocks, names = [], []
+        blocks, names = [np.empty((tokens, 0), np.float32)], []
         for key, (owners, rows) in vectors.items():
-            block = np.zeros((tokens, self.vector_sizes.get(key, len(rows[0]))), np.float32)
+            size = self.vector_sizes.get(key, len(rows[0]))
+            if set(map(len, rows)) != {size}:
+                raise ValueError("its vectors differ in length")
+            if grow:
+                self.vector_sizes[key] = size
+            if size == 1:  # a lone number is an ordinary attribute
+                continue
+            block = np.zeros((tokens, size), np.float32)
             with np.errstate(over="ignore"):
                 block[owners] = rows
             _require_finite(block)
             blocks.append(block)
-            names += [f"{key}:{column}" for column in range(block.shape[1])]
-            if grow:
-                self.vector_sizes[key] = block.shape[1]
+            names += [f"{key}:{column}" for column in range(size)]
         ids = self._ids(Strings.of(names), grow)
         return np.hstack(blocks).compress(ids >= 0, axis=1), ids[ids >= 0]
 
@@ -124,19 +134,29 @@ def _find(slots: Keys, keys: Keys, ids: Ids) -> None:
     find_keys(slots, keys, ids)
 
 
-def _spell_others(entries: Iterable[tuple[int, Any, Any]], first: int, vectors: Vectors) -> Spelt:
-    """The attributes of containers and of rarer types. Vectors are set aside."""
+def _spell_others(
+    entries: Iterable[tuple[int, Any, Any]], first: int, vectors: Vectors, is_known: Callable[[str], bool]
+) -> Spelt:
+    """The attributes of containers and of rarer types. Vectors are set aside.
+
+    A string enum stands for its value, unless the model has the attribute as it prints, `k:Kind.A`.
+    """
     owners, names, values = [], [], []
     for owner, key, item in entries:
-        for name, value in _flatten(_name(key), item):
-            if isinstance(value, np.ndarray):
+        for parts, value in _flatten((_name(key),), item):
+            name, is_vector = ":".join(parts), isinstance(value, np.ndarray)
+            if any(isinstance(part, Enum) for part in parts):
+                printed = ":".join(map(format, parts))
+                name = printed if is_known(f"{printed}:0" if is_vector else printed) else name
+            if is_vector:
                 tokens, rows = vectors.setdefault(name, ([], []))
                 tokens.append(first + owner)
                 rows.append(value)
-            else:
-                owners.append(owner)
-                names.append(name)
-                values.append(value)
+                if len(value) != 1:
+                    continue
+            owners.append(owner)
+            names.append(name)
+            values.append(value[0] if is_vector else value)
     return Spelt(np.array(owners, np.int64), Strings.of(names), np.array(values, np.float64))
 
 
@@ -177,20 +197,20 @@ def _member_names(collection: Iterable[Any]) -> list[str]:
     return sorted(names) if isinstance(collection, set | frozenset) else names
 
 
-def _flatten(name: str, item: Any) -> Iterator[tuple[str, Any]]:
-    """The (attribute, number or vector) pairs that an item stands for."""
+def _flatten(name: tuple[str, ...], item: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The (attribute, number or vector) pairs that an item stands for. Colons will join a name's parts."""
     is_array = isinstance(item, np.ndarray)
-    if is_array and item.ndim == 1 and len(item) != 1 and item.dtype.kind in "biuf":
+    if is_array and item.ndim == 1 and item.dtype.kind in "biuf":
         yield name, item
     elif is_array and item.size == 1:
         yield from _flatten(name, item.item())
     elif isinstance(item, str | bytes):
-        yield f"{name}:{_name(item)}", 1.0
+        yield (*name, _name(item)), 1.0
     elif isinstance(item, Mapping):
         for key, member in item.items():
-            yield from _flatten(f"{name}:{_name(key)}", member)
+            yield from _flatten((*name, _name(key)), member)
     elif isinstance(item, _COLLECTIONS):
-        yield from ((f"{name}:{member}", 1.0) for member in _member_names(item))
+        yield from (((*name, member), 1.0) for member in _member_names(item))
     elif hasattr(item, "__float__") and not is_array:
         yield name, float(item)
     else:
@@ -208,12 +228,13 @@ def _blame(sentences: list[list[Any]], vector_sizes: dict[str, int]) -> None:
                     features if isinstance(features, dict) else dict.fromkeys(features, 1)
                 ).items():
                     place = f"sentence {s}, token {t}, feature {key!r:.40}"
-                    for name, value in _flatten(_name(key), item):
+                    for parts, value in _flatten((_name(key),), item):
+                        name = ":".join(parts)
                         name.encode(errors="surrogateescape")
                         _require_finite(np.asarray(value))
                         if np.ndim(value) and len(value) != vector_sizes.setdefault(name, len(value)):
                             raise ValueError(
-                                f"it has {len(value)} numbers, but had {vector_sizes[name]} before"
+                                f"its length is {len(value)}, but was {vector_sizes[name]} before"
                             )
             except (TypeError, ValueError, OverflowError, RecursionError) as error:
                 raise CrfdmError(f"{place}: {error}") from None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.evaluation.scores import label_text
 from crfdm.features.dicts import DictEncoder, Encoded
 from crfdm.formats.crfsuite import FEATURE, STATE, TRANSITION, CrfsuiteModel, crfsuite_bytes
 from crfdm.inference.chain import ChainScores, argmax, log_partition, marginals
@@ -46,7 +47,7 @@ class DictModel:
         features: NDArray[np.void],
         vector_sizes: Mapping[str, int],
     ) -> "DictModel":
-        return cls(CrfsuiteModel(list(map(str, labels)), attributes, features), labels, vector_sizes)
+        return cls(CrfsuiteModel(list(map(label_text, labels)), attributes, features), labels, vector_sizes)
 
     @classmethod
     def of(

@@ -1,4 +1,5 @@
 import copy
+import enum
 import multiprocessing
 import pickle
 import re
@@ -51,7 +52,8 @@ def test_bad_data_is_a_value_error_with_the_sentence(sentences, labels, index):
 @pytest.mark.parametrize(
     "arguments",
     [{"algorithm": "ap", "c2": 1}, {"algorithm": "crf"}, {"c1": -1}, {"c2": np.nan}, {"max_iterations": 1.5},
-     {"linesearch": "x"}, {"algorithm": "pa", "pa_type": 3}, {"num_memories": 0}, {"n_jobs": 0}],
+     {"linesearch": "x"}, {"algorithm": "pa", "pa_type": 3}, {"num_memories": 0},
+     {"c1": "much"}, {"all_possible_states": "true"}, {"n_jobs": 0}],
 )  # fmt: skip
 def test_a_bad_argument_is_named(arguments):
     with pytest.raises(ValueError, match=list(arguments)[-1].replace("n_jobs", "threads")):
@@ -233,3 +235,30 @@ def test_metrics():
     assert metrics.flat_f1_score(gold, predicted, **outside) == pytest.approx(2 / 3)
     assert metrics.flat_fbeta_score(gold, predicted, 2, **outside) == pytest.approx(5 / 6)
     assert metrics.flat_classification_report(gold, predicted, ["O"], output_dict=True)["O"]["support"] == 1
+
+
+def test_numbers_may_be_given_as_text():
+    spelt = CRF(c1="0.1", max_iterations="5", all_possible_transitions="1").fit(X, Y)
+    plain = CRF(c1=0.1, max_iterations=5, all_possible_transitions=True).fit(X, Y)
+    assert spelt.transition_features_ == plain.transition_features_
+
+
+def test_a_string_enum_label_is_its_value_in_files_and_scores(tmp_path):
+    tag = enum.Enum("Tag", {"BEGIN": "B-X", "OUT": "O"}, type=str)
+    CRF(model_filename=tmp_path / "model").fit([[{"a": 1}, {"b": 1}]], [list(tag)])
+    assert CRF(model_filename=tmp_path / "model").classes_ == ["B-X", "O"]
+    assert metrics.entity_f1_score([list(tag)], [["B-X", "O"]]) == 1
+
+
+@pytest.mark.parametrize("labels", [np.array([0, 1]), ["B-X", "O"]])
+@pytest.mark.parametrize("name", ["flat_classification_report", "sequence_accuracy_score", "entity_f1_score"])
+def test_metrics_refuse_flat_lists(name, labels):
+    with pytest.raises(ValueError, match=r"gold sentence 0 is .*, not a list of labels"):
+        getattr(metrics, name)(labels, labels)
+
+
+@pytest.mark.parametrize("second", ["I-X", "O"])
+def test_padding_labels_get_a_warning(second):
+    gold, predicted = [["B-X", second, "O", "<PAD>", "<PAD>"]] * 5, [["O", "O", "O", "<PAD>", "<PAD>"]] * 5
+    with pytest.warns(CrfdmWarning, match="'<PAD>' is no chunk tag.*F1 is token accuracy"):
+        metrics.entity_f1_score(gold, predicted)

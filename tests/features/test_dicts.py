@@ -1,3 +1,4 @@
+import enum
 import sys
 from collections import Counter, OrderedDict
 from decimal import Decimal
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 
 from crfdm.errors import CrfdmError
 from crfdm.features.dicts import DictEncoder
+
+Kind = enum.Enum("Kind", {"A": "a"}, type=str)
 
 
 def known(encoder):
@@ -47,6 +50,7 @@ def attributes(encoder, sentences, grow=True):
             {"é" * 500 + ":" + "日" * 500: 1, "raw:\udcff": 1, "n": -1},
         ),
         ({}, {}),
+        ({"k": Kind.A, Kind.A: "v", "m": {Kind.A: [Kind.A]}}, {"k:a": 1, "a:v": 1, "m:a:a": 1}),
     ],
 )
 def test_each_kind_of_feature_means_the_same_when_new_and_when_known(token, expected):
@@ -88,6 +92,7 @@ def test_unknown_attributes_are_left_out_and_nothing_is_escaped():
         {"x": np.nan},
         np.array([1, np.nan]),
         np.ones(3),
+        np.ones(1),
         np.eye(2),
     ],
 )
@@ -110,3 +115,15 @@ def test_the_walk_leaves_reference_counts_as_they_were():
     before = sys.getrefcount(text), sys.getrefcount(members)
     DictEncoder().encode(sentences, grow=True)
     assert (sys.getrefcount(text), sys.getrefcount(members)) == before
+
+
+def test_a_model_that_has_an_enum_as_it_prints_still_finds_it():
+    assert attributes(DictEncoder(["k:Kind.A"]), [[{"k": Kind.A}]], grow=False) == [{"k:Kind.A": 1}]
+
+
+@pytest.mark.parametrize(("trained", "given"), [(3, 1), (1, 3)])
+def test_a_vector_keeps_the_length_that_it_was_trained_with(trained, given):
+    encoder = DictEncoder()
+    encoder.encode([[{"v": np.ones(trained)}]], grow=True)
+    with pytest.raises(CrfdmError, match=f"feature 'v': its length is {given}, but was {trained}"):
+        encoder.encode([[{"v": np.ones(given)}]])
