@@ -11,13 +11,24 @@ import arff
 import numpy as np
 from scipy import sparse
 
-from crfdm.errors import CrfdmError, StrPath
+from crfdm.errors import CrfdmError, StrPath, warn
 from crfdm.formats.sheet import Sheet
 from crfdm.formats.source import decoded_lines, open_bytes, source_name
 
 _MEKA_LABELS = re.compile(r"(?:^|[\s:])-[Cc]\s+(-?\d{1,9})\b")
 _NUMBER_TYPE = re.compile(r"(?<=\s)(?:integer|real|numeric)(?:\s*[\[(][^\[\]()]*[\])])?$", re.IGNORECASE)
 _SPARSE_INDEX = re.compile(r"[{,]\s*(\d+)\s")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_STARTS_A_VALUE = r"(?<![^\s,{])"
+_QUOTED_VALUE = re.compile(f"{_STARTS_A_VALUE}({_QUOTED})")
+_QUOTED_OR_COMMENT = re.compile(rf"""{_STARTS_A_VALUE}({_QUOTED})|(?<=[\s'"}}])%.*""")
+_ATTRIBUTE = re.compile(
+    rf"""@attribute ({_QUOTED}|'.*'|".*"|[^\s{{}}%,]+)(?:\s+|(?={{))(.+)""", re.IGNORECASE
+)
+_ESCAPE = re.compile(r"\\(.)")
+_ESCAPED = {"t": "\t", "n": "\n", "r": "\r"}
+_GAP = re.compile(r"[ \t]*+,[ \t]*|[ \t]+")
+_WEIGHT = re.compile(r"(?<=.)\{\s*([-+.\deE]+)\s*\}$")
 
 
 class _Empty(Exception):
@@ -28,8 +39,9 @@ class _Lines:
     """A file's lines in the forms that liac-arff takes, and the place that it has reached."""
 
     def __init__(self, path: StrPath, encoding: str) -> None:
-        self.source = ((line, text.strip()) for line, text in decoded_lines(path, encoding))
-        self.line, self.text = 0, ""
+        self.source = ((line, _uncommented(text.strip())) for line, text in decoded_lines(path, encoding))
+        self.name, self.line, self.text = source_name(path), 0, ""
+        self.attributes: dict[str, int] = {}
 
     def _content(self) -> Iterator[str]:
         for self.line, self.text in self.source:  # noqa: B020
@@ -49,15 +61,60 @@ class _Lines:
 
     def replay(self, header: list[tuple[int, str]]) -> Iterator[str]:
         for self.line, self.text in header:
-            yield self.text
+            match = _ATTRIBUTE.fullmatch(self.text)
+            yield self._attribute(*match.groups()) if match else self.text
+
+    def _attribute(self, name: str, kind: str) -> str:
+        """liac-arff leaves the escapes in a name, so it is given a number in the name's place."""
+        name = unescaped(name[1:-1]) if name[0] in "'\"" else name
+        if (word := kind.split()[0].lower()) in ("date", "relational"):
+            raise CrfdmError(
+                f"{word} attributes are not supported: the type must be numeric, string or a list of values; "
+                f"convert or remove {name!r:.40}",
+                self.name,
+                self.line,
+                self.text,
+            )
+        if kind[0] + kind[-1] == "{}":
+            kind = f"{{{_with_commas(kind[1:-1].strip())}}}"
+        return f"@attribute {self.attributes.setdefault(name, len(self.attributes))} {kind}"
+
+    def rows(self) -> Iterator[str]:
+        """Weka allows blanks between values, and a weight after them; liac-arff does not."""
+        warned = False
+        for text in self._content():
+            if text.endswith("}") and (weight := _WEIGHT.search(text)):
+                if float(weight[1]) != 1 and not warned:
+                    warn("row weights are ignored, so every row counts once", self.name, self.line, text)
+                    warned = True
+                text = text[: weight.start()].rstrip().removesuffix(",").rstrip()
+            yield text if text.startswith("{") else _with_commas(text)
 
     def decode(self) -> dict[str, Any]:
         """The header is decoded, and `data` yields a list or, if the rows are sparse, a dict a row."""
-        header, rows = self.header(), self._content()
+        header, rows = self.header(), self.rows()
         first, first_line = list(islice(rows, 1)), self.line
         kind = arff.LOD_GEN if first and first[0].startswith("{") else arff.DENSE_GEN
         lines = chain(self.replay(header + [(first_line, text) for text in first]), rows)
         return arff.load(lines, encode_nominal=True, return_type=kind)
+
+
+def unescaped(name: str) -> str:
+    """What the text between ARFF's quotes stands for."""
+    return _ESCAPE.sub(lambda match: _ESCAPED.get(match[1], match[1]), name)
+
+
+def _uncommented(text: str) -> str:
+    """A % that ends a bare value, as in `50%`, is a part of it."""
+    return _QUOTED_OR_COMMENT.sub(r"\1", text).rstrip() if "%" in text else text
+
+
+def _with_commas(values: str) -> str:
+    if " " not in values and "\t" not in values:
+        return values
+    parts = _QUOTED_VALUE.split(values)
+    parts[::2] = [_GAP.sub(",", part) for part in parts[::2]]
+    return "".join(parts)
 
 
 def read_arff(path: StrPath, encoding: str = "utf-8") -> Sheet:
@@ -65,7 +122,7 @@ def read_arff(path: StrPath, encoding: str = "utf-8") -> Sheet:
     values, columns, starts, lines = array("d"), array("q"), [0], []
     try:
         content = stream.decode()
-        names = [attribute for attribute, _ in content["attributes"]]
+        names = list(stream.attributes)
         kinds = [kind for _, kind in content["attributes"]]
         texts: dict[int, dict[str, int]] = {i: {"": 0} for i, kind in enumerate(kinds) if kind == "STRING"}
         for row in content["data"]:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from crfdm import limits
 from crfdm.errors import CrfdmError, StrPath, warn
-from crfdm.formats.arff import read_arff, read_label_names
+from crfdm.formats.arff import read_arff, read_label_names, unescaped
 from crfdm.formats.delimited import read_csv
 from crfdm.formats.libsvm import read_libsvm
 from crfdm.formats.sheet import Sheet
@@ -168,6 +168,7 @@ def _by_position(sheet: Sheet, schema: Schema) -> tuple[Sequence[Feature], Seque
 
 def _find(sheet: Sheet, names: Sequence[str]) -> list[int]:
     index = {name: column for column, name in enumerate(sheet.names)}
+    names = [name if name in index else unescaped(name) for name in names]  # a model may hold ARFF's escapes
     if missing := [name for name in names if name not in index]:
         raise CrfdmError(f"there is no column {missing[0]!r}; the first is {sheet.names[0]!r}", sheet.path)
     return [index[name] for name in names]

@@ -125,7 +125,9 @@ def test_a_libsvm_index_means_the_same_in_every_file(read, text, expected):
         ("a.arff", ARFF + "{0 1,0 2}\n", None, "a.arff:8: .*repeated"),
         ("a.arff", ARFF + "?,blue,1,0\n", None, "a.arff:8: column 'n' has no value"),
         ("a.arff", ARFF + "1,blue,?,0\n", None, "a.arff:8: column 'a' has no value"),
-        ("a.arff", ARFF.replace("integer [1,5]", "date"), None, "a.arff:3: .*type must be"),
+        ("a.arff", ARFF.replace("integer [1,5]", "date"), None, "a.arff:3: date attributes .*type must be"),
+        ("a.arff", ARFF.replace("integer [1,5]", "whole"), None, "a.arff:3: not valid .*type must be"),
+        ("a.arff", ARFF.replace(" b {", " 'a' {"), None, "a.arff:6: .*two attributes have this name"),
         ("a.arff", ARFF, None, "no rows"),
         ("a.csv", CSV, None, "--labels"),
         ("a.csv", CSV, "a,c", "no column 'c'"),
@@ -171,3 +173,34 @@ def test_published_files(shared):
     meka = read_rows(folder / "Music.arff.gz")
     assert (mulan.features.shape, meka.features.shape) == ((593, 72), (592, 71))
     assert mulan.schema.labels[0] == meka.schema.labels[0] == "amazed-suprised"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ARFF + "3\tblue\t1\t0\n4 'dark red' 0, 1\n",
+        ARFF + "3,blue,1,0 % it's 5%\n4,'dark red',0,1\n",
+        ARFF + "3,blue,1,0,{1}\n4,'dark red',0,1 {1.0} % weighted\n",
+        ARFF + "{0 3,2 1,3 0}, {1}\n{0 4,1 'dark red'}% sparse\n",
+        ARFF.replace("}\n", "} % a list\n").replace("a {0,1}", "a{ 0 1 }") + "3,blue,1,0\n4,'dark red',0,1\n",
+    ],
+)
+def test_arff_as_weka_allows_it(read, text):
+    assert content(read("a.arff", text)) == ([[3, 1, 0], [4, 0, 1]], [[1, 0], [0, 1]])
+
+
+def test_arff_weights_get_one_warning(read):
+    with pytest.warns(CrfdmWarning, match="a.arff:8: row weights are ignored") as caught:
+        rows = read("a.arff", ARFF + "3,blue,1,0,{5}\n4,blue,0,1,{2}\n")
+    assert (len(caught), content(rows)[1]) == (1, [[1, 0], [0, 1]])
+
+
+def test_arff_names_lose_their_escapes_and_match_a_model_that_kept_them(read, tmp_path):
+    (tmp_path / "labels.xml").write_text("""<labels><label name="Ada's % tag"/></labels>""")
+    text = "@relation r\n@attribute x real\n@attribute 'Ada\\'s % tag' {0,1}\n@data\n2,1\n"
+    rows = read("a.arff", text, labels=str(tmp_path / "labels.xml"))
+    assert rows.schema.labels == ("Ada's % tag",)
+    assert content(read("a.arff", text, like=rows.schema._replace(labels=("Ada\\'s % tag",)))) == (
+        [[2]],
+        [[1]],
+    )
