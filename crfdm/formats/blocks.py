@@ -10,8 +10,9 @@ from crfdm import limits
 from crfdm.errors import CrfdmError
 from crfdm.formats import treebank
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
+from crfdm.formats.fields import check_fields
 from crfdm.formats.scanning import Misfit, Positions, Rows, Syntax, Text, intern_spans, splice, split_rows
-from crfdm.formats.selection import ID, MISC, UPOS, conllu_label, plural_columns
+from crfdm.formats.selection import FEATS, ID, MISC, UPOS, conllu_label, plural_columns
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _BLANKS = re.compile(rb"[ \t]+")
@@ -128,10 +129,14 @@ class ParsedBlock:
         return [_BLANKS.sub(b"\t", lines[line].strip(b" \t")) for line in self._rows.lines.tolist()]
 
     def _check_columns(self, columns: Sequence[Column]) -> None:
+        syntax = self._raw.dialect.syntax
         for values, ids in columns:
             inside = not len(ids) or 0 <= ids.min() <= ids.max() < len(values)
             if len(ids) != self.corpus.token_count or not inside:
                 raise ValueError(f"a column needs a value for each of {self.corpus.token_count} tokens")
+            check_fields(
+                self.corpus, Column(values, ids), "\t" if syntax.tabs_only or syntax.width == 1 else " "
+            )
 
     def _spans(self, column: int) -> tuple[Positions, Positions]:
         return self._rows.starts[self._slots[column]], self._rows.ends[self._slots[column]]
@@ -192,9 +197,9 @@ class ParsedBlock:
         self, columns: Sequence[Column], names: Sequence[str]
     ) -> list[tuple[Positions, Positions, Column]]:
         label, labels, extras = int(self._label or 0), columns[0], columns[1:]
-        fields = {
-            label: labels if self._key is None else treebank.with_key(self._column(label), self._key, labels)
-        }
+        if self._key is not None:
+            labels = treebank.with_key(self._column(label), self._key, labels, sort=label == FEATS)
+        fields = {label: labels}
         for key, values in zip(treebank.extra_keys(names, len(extras)), extras, strict=True):
             fields[MISC] = treebank.with_key(fields.get(MISC) or self._column(MISC), key, values)
         return [(*self._spans(field), values) for field, values in fields.items()]

@@ -92,6 +92,11 @@ def _first_block(head: Chunk, name: str, request: Request) -> tuple[RawBlock, bo
     return RawBlock(dialect, head.line, head.data, start, skipped_lines), bool(rows)
 
 
+def opening_block(data: bytes, request: Request) -> RawBlock:
+    """Whole sentences in memory, read as the start of a file is."""
+    return _first_block(Chunk(1, data), "", request)[0]
+
+
 def empty_block(path: StrPath, request: Request) -> RawBlock:
     return RawBlock(_dialect_without_rows(source_name(path), request), 1, b"")
 

@@ -1,14 +1,17 @@
 """Text with its entities, and the ways to show it: JSON lines, HTML and a terminal."""
 
+import io
 import os
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TextIO
 
+from crfdm.formats.corpus import Corpus
 from crfdm.formats.html_page import PAGE_END, escape, mark, page_start
 from crfdm.formats.jsonl import json_line
 from crfdm.formats.terminal import printable
+from crfdm.formats.writing import write_columns
 
 PAGE_START = page_start(
     "Tagged text", "p { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2 }\n"
@@ -46,8 +49,9 @@ class TaggedText:
 
     def to_conll(self) -> str:
         """A token and its label on each row, and a blank line after each sentence."""
-        sentences = (zip(*sentence, strict=True) for sentence in zip(self.tokens, self.labels, strict=True))
-        return "".join("".join(f"{token}\t{label}\n" for token, label in rows) + "\n" for rows in sentences)
+        written = io.BytesIO()
+        write_columns(Corpus.from_sentences(self.tokens, self.labels), written)
+        return written.getvalue().decode()
 
 
 def entity_objects(entities: list[Entity]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """What sets CoNLL-U apart from other column files: lines that are not words, and `key=value` fields.
 
-The `conllu` library parses ids and pairs, once for each distinct value.
+The `conllu` library parses ids, once for each distinct value. It cuts a pair's value at a second `=`, so
+pairs are split here.
 """
 
 from collections.abc import Sequence
@@ -29,18 +30,23 @@ def word_flags(ids: Column) -> NDArray[np.int8]:
 
 def keyed_values(field: Column, key: str) -> Column:
     """The value of one key in a field such as `SpaceAfter=No|name=O`, or `_` where it is absent."""
-    from conllu.parser import parse_dict_value
-
-    found = Column.of((parse_dict_value(pairs) or {}).get(key) or "_" for pairs in field.values)
+    pairs = (dict(part.partition("=")[::2] for part in value.split("|")) for value in field.values)
+    found = Column.of(by_key.get(key) or "_" for by_key in pairs)
     return Column(found.values, found.ids[field.ids])
 
 
-def with_key(field: Column, key: str, values: Column) -> Column:
-    """The field with `key` set to each token's value, and its other pairs as they were written."""
+def with_key(field: Column, key: str, values: Column, *, sort: bool = False) -> Column:
+    """The field with `key` set to each token's value, or left out where that is `_`.
+
+    FEATS must `sort` its pairs, whatever their case. Otherwise they stay as they were written.
+    """
     count = max(len(values.values), 1)
     pairs, ids = np.unique(field.ids.astype(np.int64) * count + values.ids, return_inverse=True)
     return Column(
-        [_set_key(field.values[pair // count], key, values.values[pair % count]) for pair in pairs.tolist()],
+        [
+            _set_key(field.values[pair // count], key, values.values[pair % count], sort)
+            for pair in pairs.tolist()
+        ],
         ids.astype(np.int32),
     )
 
@@ -50,11 +56,12 @@ def extra_keys(names: Sequence[str], count: int) -> list[str]:
     return [*names, *(f"Extra{number + 1}" for number in range(len(names), count))][:count]
 
 
-def _set_key(pairs: str, key: str, value: str) -> str:
+def _set_key(pairs: str, key: str, value: str, sort: bool) -> str:
     if "|" in value:
         raise CrfdmError(f"{value!r} cannot be the value of {key}= in CoNLL-U, where | separates pairs")
     parts = [] if pairs == "_" else pairs.split("|")
     keys = [part.partition("=")[0] for part in parts]
-    if key not in keys:
-        return "|".join([*parts, f"{key}={value}"])
-    return "|".join(f"{key}={value}" if old == key else part for old, part in zip(keys, parts, strict=True))
+    parts = [part for old, part in zip(keys, parts, strict=True) if old != key]
+    if value != "_":
+        parts.insert([*keys, key].index(key), f"{key}={value}")
+    return "|".join(sorted(parts, key=str.lower) if sort else parts) or "_"

@@ -1,24 +1,23 @@
 """Write a corpus as a column file or as CoNLL-U, so that reading it back gives the same corpus."""
 
 import codecs
-import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import BinaryIO
 
 import numpy as np
 
 from crfdm.errors import CrfdmError
 from crfdm.formats import treebank
+from crfdm.formats.blocks import RawBlock
 from crfdm.formats.corpus import Column, Corpus
-from crfdm.formats.selection import CONLLU_FIELDS, FORM, ID, UPOS, conllu_label
+from crfdm.formats.cutting import opening_block
+from crfdm.formats.fields import check_fields
+from crfdm.formats.selection import CONLLU_FIELDS, FEATS, FORM, ID, UPOS, Request, conllu_label
 from crfdm.formats.source import codec_name
 
 _BATCH_SENTENCES = 2_000
-_UNFIT = {
-    "\t": re.compile(r"[\t\r\n\0]|^ | $|^$"),
-    " ": re.compile(r"[ \t\r\n\0]|^$"),
-}
+_AS_COLUMNS = Request("utf-8", None, None, False, "columns", None, None)
 
 
 def write_columns(
@@ -30,10 +29,8 @@ def write_columns(
     encoding: str = "utf-8",
 ) -> None:
     """Write a row a token: its observed columns, its label if it has one, and then `extra`."""
-    if separator not in _UNFIT:
-        raise CrfdmError(f"the separator is a tab or a space, not {separator!r}")
     labels = [] if corpus.label_column is None else [corpus.label_column]
-    _write_rows(corpus, [*corpus.columns, *labels, *extra], out, separator, encoding)
+    _write_rows(corpus, [*corpus.columns, *labels, *extra], out, separator, encoding, "columns")
 
 
 def write_conllu(
@@ -60,35 +57,41 @@ def write_conllu(
         if place == ID or place in places:
             raise CrfdmError(f"the field {CONLLU_FIELDS[place]} is taken; choose another --label-column")
         labels = corpus.label_column
-        fields[place] = labels if key is None else treebank.with_key(fields[place], key, labels)
-    _write_rows(corpus, fields, out, "\t", encoding)
+        if key is not None:
+            labels = treebank.with_key(fields[place], key, labels, sort=place == FEATS)
+        fields[place] = labels
+    _write_rows(corpus, fields, out, "\t", encoding, "conllu")
 
 
 def _write_rows(
-    corpus: Corpus, columns: Sequence[Column], out: BinaryIO, separator: str, encoding: str
+    corpus: Corpus, columns: Sequence[Column], out: BinaryIO, separator: str, encoding: str, format: str
 ) -> None:
+    """Nothing is written until all is known to read back."""
     codec = codec_name(encoding)
     for column in columns:
-        _check_fits(corpus, column, separator, codec)
-    encoder = codecs.getincrementalencoder(codec)("surrogateescape")
-    for first in range(0, len(corpus), _BATCH_SENTENCES):
-        offsets = corpus.offsets[first : first + _BATCH_SENTENCES + 1]
+        check_fields(corpus, column, separator, codec)
+    corpus_offsets, batches, dialect = np.unique(corpus.offsets), [], None
+    for first in range(0, len(corpus_offsets) - 1, _BATCH_SENTENCES):
+        offsets = corpus_offsets[first : first + _BATCH_SENTENCES + 1]
         cells = [Column(values, ids[offsets[0] : offsets[-1]]).strings() for values, ids in columns]
         rows = list(map(separator.join, zip(*cells, strict=True)))
         sentences = (rows[start:end] for start, end in pairwise((offsets - offsets[0]).tolist()))
-        out.write(encoder.encode("".join("\n".join(rows) + "\n\n" for rows in sentences if rows)))
-
-
-def _check_fits(corpus: Corpus, column: Column, separator: str, codec: str) -> None:
-    """Refuse, before anything is written, a value that would not be read back as one field."""
-    for value_id in np.unique(column.ids).tolist():
-        value = column.values[value_id]
+        batches.append("".join("\n".join(rows) + "\n\n" for rows in sentences).encode())
+        if format == "conllu":  # a row that starts with its word's number is nothing else
+            continue
         try:
-            value.encode(codec, "surrogateescape")
-        except UnicodeError:
-            problem = f"cannot be written in {codec}; choose another --encoding"
-        else:
-            if not _UNFIT[separator].search(value):
-                continue
-            problem = "cannot be a field, for it is empty or holds a separator; correct it"
-        raise CrfdmError(f"{value!r:.60} {problem}", *corpus.place(int(np.argmax(column.ids == value_id))))
+            block = RawBlock(dialect, 2, batches[-1]) if dialect else opening_block(batches[-1], _AS_COLUMNS)
+            dialect, back = block.dialect, [column.strings() for column in block.parse().corpus.columns]
+        except CrfdmError:
+            back = []
+        if back != cells:
+            pairs = zip_longest(zip(*cells, strict=True), zip(*back, strict=True))
+            row = next(row for row, (written, read) in enumerate(pairs) if written != read)
+            raise CrfdmError(
+                f"the row {rows[row]!r:.60} cannot be written, for it would be read back as a comment, "
+                "a header, a document marker or other columns; write JSON lines or CoNLL-U",
+                *corpus.place(int(offsets[0]) + row),
+            )
+    encoder = codecs.getincrementalencoder(codec)()
+    for batch in batches:
+        out.write(encoder.encode(batch.decode()))

@@ -108,3 +108,17 @@ def test_a_real_treebank_reads_as_the_conllu_library_reads_it(shared):
     corpus = read(path)
     assert corpus.tokens == [[word["form"] for word in sentence] for sentence in words]
     assert corpus.labels == [[word["upos"] for word in sentence] for sentence in words]
+
+
+def test_a_value_keeps_its_equals_signs(path):
+    assert read(path, label_column="misc:Gloss").labels[1] == ["a=b"]
+
+
+def test_feats_stay_sorted_and_an_absent_feature_is_left_out(tmp_path):
+    given = ["Number=Sing|NumType=Card", "Abbr=Yes|Case=Nom", "Case=Nom", "Tense=Past"]
+    rows = (f"{n}\tw\t_\t_\t_\t{feats}\t0\t_\t_\t_\n" for n, feats in enumerate(given, 1))
+    (tmp_path / "a.conllu").write_text("".join(rows))
+    block = next(stream(tmp_path / "a.conllu", label_column="feats:Case")).parse()
+    echo = block.render([Column.of(["Acc", "_", "_", "_"])]).decode()
+    expected = ["Case=Acc|Number=Sing|NumType=Card", "Abbr=Yes", "_", "Tense=Past"]
+    assert [row.split("\t")[5] for row in echo.splitlines()] == expected
