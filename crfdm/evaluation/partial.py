@@ -144,6 +144,10 @@ class _Readings:
         self.scheme, self.inner = scheme, inner
         self.choices = Choices(len(inner.states))
         self.any_state = self.choices.code([])
+        # Whether a state says all that its label says of the neighbours. Inner BIO does not show an end.
+        self.states_show_links = scheme.name not in PARTING_SCHEMES and {*scheme.roles} <= {
+            *inner.scheme.roles
+        }
         # The last row is that of kind -1, outside.
         self.state_of = np.full((len(inner.types) + 1, len(ROLES)), -1)
         self.state_of[inner.kind, inner.role] = np.arange(len(inner.states))
@@ -175,7 +179,7 @@ class _Readings:
         return possible.any(axis=1), possible.any(axis=0)
 
     def code_between(self, before: int, label: int, after: int) -> int:
-        if self.options[label] is self.anything and self.scheme.name not in PARTING_SCHEMES:
+        if self.options[label] is self.anything and self.states_show_links:
             return self.any_state  # The allowed paths narrow it, and the sets stay few.
         left, right = self.links(before, label)[1], self.links(label, after)[0]
         option, link_before, link_after = np.nonzero(left[:, :, None] & right[:, None, :])

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from crfdm import limits
 from crfdm.errors import warn
+from crfdm.evaluation.given_spans import read_spans, span_labels, with_spans
 from crfdm.evaluation.inner import LabelCodec
 from crfdm.evaluation.keeping import chunks_around
-from crfdm.evaluation.schemes import UNKNOWN, Chunks, write_chunks
+from crfdm.evaluation.schemes import UNKNOWN, Chunks, Scheme, write_chunks
 from crfdm.formats.corpus import Column, Corpus
 from crfdm.inference import chain
 from crfdm.inference.nbest import nbest
@@ -21,9 +22,13 @@ from crfdm.sequence.probabilities import LabelMarginals, chunk_confidence, tempe
 
 @dataclass(frozen=True)
 class Wanted:
-    """`entities` asks for the confidence of chunks, and `confidence` for that of outside tokens too."""
+    """`entities` asks for the confidence of chunks, and `confidence` for that of outside tokens too.
+
+    With `whole_spans`, the labels to keep are spans in IOB2, and none may grow.
+    """
 
     keep_labels: bool = False
+    whole_spans: bool = False
     min_confidence: float | None = None
     entities: bool = False
     confidence: bool = False
@@ -58,7 +63,11 @@ def decode(model: ChainModel, corpus: Corpus, wanted: Wanted) -> Decoding:
     codec, count = model.codec, wanted.nbest or 0
     label_marginals = LabelMarginals(codec) if wanted.marginals else None
     names = label_marginals.labels if label_marginals else []
-    known = codec.encode(corpus.required_labels(), corpus.offsets) if wanted.keep_labels else None
+    given, spans = corpus.required_labels() if wanted.keep_labels else None, None
+    if given is not None and wanted.whole_spans and codec.scheme is not None:
+        spans = read_spans(given)
+        given = span_labels(spans, corpus.offsets, codec.scheme, codec.types)
+    known = None if given is None else codec.encode(given, corpus.offsets)
     # Row 0 is the best path, and the ranked ones follow.
     states = np.zeros((1 + count, corpus.token_count), np.int32)
     confidence = np.ones(states.shape)
@@ -87,10 +96,15 @@ def decode(model: ChainModel, corpus: Corpus, wanted: Wanted) -> Decoding:
         Labelling(codec.decode(path, corpus.offsets), codec.chunks(path, corpus.offsets), sure)
         for path, sure in zip(states, confidence, strict=True)
     )
+    kept = np.zeros(corpus.token_count, bool)
+    if spans is not None and codec.scheme is not None:
+        best, kept = _with_spans(best, spans, corpus, codec.scheme), spans.kind >= 0
+    elif given is not None:
+        kept = _has_one_label(given, codec)
     if wanted.min_confidence:
-        best = _without_doubtful(best, codec, corpus, wanted.min_confidence)
-    if wanted.keep_labels:
-        best = _with_known(best, corpus, codec)
+        best = _without_doubtful(best, codec, corpus, wanted.min_confidence, kept)
+    if given is not None and spans is None:
+        best = _with_known(best, corpus, codec, kept)
     return Decoding(best, names, marginals, ranked, probabilities)
 
 
@@ -104,23 +118,39 @@ def _forbid_others(scores: chain.ChainScores, states: NDArray[np.int32], choices
     scores.unary[:, : choices.shape[1]][~allowed] = -np.inf
 
 
-def _without_doubtful(path: Labelling, codec: LabelCodec, corpus: Corpus, least: float) -> Labelling:
-    """Doubtful chunks become outside, or unknown where the labels have no outside."""
+def _without_doubtful(
+    path: Labelling, codec: LabelCodec, corpus: Corpus, least: float, kept: NDArray[np.bool_]
+) -> Labelling:
+    """Doubtful chunks that hold no `kept` token become outside, or unknown where there is no outside."""
     types, kind, begins, ends = path.chunks
-    dropped = (path.confidence < least) & (kind >= 0)
+    number, inside = np.cumsum(begins), kind >= 0
+    dropped = (path.confidence < least) & inside & ~np.isin(number, number[kept & inside])
     chunks = Chunks(types, np.where(dropped, np.int32(-1), kind), begins & ~dropped, ends & ~dropped)
     if codec.scheme is None or codec.scheme.outside is None:
         return Labelling(replaced(path.labels, dropped, UNKNOWN), chunks, path.confidence)
     return Labelling(write_chunks(chunks, corpus.offsets, codec.scheme), chunks, path.confidence)
 
 
-def _with_known(path: Labelling, corpus: Corpus, codec: LabelCodec) -> Labelling:
-    """A given label stays, even if the model has never seen it, unless that would be ill-formed."""
-    given, classes = corpus.required_labels(), set(codec.states)
+def _with_spans(path: Labelling, spans: Chunks, corpus: Corpus, scheme: Scheme) -> Labelling:
+    """A given span is certain, but for a choice of types."""
+    chunks = with_spans(path.chunks, spans)
+    certain = np.array([*("|" not in kind for kind in spans.types), False])[spans.kind]
+    return Labelling(
+        write_chunks(chunks, corpus.offsets, scheme), chunks, np.where(certain, 1, path.confidence)
+    )
+
+
+def _has_one_label(given: Column, codec: LabelCodec) -> NDArray[np.bool_]:
+    classes = set(codec.states)
     is_one = [
         label in classes or "=" in label or not (label == UNKNOWN or "|" in label) for label in given.values
     ]
-    kept = np.array(is_one, bool)[given.ids]
+    return np.array(is_one, bool)[given.ids]
+
+
+def _with_known(path: Labelling, corpus: Corpus, codec: LabelCodec, kept: NDArray[np.bool_]) -> Labelling:
+    """A given label stays, even if the model has never seen it, unless that would be ill-formed."""
+    given, classes = corpus.required_labels(), set(codec.states)
     labels = _either(kept, given, path.labels)
     if codec.scheme is None:
         shown = kept | (path.chunks.kind >= 0)

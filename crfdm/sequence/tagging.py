@@ -61,22 +61,23 @@ class TaggingJob:
         if isinstance(block, RawBlock):
             parsed = block.parse()
             if self.format != "conll":
-                return self._show(Tokenized.of(parsed.corpus), [])
-            columns = self._columns(parsed.corpus)
+                return self._show(Tokenized.of(parsed.corpus), [], self.wanted)
+            columns = self._columns(parsed.corpus, self.wanted)
             return parsed.render([column for _, column in columns], names=[name for name, _ in columns[1:]])
         text, records = block.parse(self._tokenizer, labeled=self.wanted.keep_labels)
+        wanted = replace(self.wanted, whole_spans=not any("tags" in record for record in records))
         if self.format != "conll":
-            return self._show(text, records)
-        written, extra = io.BytesIO(), [column for _, column in self._columns(text.corpus)]
+            return self._show(text, records, wanted)
+        written, extra = io.BytesIO(), [column for _, column in self._columns(text.corpus, wanted)]
         as_typed = (Column.of(text.surface()), *text.corpus.columns[1:])
         write_columns(replace(text.corpus, columns=as_typed, label_column=None), written, extra=extra)
         return written.getvalue()
 
-    def _columns(self, corpus: Corpus) -> list[tuple[str, Column]]:
+    def _columns(self, corpus: Corpus, wanted: Wanted) -> list[tuple[str, Column]]:
         """The fields to append to each row, with the keys that they take in CoNLL-U's MISC."""
         seen = with_predictions(corpus, self.models[:-1])
         labels = list(seen.columns[len(corpus.columns) :])
-        decoding = decode(self.models[-1], seen, self.wanted)
+        decoding = decode(self.models[-1], seen, wanted)
         named = [(f"Label{n}", column) for n, column in enumerate([*labels, decoding.best.labels], 1)]
         return named + self._details(decoding, corpus)
 
@@ -90,9 +91,9 @@ class TaggingJob:
             columns.append((f"Probability{rank + 1}", _figures(np.nan_to_num(probability))))
         return columns
 
-    def _show(self, text: Tokenized, records: list[dict[str, Any]]) -> bytes:
+    def _show(self, text: Tokenized, records: list[dict[str, Any]], wanted: Wanted) -> bytes:
         seen = with_predictions(text.corpus, self.models[:-1])
-        decoding = decode(self.models[-1], seen, replace(self.wanted, entities=True, confidence=False))
+        decoding = decode(self.models[-1], seen, replace(wanted, entities=True, confidence=False))
         if self.format == "jsonl":
             objects = json_objects(text, decoding)
             if records:

@@ -1,8 +1,9 @@
 """Probabilities in the user's labels, against enumeration of every path, under each pair of schemes."""
 
+import json
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
@@ -11,7 +12,10 @@ import crfdm
 from crfdm.evaluation.schemes import ill_formed
 from crfdm.formats.corpus import Corpus
 from crfdm.formats.tagged_text import TaggedText
+from crfdm.formats.text_blocks import TextBlock
+from crfdm.sequence.decoding import Wanted, decode
 from crfdm.sequence.tagger import Tagger, model_of
+from crfdm.sequence.tagging import TaggingJob
 
 WORDS = [["a", "b", "c", "d", "e", "f"], ["b", "a", "a"]]
 SPELLINGS = {
@@ -139,3 +143,30 @@ def test_kept_labels_of_any_type_give_well_formed_output_and_stay_if_they_can(ta
     sound = [row for row, bad in zip(given, flawed(given), strict=True) if not bad and "?" not in row]
     for partial, whole in zip(given, found, strict=True):
         assert agrees(partial, whole) or not any(agrees(partial, row) for row in sound), (partial, whole)
+
+
+@pytest.mark.parametrize("least", [None, 0.99])
+def test_a_given_span_comes_back_as_given(tagger, paths, least):
+    if model_of(tagger).codec.scheme is None:
+        pytest.skip("plain classes have no spans")
+    job = TaggingJob((model_of(tagger),), Wanted(keep_labels=True, min_confidence=least), "jsonl")
+    for (first, end), kind in product(combinations(range(len(SENTENCE) + 1), 2), ["X", "Y", "NEW"]):
+        record = {"text": " ".join(SENTENCE), "label": [[2 * first, 2 * end - 1, kind]]}
+        entities = json.loads(job(TextBlock("a", 1, json.dumps(record).encode(), True)))["entities"]
+        found = {(e["start"] // 2, (e["end"] + 1) // 2, e["label"]): e["confidence"] for e in entities}
+        assert found[first, end, kind] == 1
+        if least is None and kind != "NEW" and model_of(tagger).codec.scheme.name in ("IOB2", "IOBES"):
+            assert list(found) == next(spans for _, _, spans in paths if (first, end, kind) in spans)
+
+
+def test_the_least_confidence_changes_no_chunk_that_holds_a_kept_label(tagger, paths):
+    label = next(label for label in paths[0][1] if label != "O")
+    corpus = Corpus.from_sentences([SENTENCE], [[label, "?", "?", "?"]])
+    free, strict = (
+        decode(model_of(tagger), corpus, Wanted(keep_labels=True, entities=True, min_confidence=least)).best
+        for least in (None, 1)
+    )
+    assert (strict.chunks.spans()[1][0], strict.confidence[0]) == (
+        free.chunks.spans()[1][0],
+        free.confidence[0],
+    )
