@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle
 from operator import call
 from typing import Any
 
@@ -33,29 +34,43 @@ class Residents:
     """Functions, with the data that they hold, sent to the workers once and then called by number.
 
     Dask reruns the tasks of a worker that dies, but cannot remake what was sent to it. That is sent again.
+
+    With `everywhere`, each worker gets every function, and calls go round the workers' threads. The copies
+    are sent one by one, since Dask's memory manager drops all but one replica of a broadcast.
     """
 
     def __init__(
         self, client: Any, functions: Sequence[Callable[[Any], Any]], *, everywhere: bool = False
     ) -> None:
-        self._client, self._functions, self._everywhere = client, functions, everywhere
-        self._remote = self._send(list(functions))
+        self._client, self._functions = client, functions
+        self._await_worker()
+        threads = client.nthreads() if everywhere else {None: 1}
+        # Copy c of function n is _remote[c * len(functions) + n].
+        self._remote = [remote for worker in threads for remote in self._send(list(functions), worker)]
+        self._turns = cycle([copy for copy, count in enumerate(threads.values()) for _ in range(count)])
 
-    def _send(self, functions: list[Callable[[Any], Any]]) -> list[Any]:
+    def _await_worker(self) -> None:
         try:
             self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError as error:
             raise CrfdmError(
                 "the Dask cluster has no workers; start some with: dask worker ADDRESS"
             ) from error
-        return list(self._client.scatter(functions, broadcast=self._everywhere, hash=False))
+
+    def _send(self, functions: list[Callable[[Any], Any]], worker: str | None = None) -> list[Any]:
+        if worker is not None:
+            with suppress(OSError):  # it has left, so another takes its share
+                return list(self._client.scatter(functions, workers=[worker], hash=False))
+        self._await_worker()
+        return list(self._client.scatter(functions, hash=False))
 
     def start(self, number: int, argument: Any) -> Callable[[], Any]:
         """Start functions[number](argument), and return a function that waits for the result."""
         killed = import_extra("distributed", "dask").KilledWorker
+        place = next(self._turns) * len(self._functions) + number
 
         def submit() -> tuple[Any, Any]:
-            remote = self._remote[number]
+            remote = self._remote[place]
             try:
                 return remote, self._client.submit(call, remote, argument, pure=False)
             except CancelledError:  # known to be lost already
@@ -69,8 +84,8 @@ class Residents:
                 try:
                     return task.result()
                 except (CancelledError, killed):
-                    if self._remote[number] is remote:
-                        self._remote[number] = self._send([self._functions[number]])[0]
+                    if self._remote[place] is remote:
+                        self._remote[place] = self._send([self._functions[number]])[0]
                     remote, task = submit()
             raise CrfdmError(
                 f"the cluster lost the same work {_ATTEMPTS} times; check the workers' memory and logs"

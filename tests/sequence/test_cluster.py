@@ -1,13 +1,14 @@
 import itertools
 import os
 import signal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import crfdm
-from crfdm.compiled.cluster import cluster_map
+from crfdm.compiled.cluster import Residents, cluster_map
 from crfdm.features.template_files import load_template
 from crfdm.learning.cluster import on_cluster
 from crfdm.learning.problem import Settings
@@ -77,3 +78,13 @@ def test_tagging_takes_an_address_or_a_client(client, corpus, cli, tmp_path):
 def test_sgd_refuses_a_scheduler(client, corpus):
     with pytest.raises(crfdm.CrfdmError, match="lbfgs"):
         crfdm.train(corpus, scheduler=client)
+
+
+def test_each_worker_keeps_its_copy_when_the_memory_manager_runs(client):
+    client.wait_for_workers(2)
+    residents = Residents(client, [partial(abs)], everywhere=True)
+    keys = {remote.key for remote in residents._remote}
+    client.amm.run_once()
+    assert [residents.start(0, -n)() for n in range(4)] == [0, 1, 2, 3]
+    assert [len(keys.intersection(held)) for held in client.has_what().values()] == [1, 1]
+    assert len(keys) == 2  # the manager drops only a key's further replicas
