@@ -9,6 +9,7 @@ TEMPLATE_LINES = 10_000
 TEMPLATE_ROW = 1_000
 WEIGHTS = 2**31
 PATHS = 10_000
+PATH_LABELS = 2**27  # paths times tokens, in one call
 FEATURES = 2**26  # of a LIBSVM file or a multi-label model
 MULTILABEL_LABELS = 1_000
 MULTILABEL_CELLS = 2**28  # numbers in any one table that multi-label training holds

@@ -6,6 +6,8 @@ While the format stays, only labels change: comments and other columns are kept.
 import argparse
 import sys
 
+from crfdm.cli.guard import InputFile, output_file
+
 EXAMPLES = """\
   crfdm convert train.conll --scheme BILOU -o train.bilou
   crfdm convert export.jsonl -o train.conll
@@ -17,8 +19,14 @@ EXAMPLES = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", nargs="?", default="-", metavar="FILE", help="standard input by default")
-    add("-o", "--output", metavar="FILE", help="standard output by default; it may be the input")
+    add("file", type=InputFile, nargs="?", default="-", metavar="FILE", help="standard input by default")
+    add(
+        "-o",
+        "--output",
+        type=output_file(streams=True, may_replace="file"),
+        metavar="FILE",
+        help="standard output by default; it may be the input",
+    )
     add(
         "--format", choices=("conll", "conllu", "jsonl"), help="default: by the output's name, or the input's"
     )
@@ -39,13 +47,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from crfdm.evaluation.rewriting import LabelledFile, format_by_name
-    from crfdm.formats.atomic import check_writable
     from crfdm.formats.sink import open_output
     from crfdm.formats.terminal import printable
     from crfdm.progress import log
 
-    if arguments.output:
-        check_writable(arguments.output)
     file = LabelledFile(
         arguments.file,
         encoding=arguments.encoding,

@@ -1,12 +1,17 @@
 """Train a CRF++ model, with the flags, log and model files of CRF++'s crf_learn."""
 
 import argparse
+import sys
 import time
+from collections.abc import Callable
 from functools import partial
 
 from crfdm.cli.crfpp_manners import adopt_manners, count, positive
-from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import atomic_write, check_writable
+from crfdm.cli.guard import InputFile, OutputFile, guarding
+from crfdm.cli.saving import save_or_rescue
+from crfdm.cli.streams import print_log
+from crfdm.errors import CrfdmError, StrPath
+from crfdm.formats.atomic import atomic_write
 
 EXAMPLES = """\
   crfdm crf_learn -f 3 -c 4 template train.data model
@@ -70,14 +75,17 @@ def run(arguments: argparse.Namespace) -> None:
     if len(arguments.files) != (2 if arguments.convert else 3):
         arguments.show_help()
         return
+    *inputs, output = arguments.files
+    files = argparse.Namespace(inputs=list(map(InputFile, inputs)), binary=OutputFile(output))
+    files.text = OutputFile(f"{output}.txt") if arguments.textmodel and not arguments.convert else None
+    with guarding(files):
+        _make_model(arguments, files)
+
+
+def _make_model(arguments: argparse.Namespace, files: argparse.Namespace) -> None:
     from crfdm.formats.crfpp import read_crfpp, write_binary, write_text
 
-    *inputs, output = arguments.files
-    writers = {output: write_binary}
-    if arguments.textmodel and not arguments.convert:
-        writers[f"{output}.txt"] = write_text
-    for path in writers:
-        check_writable(path, inputs)
+    inputs, report = files.inputs, partial(print_log, stream=sys.stdout)
     started = time.perf_counter()
     if arguments.convert:
         model = read_crfpp(inputs[0])
@@ -97,9 +105,14 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.shrinking_size,
         )
         template = read_template(inputs[0])
-        model = learn(read(inputs[1], format="crfpp"), template, options, partial(print, flush=True), started)
-    for path, write in writers.items():
+        model = learn(read(inputs[1], format="crfpp"), template, options, report, started)
+
+    def save(write: Callable[..., None], path: StrPath) -> None:
         with atomic_write(path) as stream:
             write(model, stream)
+
+    save_or_rescue(partial(save, write_binary), files.binary)
+    if files.text:
+        save_or_rescue(partial(save, write_text), files.text)
     if not arguments.convert:
-        print(f"\nDone!{time.perf_counter() - started:.2f} s\n")
+        report(f"\nDone!{time.perf_counter() - started:.2f} s\n")

@@ -5,8 +5,8 @@ import sys
 
 from crfdm import limits
 from crfdm.cli.crfpp_manners import adopt_manners, count, positive
+from crfdm.cli.guard import InputFile, output_file
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import check_writable
 from crfdm.formats.sink import open_output
 from crfdm.formats.terminal import printable
 
@@ -18,8 +18,15 @@ EXAMPLES = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="*", metavar="FILE", help="default: standard input")
-    add("-m", "--model", required=True, metavar="MODEL", help="a binary or text CRF++ model")
+    add(
+        "files",
+        type=InputFile,
+        nargs="*",
+        default=[InputFile("-")],
+        metavar="FILE",
+        help="default: standard input",
+    )
+    add("-m", "--model", type=InputFile, required=True, metavar="MODEL", help="a binary or text CRF++ model")
     add(
         "-v",
         "--verbose",
@@ -30,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("-n", "--nbest", type=count, default=0, metavar="N", help="print each sentence's N best paths")
     add("-c", "--cost-factor", type=positive, default=1.0, metavar="C", help="multiply all scores by this")
-    add("-o", "--output", metavar="FILE", help="default: standard output")
+    add("-o", "--output", type=output_file(streams=True), metavar="FILE", help="default: standard output")
     adopt_manners(parser, "--version")
 
 
@@ -43,8 +50,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.nbest > limits.PATHS:
         raise CrfdmError(f"-n is limited to {limits.PATHS:,} paths")
     paths = [path for path in arguments.files if path != "-"] or ["-"]
-    if arguments.output not in (None, "-"):
-        check_writable(arguments.output, [arguments.model, *paths])
     tagger = CrfppTagger(
         arguments.model, verbose=arguments.verbose, paths=arguments.nbest, cost_factor=arguments.cost_factor
     )

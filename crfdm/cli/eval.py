@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
+from crfdm.cli.guard import InputFile, OutputFile
 from crfdm.errors import CrfdmError
 
 if TYPE_CHECKING:
@@ -28,21 +29,45 @@ EXAMPLES = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", nargs="?", default="-", metavar="TAGGED|GOLD", help="standard input by default")
-    add("predicted", nargs="?", metavar="PREDICTED", help="the predictions, if they are in a second file")
-    add("-m", "--model", help="predict with this model")
+    add(
+        "file",
+        type=InputFile,
+        nargs="?",
+        default="-",
+        metavar="TAGGED|GOLD",
+        help="standard input by default",
+    )
+    add(
+        "predicted",
+        type=InputFile,
+        nargs="?",
+        metavar="PREDICTED",
+        help="the predictions, if they are in a second file",
+    )
+    add("-m", "--model", type=InputFile, help="predict with this model")
     add("--strict", action="store_true", help="drop ill-formed chunks, where conlleval would mend them")
     add("--json", action="store_true", help="print one JSON object, with scores from 0 to 1")
     add("--errors", action="store_true", help="list every mistake in context")
-    add("--html", metavar="FILE", help="also write a page with a confusion matrix and the mistakes")
+    add(
+        "--html",
+        type=OutputFile,
+        metavar="FILE",
+        help="also write a page with a confusion matrix and the mistakes",
+    )
     add(
         "--train",
+        type=InputFile,
         metavar="FILE",
         action="append",
         default=[],
         help="score entities seen and unseen in this file apart",
     )
-    add("--against", metavar="OTHER", help="test the difference from another model or file of predictions")
+    add(
+        "--against",
+        type=InputFile,
+        metavar="OTHER",
+        help="test the difference from another model or file of predictions",
+    )
     add("--predicted-column", metavar="N", type=int, help="default: the last")
     add_reading_flags(parser)
     add_encoder_flags(parser)
@@ -52,13 +77,10 @@ def run(arguments: argparse.Namespace) -> None:
     from crfdm.evaluation.page import report_page
     from crfdm.evaluation.pairing import paired
     from crfdm.evaluation.report import Report
-    from crfdm.formats.atomic import atomic_write, check_writable
+    from crfdm.formats.atomic import atomic_write
     from crfdm.formats.corpus import Corpus
     from crfdm.formats.source import source_name
 
-    if arguments.html:
-        inputs = [arguments.file, arguments.predicted, arguments.model, arguments.against, *arguments.train]
-        check_writable(arguments.html, inputs)
     model = _load(arguments.model, arguments) if arguments.model else None
     gold, predicted = _sides(arguments, model)
     systems = [predicted, _other(arguments, gold)] if arguments.against else [predicted]

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
+from crfdm.cli.guard import InputFile, output_file
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import check_writable
 from crfdm.formats.sink import open_output
 
 EXAMPLES = """\
@@ -15,8 +15,14 @@ EXAMPLES = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a crfdm or CRF++ model")
-    add("-o", "--output", metavar="FILE", help="default: standard output, unless that is a terminal")
+    add("model", type=InputFile, metavar="MODEL", help="a crfdm or CRF++ model")
+    add(
+        "-o",
+        "--output",
+        type=output_file(streams=True),
+        metavar="FILE",
+        help="default: standard output, unless that is a terminal",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -25,9 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     from crfdm.sequence.storage import load_model
 
     path, output = arguments.model, arguments.output
-    if output not in (None, "-"):
-        check_writable(output, [path])
-    elif sys.stdout.isatty():
+    if output in (None, "-") and sys.stdout.isatty():
         raise CrfdmError("a model has a line for each weight; name a file with -o")
     model = read_crfpp(path) if is_crfpp(path) else to_crfpp(load_model(path))
     with open_output(output) as stream:

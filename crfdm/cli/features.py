@@ -4,10 +4,13 @@ import argparse
 import shutil
 from collections.abc import Iterator
 
+from crfdm.checks import check_range
 from crfdm.cli.flags import add_reading_flags, reading_options
+from crfdm.cli.guard import InputFile
 from crfdm.errors import CrfdmError
 from crfdm.formats.table import format_table
 from crfdm.formats.terminal import printable
+from crfdm.wording import counted
 
 EXAMPLES = """\
   crfdm features train.conll
@@ -18,8 +21,15 @@ EXAMPLES = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="labelled text; - is standard input")
-    add("-t", "--template", default="ner", metavar="NAME|FILE", help="as for train (default: ner)")
+    add("file", type=InputFile, metavar="FILE", help="labelled text; - is standard input")
+    add(
+        "-t",
+        "--template",
+        type=InputFile,
+        default="ner",
+        metavar="NAME|FILE",
+        help="as for train (default: ner)",
+    )
     add("-f", "--min-count", type=int, default=1, metavar="N", help="count only features seen this often")
     add("--inner", choices=("bioes", "bio", "none"), default="bioes", help="as for train")
     add = parser.add_mutually_exclusive_group().add_argument
@@ -32,7 +42,6 @@ def run(arguments: argparse.Namespace) -> None:
     from crfdm.evaluation.inner import LabelCodec
     from crfdm.evaluation.pairing import require_sentences
     from crfdm.formats.reading import read
-    from crfdm.learning.problem import check_range
     from crfdm.sequence.explanation import find_token
     from crfdm.sequence.preview import line_costs, token_features
     from crfdm.sequence.training import template_for
@@ -62,7 +71,8 @@ def run(arguments: argparse.Namespace) -> None:
     table = [[str(cost.line.number), cost.line.text, *cells(*cost[1:])] for cost in costs]
     table.append(["", "total", *cells(all_features, all_weights, all_bytes)])
     print(
-        f"\nCost on {len(corpus):,} sentences and {states:,} states, before training drops idle features:\n"
+        f"\nCost on {counted(len(corpus), 'sentence')} and {counted(states, 'state')}, "
+        "before training drops idle features:\n"
     )
     print(format_table([["line", "template", "features", "weights", "share", "MB"], *table], left=(1,)))
 

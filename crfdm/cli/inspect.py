@@ -2,13 +2,17 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from crfdm.checks import check_range
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
+from crfdm.cli.guard import InputFile
 from crfdm.errors import CrfdmError
 from crfdm.formats.table import format_table
 from crfdm.formats.terminal import printable
+from crfdm.wording import listed
 
 if TYPE_CHECKING:
     from crfdm.formats.corpus import Corpus
@@ -29,8 +33,8 @@ _CONTEXT_TOKENS = 3
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL")
-    add("file", nargs="?", metavar="FILE", help="the text that --line or --token points into")
+    add("model", type=InputFile, metavar="MODEL")
+    add("file", type=InputFile, nargs="?", metavar="FILE", help="the text that --line or --token points into")
     add("--top", type=int, default=10, metavar="N", help="the length of each list (default: 10)")
     add("--label", action="append", metavar="NAME", help="list only this type's or class's features")
     add("--template", action="store_true", help="only print the model's template")
@@ -47,7 +51,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.learning.problem import check_range
     from crfdm.sequence.explanation import explain
     from crfdm.sequence.storage import load_model
 
@@ -56,7 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.model, encoding=arguments.encoding, encoder=arguments.encoder, device=arguments.device
     )
     if arguments.template:
-        print(printable("\n".join(line.text for line in model.featurizer.template.lines)))
+        lines = "".join(f"{printable(line.text)}\n" for line in model.featurizer.template.lines)
+        sys.stdout.buffer.write(lines.encode())  # A template is data, so it is UTF-8 whatever the locale.
     elif all(getattr(arguments, name) is None for name in ("file", "text", "token", "line", "versus")):
         overview = _overview(model, arguments)
         print(
@@ -90,7 +94,7 @@ def _overview(model: "ChainModel", arguments: argparse.Namespace) -> dict[str, A
 
 
 def _paragraphs(overview: dict[str, Any], model: "ChainModel", top: int) -> Iterator[str]:
-    def listed(rows: list[dict[str, Any]]) -> str:
+    def tabled(rows: list[dict[str, Any]]) -> str:
         cells = [[f"  {weight:+.2f}", *names] for weight, *names in map(dict.values, rows)]
         return format_table(cells, left=(1, 2))
 
@@ -103,17 +107,17 @@ def _paragraphs(overview: dict[str, Any], model: "ChainModel", top: int) -> Iter
         matrix = format_table([["", *states], *rows])
         yield f"Transitions, from a row to a column; a dot is forbidden\n{matrix}"
     else:
-        yield f"The most favoured transitions\n{listed(steps[:top])}"
-        yield f"The least favoured that are allowed\n{listed(steps[: -top - 1 : -1])}"
+        yield f"The most favoured transitions\n{tabled(steps[:top])}"
+        yield f"The least favoured that are allowed\n{tabled(steps[: -top - 1 : -1])}"
     for name, rows in overview["features"].items():
-        yield f"Strongest features of {printable(name)}\n{listed(rows)}"
+        yield f"Strongest features of {printable(name)}\n{tabled(rows)}"
 
 
 def _spelt(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} {_spelt(part)}" for name, part in value.items())
     if isinstance(value, list | tuple):
-        return " ".join(map(_spelt, value))
+        return listed(map(_spelt, value))
     return format(value, {int: ",", float: ".4g"}.get(type(value), ""))
 
 

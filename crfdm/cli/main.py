@@ -3,15 +3,13 @@
 import argparse
 import gc
 import importlib
-import logging
-import os
 import sys
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
+from crfdm.cli.guard import guarding
+from crfdm.cli.signals import stop_on_signals, stopped_status, was_stopped
+from crfdm.cli.streams import standard_streams
 from crfdm.errors import CrfdmError
-from crfdm.formats.terminal import printable
 from crfdm.progress import log
 from crfdm.version import __version__
 
@@ -69,56 +67,45 @@ def _top_parser() -> argparse.ArgumentParser:
     return parser
 
 
-class _StderrHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        # A progress bar may be on this line; it is drawn again at its next step.
-        erase = "\r\x1b[K" if sys.stderr.isatty() else ""
-        print(erase + printable(record.getMessage()), file=sys.stderr)
-
-
-@contextmanager
-def _messages_on_stderr() -> Iterator[None]:
-    handler, level = _StderrHandler(), log.level
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: log.warning("warning: %s", message)
-            yield
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
-    parser = command_parser(_top_parser().parse_args(words[:1] or ["--help"]).command)
-    has_subcommands = words[0] == "multilabel"
-    arguments = (parser.parse_args if has_subcommands else parser.parse_intermixed_args)(words[1:])
-    with _messages_on_stderr():
+    with standard_streams():
+        arguments = argparse.Namespace()
         try:
-            status = arguments.run(arguments) or 0
+            arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+            with guarding(arguments):
+                status = arguments.run(arguments) or 0
             sys.stdout.flush()
             return status
-        except BrokenPipeError:
-            # The reader has gone. Python would flush once more at exit, and complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # The reader has gone.
             return 141
         except KeyboardInterrupt:
-            return 130
+            return stopped_status()
         except CrfdmError as error:
             log.error("error: %s", error)
         except OSError as error:
             log.error("error: %s", f"{error.filename}: {error.strerror}" if error.filename else error)
         except MemoryError as error:
             log.error("error: out of memory. %s", error)
-        return getattr(arguments, "error_status", 1)
+        except Exception:
+            if not was_stopped():
+                raise
+        return stopped_status() if was_stopped() else getattr(arguments, "error_status", 1)
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = command_parser(_top_parser().parse_args(words[:1] or ["--help"]).command)
+    has_subcommands = words[0] == "multilabel"
+    return (parser.parse_args if has_subcommands else parser.parse_intermixed_args)(words[1:])
 
 
 def console() -> None:
     """The `crfdm` program. Importing numba makes many objects and no garbage, so it collects seldom."""
     gc.set_threshold(200_000)
-    status = main()
+    stop_on_signals()
+    try:
+        status = main()
+    except KeyboardInterrupt:
+        status = stopped_status()
     gc.freeze()
     sys.exit(status)

@@ -8,10 +8,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crfdm.cli.guard import InputFile, OutputFile
+from crfdm.cli.saving import save_or_rescue
 from crfdm.errors import CrfdmError, import_extra, warn
-from crfdm.formats.atomic import atomic_write, check_writable
+from crfdm.formats.atomic import atomic_write
 from crfdm.formats.terminal import printable
 from crfdm.progress import log
+from crfdm.wording import counted, listed
 
 if TYPE_CHECKING:
     from crfdm.formats.multilabel import Rows
@@ -33,9 +36,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     def action(name: str, summary: str, function: Any) -> argparse.ArgumentParser:
         own = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         own.set_defaults(action=function)
-        own.add_argument("file", metavar="FILE", help="perhaps compressed; - is standard input")
+        own.add_argument(
+            "file", type=InputFile, metavar="FILE", help="perhaps compressed; - is standard input"
+        )
         if name != "train":
-            own.add_argument("-m", "--model", required=True, help="a model from `crfdm multilabel train`")
+            own.add_argument(
+                "-m", "--model", type=InputFile, required=True, help="a model from `crfdm multilabel train`"
+            )
         own.add_argument(
             "--format", choices=["arff", "csv", "libsvm"], help="default: by the extension, else libsvm"
         )
@@ -52,15 +59,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _configure_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    add("-o", "--output", type=OutputFile, required=True, metavar="MODEL", help="the model file to write")
     add(
         "--labels",
+        type=InputFile,
         metavar="XML|N|NAMES",
         help="the label columns: a Mulan XML file, how many end the row, or their names with commas between",
     )
-    add("--unlabeled", metavar="FILE", help="more rows to learn from; any labels in it are ignored")
-    add("--dev", metavar="FILE", help="rows that choose settings and thresholds (default: cross-validation)")
-    add("--constraints", metavar="FILE", help="a TOML file of rules about the labels")
+    add(
+        "--unlabeled",
+        type=InputFile,
+        metavar="FILE",
+        help="more rows to learn from; any labels in it are ignored",
+    )
+    add(
+        "--dev",
+        type=InputFile,
+        metavar="FILE",
+        help="rows that choose settings and thresholds (default: cross-validation)",
+    )
+    add("--constraints", type=InputFile, metavar="FILE", help="a TOML file of rules about the labels")
     add(
         "--metric",
         choices=["micro_f1", "macro_f1"],
@@ -80,7 +98,12 @@ def _configure_train(parser: argparse.ArgumentParser) -> None:
     )
     add("-C", type=float, help="inverse strength of the penalty (default: tuned)")
     add("--seed", type=int, dest="random_state", metavar="N", help="default: 0")
-    add("--plot", metavar="IMAGE", help="draw each round's held-out score into a .png, .svg or .pdf file")
+    add(
+        "--plot",
+        type=OutputFile,
+        metavar="IMAGE",
+        help="draw each round's held-out score into a .png, .svg or .pdf file",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -100,7 +123,6 @@ def _train(arguments: argparse.Namespace) -> None:
     from crfdm.estimators.multilabel import MultiLabelCRF
     from crfdm.formats.constraints import as_rules
 
-    check_writable(arguments.output)
     figure = _new_figure(arguments.plot) if arguments.plot else None
     if not 0 <= (arguments.random_state or 0) < 2**32:
         raise CrfdmError("--seed must be from 0 to 4294967295")
@@ -118,15 +140,16 @@ def _train(arguments: argparse.Namespace) -> None:
     if arguments.dev:
         more["X_dev"] = dev = _read(arguments, arguments.dev, like=schema)
         dev_labels = dev.truths[:, : len(schema.labels)]
-    shown = ", ".join(schema.labels[:8]) + (", ..." if len(schema.labels) > 8 else "")
-    log.info("%d rows, %d features, %d labels: %s", len(rows.truths), schema.width, len(schema.labels), shown)
+    shown = listed(schema.labels[:8]) + (", ..." if len(schema.labels) > 8 else "")
+    sizes = {"row": len(rows.truths), "feature": schema.width, "label": len(schema.labels)}
+    log.info("%s: %s", ", ".join(counted(count, noun) for noun, count in sizes.items()), shown)
     matrices = {name: part.at_width(schema.width) for name, part in more.items()}
     estimator.fit(
         rows.at_width(schema.width), rows.truths, Y_dev=dev_labels, label_names=schema.labels, **matrices
     )
     # The estimator saw only matrices. Later files are matched to the columns that they came from.
     estimator._model = estimator._model._replace(schema=schema)
-    estimator.save(arguments.output)
+    save_or_rescue(estimator.save, arguments.output)
     log.info("saved %s", arguments.output)
     if figure:
         estimator.plot_history(figure.subplots())
@@ -135,7 +158,6 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _new_figure(path: str) -> Any:
-    check_writable(path)
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise CrfdmError("--plot needs a name that ends in .png, .svg or .pdf", path)
     return import_extra("matplotlib.figure", "plot").Figure(layout="constrained")

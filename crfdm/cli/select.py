@@ -4,14 +4,13 @@ They come out as they stand in the pool, the best first. Pipe them to `crfdm tag
 """
 
 import argparse
-import sys
-from pathlib import Path
 
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
+from crfdm.cli.guard import InputFile, output_file
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import check_writable
 from crfdm.formats.sink import open_output
 from crfdm.progress import log
+from crfdm.wording import counted
 
 EXAMPLES = """\
   crfdm select -m ner.crf pool.conll -n 50 --exclude train.conll > next.conll
@@ -24,16 +23,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "pool",
+        type=InputFile,
         nargs="?",
         default="-",
         metavar="POOL",
         help="its labels are never read (default: standard input)",
     )
-    add("-m", "--model", required=True, metavar="MODEL")
+    add("-m", "--model", type=InputFile, required=True, metavar="MODEL")
     add("-n", "--count", type=int, default=50, metavar="N", help="how many sentences (default: 50)")
-    add("-o", "--output", metavar="FILE", help="default: standard output")
-    add("--exclude", action="append", default=[], metavar="FILE", help="skip this labelled file's sentences")
-    add("--rest", metavar="FILE", help="write the sentences that were not picked; it may be the pool")
+    add("-o", "--output", type=output_file(streams=True), metavar="FILE", help="default: standard output")
+    add(
+        "--exclude",
+        type=InputFile,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="skip this labelled file's sentences",
+    )
+    add(
+        "--rest",
+        type=output_file(streams=True, may_replace="pool"),
+        metavar="FILE",
+        help="write the sentences that were not picked; it may be the pool",
+    )
     add("--text", action="store_true", help="the pool is plain text, a sentence or a paragraph a line")
     add("--pretokenized", action="store_true", help="as --text, but a line is a sentence, split on spaces")
     add_reading_flags(parser)
@@ -46,7 +58,8 @@ def run(arguments: argparse.Namespace) -> None:
     from crfdm.sequence.selection import select
     from crfdm.sequence.tagger import load, model_of
 
-    _check_outputs(arguments)
+    if arguments.rest == "-" and arguments.output is None:
+        raise CrfdmError("the picked sentences go to standard output; name a file for --rest or for -o")
     tagger = load(
         arguments.model, encoding=arguments.encoding, encoder=arguments.encoder, device=arguments.device
     )
@@ -62,23 +75,10 @@ def run(arguments: argparse.Namespace) -> None:
         for words in read(path, like=layout, habits=habits, encoding=encoding, labeled=False).tokens
     ]
     chosen = select(tagger, pool.corpus, arguments.count, exclude=done)
-    if arguments.output:
-        with open_output(arguments.output) as output:
-            output.write(pool.encoded(chosen, encoding))
-    else:
-        sys.stdout.buffer.write(pool.encoded(chosen, encoding))
-        sys.stdout.flush()  # The pool must not lose them if they cannot be delivered.
+    with open_output(arguments.output) as output:
+        output.write(pool.encoded(chosen, encoding))
+        output.flush()  # The pool must not lose them if they cannot be delivered.
     if arguments.rest:
         with open_output(arguments.rest) as rest:
             rest.write(pool.encoded(sorted(set(range(len(pool.corpus))) - set(chosen)), encoding))
-    log.info("picked %s of %s sentences", f"{len(chosen):,}", f"{len(pool.corpus):,}")
-
-
-def _check_outputs(arguments: argparse.Namespace) -> None:
-    inputs = [arguments.model, *arguments.exclude]
-    if arguments.output:
-        check_writable(arguments.output, [*inputs, arguments.pool])
-    if arguments.rest:
-        check_writable(arguments.rest, inputs)
-        if arguments.output and Path(arguments.output).resolve() == Path(arguments.rest).resolve():
-            raise CrfdmError("-o and --rest are the same file; give them different names", arguments.rest)
+    log.info("picked %s of %s", f"{len(chosen):,}", counted(len(pool.corpus), "sentence"))

@@ -8,9 +8,9 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, add_threads_flag, reading_options
+from crfdm.cli.guard import InputFile, output_file
 from crfdm.compiled.threads import ordered_map
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import check_writable
 from crfdm.formats.sink import open_output
 from crfdm.formats.terminal import printable
 
@@ -35,16 +35,24 @@ _FORMAT_BY_SUFFIX = {".html": "html", ".htm": "html"} | dict.fromkeys(
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="*", metavar="FILE", help="default: standard input")
+    add(
+        "files",
+        type=InputFile,
+        nargs="*",
+        default=[InputFile("-")],
+        metavar="FILE",
+        help="default: standard input",
+    )
     add(
         "-m",
         "--model",
+        type=InputFile,
         action="append",
         required=True,
         metavar="MODEL",
         help="if repeated, each model adds a column for the next",
     )
-    add("-o", "--output", metavar="FILE", help="default: standard output")
+    add("-o", "--output", type=output_file(streams=True), metavar="FILE", help="default: standard output")
     add("--text", action="store_true", help="the input is plain text, a sentence or a paragraph a line")
     add("--pretokenized", action="store_true", help="as --text, but a line is a sentence cut at its spaces")
     add(
@@ -53,7 +61,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="default: by the output's name, or conll; jsonl for JSON lines; text for --text on a terminal",
     )
     add("--keep-labels", action="store_true", help="keep the input's labels, and fill in those that are ?")
-    add("--constraints", metavar="FILE", help="bounds on each type's share of all the input's tokens")
+    add(
+        "--constraints",
+        type=InputFile,
+        metavar="FILE",
+        help="bounds on each type's share of all the input's tokens",
+    )
 
     add = parser.add_argument_group("probabilities").add_argument
     add("--confidence", action="store_true", help="add a column with the probability of each whole entity")
@@ -73,9 +86,7 @@ def run(arguments: argparse.Namespace) -> None:
     from crfdm.formats.source import content_suffix, is_live
     from crfdm.sequence.storage import load_model
 
-    paths = arguments.files or ["-"]
-    if arguments.output:
-        check_writable(arguments.output, [*arguments.model, *arguments.files])
+    paths = arguments.files
     on_terminal = arguments.output in (None, "-") and sys.stdout.isatty()
     format = _format(arguments, paths, on_terminal)
     models = tuple(

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from crfdm.cli.adaptation_flags import adaptation_keywords, add_adaptation_flags
 from crfdm.cli.flags import add_reading_flags, add_threads_flag, reading_options
+from crfdm.cli.guard import InputFile, output_file
+from crfdm.cli.saving import save_or_rescue
 from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import check_writable
 from crfdm.learning.trainers import ALGORITHMS
 from crfdm.progress import log
 
@@ -48,11 +49,29 @@ _PASSED = [
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="labelled text; - is standard input")
-    add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
-    add("-t", "--template", metavar="NAME|FILE", help="ner (default), chunking, pos, cjk, or a template file")
-    add("--dev", metavar="FILE", help="score each epoch on this labelled file, and keep the best")
-    add("--init", metavar="MODEL", help="go on from this model, adding new words and labels")
+    add("files", type=InputFile, nargs="+", metavar="FILE", help="labelled text; - is standard input")
+    add(
+        "-o",
+        "--output",
+        type=output_file(may_replace="init"),
+        required=True,
+        metavar="MODEL",
+        help="the model file to write",
+    )
+    add(
+        "-t",
+        "--template",
+        type=InputFile,
+        metavar="NAME|FILE",
+        help="ner (default), chunking, pos, cjk, or a template file",
+    )
+    add(
+        "--dev",
+        type=InputFile,
+        metavar="FILE",
+        help="score each epoch on this labelled file, and keep the best",
+    )
+    add("--init", type=InputFile, metavar="MODEL", help="go on from this model, adding new words and labels")
     add_reading_flags(parser)
 
     group = parser.add_argument_group(
@@ -87,6 +106,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("pretrained models").add_argument
     add(
         "--vectors",
+        type=InputFile,
         metavar="NAME|FOLDER|FILE",
         help="a model's subword embeddings, or a text file of word vectors",
     )
@@ -94,29 +114,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--encoder", metavar="NAME|FOLDER", help="a frozen transformer, whose hidden states are features")
     add("--layer", type=int, metavar="N", help="the encoder's layer (default: two thirds of the way up)")
     add("--device", help="where the encoder runs, such as cuda (default: cpu)")
-    add("--teacher", metavar="MODEL", help="a model that labels the unlabelled text for this one")
+    add(
+        "--teacher",
+        type=InputFile,
+        metavar="MODEL",
+        help="a model that labels the unlabelled text for this one",
+    )
 
     group = parser.add_argument_group("unlabelled text")
     add = group.add_argument
     add(
         "--unlabeled",
+        type=InputFile,
         action="append",
         default=[],
         metavar="FILE",
         help="a column file, whose labels are never read; may be repeated",
     )
-    add("--unlabeled-text", action="append", default=[], metavar="FILE", help="prose; may be repeated")
+    add(
+        "--unlabeled-text",
+        type=InputFile,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="prose; may be repeated",
+    )
     add_adaptation_flags(group)
 
 
-def run(arguments: argparse.Namespace) -> int | None:
+def run(arguments: argparse.Namespace) -> None:
     from crfdm.formats.reading import read
     from crfdm.sequence.storage import load_model
     from crfdm.sequence.training import TrainingInterrupted, train
 
     output = Path(arguments.output)
-    texts = [*arguments.files, *arguments.unlabeled, *arguments.unlabeled_text, arguments.dev]
-    check_writable(output, [*texts, arguments.template, arguments.vectors])
     options: dict[str, Any] = {name: getattr(arguments, name) for name in _PASSED}
     init, teacher = (
         None if path is None else load_model(path, encoding=arguments.encoding, device=arguments.device)
@@ -133,12 +164,11 @@ def run(arguments: argparse.Namespace) -> int | None:
         tagger = train(corpus, dev=dev, unlabeled=_unlabeled(arguments, corpus, teacher), **options)
     except TrainingInterrupted as interruption:
         beside = output.with_name(f"{output.name}.interrupted")
-        interruption.tagger.save(beside)
+        save_or_rescue(interruption.tagger.save, beside)
         log.warning("interrupted; the last finished epoch is saved as %s, and --init goes on from it", beside)
-        return 130
-    tagger.save(output)
+        raise
+    save_or_rescue(tagger.save, output)
     log.info("saved %s", output)
-    return None
 
 
 def _unlabeled(

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from crfdm.cli.flags import add_reading_flags, add_threads_flag, reading_options
+from crfdm.cli.guard import InputFile
 from crfdm.formats.terminal import printable
 from crfdm.learning.trainers import ALGORITHMS
 
@@ -45,15 +46,15 @@ def _list_of(kind: type) -> Callable[[str], list[Any]]:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="labelled text")
-    add("-t", "--template", metavar="NAME|FILE", help="as for train (default: ner)")
+    add("files", type=InputFile, nargs="+", metavar="FILE", help="labelled text")
+    add("-t", "--template", type=InputFile, metavar="NAME|FILE", help="as for train (default: ner)")
     add("--lines", action="store_true", help="leave out each template line in turn, and search no settings")
     add("--algorithm", choices=ALGORITHMS, default="sgd", help="default: sgd")
     add("--seed", type=int, default=0, metavar="N", help="as for train")
     add_threads_flag(parser)
     add = parser.add_mutually_exclusive_group().add_argument
     add("--folds", type=int, default=5, metavar="K", help="runs of consecutive sentences (default: 5)")
-    add("--dev", metavar="FILE", help="score on this file instead of on folds")
+    add("--dev", type=InputFile, metavar="FILE", help="score on this file instead of on folds")
     add = parser.add_argument_group("values to try, with commas between; see crfdm train --help").add_argument
     for name, (flags, kind) in _SETTINGS.items():
         add(*flags, dest=name, type=_list_of(kind), metavar="LIST")

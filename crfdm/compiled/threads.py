@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from crfdm.errors import CrfdmError
+from crfdm.checks import whole_number
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -21,9 +21,8 @@ def thread_count(threads: int | None = None) -> int:
     """The number asked for, or else the cores that this process may use."""
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
-        raise CrfdmError(f"threads must be at least 1, not {threads}")
-    return threads
+    is_whole_float = isinstance(threads, float) and threads % 1 == 0  # such as half of the cores
+    return whole_number("threads", int(threads) if is_whole_float else threads, 1)
 
 
 def ordered_map(

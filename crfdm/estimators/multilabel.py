@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from crfdm.checks import sound_matrix
 from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.constraints import Rule, as_rules
 from crfdm.formats.container import read_container, refusing_damage
@@ -196,7 +197,12 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
 
     def _features(self, X: Any, *, reset: bool = False) -> Matrix:
         checked = validate_data(
-            self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_min_samples=int(reset)
+            self,
+            sound_matrix("X", X),
+            reset=reset,
+            accept_sparse="csr",
+            dtype=np.float64,
+            ensure_min_samples=int(reset),
         )
         return sparse.csr_array(checked) if sparse.issparse(checked) else checked
 
@@ -233,7 +239,11 @@ def _indicators(Y: Any, name: str, rows: int) -> Labels:
         raise CrfdmError("MultiLabelCRF requires y to be passed, but the target y is None")
     shape = f"{name} must be (rows, labels) of 0 and 1; MultiLabelBinarizer makes that from sets of labels"
     try:
-        matrix = check_array(Y.toarray() if sparse.issparse(Y) else Y, ensure_min_samples=0, input_name=name)
+        matrix = check_array(
+            sound_matrix(name, Y).toarray() if sparse.issparse(Y) else Y,
+            ensure_min_samples=0,
+            input_name=name,
+        )
     except (ValueError, TypeError) as error:
         raise CrfdmError(f"{shape} ({error})") from error
     if len(wrong := np.argwhere((matrix != 0) & (matrix != 1))):

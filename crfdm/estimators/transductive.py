@@ -17,6 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crfdm import limits
+from crfdm.checks import sound_matrix
 from crfdm.errors import CrfdmError
 from crfdm.learning.mmd import FORMS, Similarity, paper_width
 from crfdm.linear.training import ALPHAS, MMD_WEIGHTS, Indices, Settings, Subset, Table, choose, train
@@ -119,18 +120,21 @@ class _Transductive(BaseEstimator):
 
     def _unlabelled(self, rows: Any, like: Any) -> Any:
         try:
-            rows = validate_data(self, rows, reset=False, ensure_min_samples=2, **_FEATURES)
+            rows = validate_data(
+                self, sound_matrix("it", rows), reset=False, ensure_min_samples=2, **_FEATURES
+            )
         except ValueError as error:
             raise CrfdmError(f"X_unlabeled: {error}") from error
-        if sparse.issparse(rows):
-            rows.check_format(full_check=True)
         if sparse.issparse(like):
             return sparse.csr_array(rows)
         return rows.toarray() if sparse.issparse(rows) else rows
 
     def _scores(self, X: ArrayLike) -> NDArray[np.float64]:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **_FEATURES) @ self.coef_.T + self.intercept_
+        return (
+            validate_data(self, sound_matrix("X", X), reset=False, **_FEATURES) @ self.coef_.T
+            + self.intercept_
+        )
 
 
 class TransductiveClassifier(ClassifierMixin, _Transductive):
@@ -184,7 +188,7 @@ class TransductiveClassifier(ClassifierMixin, _Transductive):
         """Learn from labelled rows and, if given, unlabelled ones. Either may be dense or sparse."""
         _check_choice("loss", self.loss, ("logistic", "hinge"))
         _check_choice("match", self.match, ("scores", "probabilities"))
-        X, y = validate_data(self, X, y, **_FEATURES)
+        X, y = validate_data(self, sound_matrix("X", X), y, **_FEATURES)
         check_classification_targets(y)
         classes, targets = np.unique(y, return_inverse=True)
         if len(classes) < 2:
@@ -243,7 +247,7 @@ class TransductiveRegressor(RegressorMixin, _Transductive):
 
     def fit(self, X: Any, y: ArrayLike, X_unlabeled: Any = None) -> Self:
         """Learn from labelled rows and, if given, unlabelled ones. Either may be dense or sparse."""
-        X, y = validate_data(self, X, y, y_numeric=True, **_FEATURES)
+        X, y = validate_data(self, sound_matrix("X", X), y, y_numeric=True, **_FEATURES)
         values = np.asarray(y, np.float64)
         mean, spread = values.mean(), values.std() or 1.0
         settings = self._settings(len(values), "squared", 1, on_probabilities=False)

@@ -2,7 +2,6 @@
 
 import json
 import math
-import mmap
 import os
 import struct
 from collections.abc import Iterator, Mapping
@@ -15,6 +14,8 @@ import numpy as np
 import xxhash
 from numpy.typing import DTypeLike, NDArray
 
+from crfdm.checks import check_path
+from crfdm.compiled.padding import aligned
 from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.atomic import atomic_write
 
@@ -28,7 +29,7 @@ _DTYPES = ("|b1", "|u1", "<i4", "<i8", "<u8", "<f2", "<f4", "<f8")
 
 @dataclass(frozen=True)
 class Container:
-    """A model file's content. Its arrays are private views of the mapped file."""
+    """A model file's content."""
 
     path: StrPath
     kind: str
@@ -79,17 +80,22 @@ def write_container(
 
 
 def is_container(path: StrPath) -> bool:
+    check_path("the model", path)
     with Path(path).open("rb") as stream:
         return stream.read(len(MAGIC)) == MAGIC
 
 
 def read_container(path: StrPath, kind: str | None = None) -> Container:
-    """Map a model file, after checking its version, its checksum and, if given, its kind."""
+    """Read a model file, after checking its version, its checksum and, if given, its kind."""
+    check_path("the model", path)
     with Path(path).open("rb") as stream:
-        if stream.read(len(MAGIC)) != MAGIC or os.fstat(stream.fileno()).st_size < _PREAMBLE.size:
+        size = os.fstat(stream.fileno()).st_size
+        if stream.read(len(MAGIC)) != MAGIC or size < _PREAMBLE.size:
             raise CrfdmError("this is not a crfdm model", path)
-        # Copy-on-write, because numba would compile every kernel again for read-only arrays.
-        content = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)
+        # Not mapped: Windows cannot replace a mapped file, and elsewhere overwriting one kills its readers.
+        content = aligned((size,), np.uint8, zeroed=False).data
+        stream.seek(0)
+        stream.readinto(content)
     _, version, header_size, checksum = _PREAMBLE.unpack_from(content)
     if version > FORMAT_VERSION:
         raise CrfdmError(
@@ -97,10 +103,10 @@ def read_container(path: StrPath, kind: str | None = None) -> Container:
             path,
         )
     with refusing_damage(path):
-        if version < 1 or xxhash.xxh3_64_intdigest(memoryview(content)[_PREAMBLE.size :]) != checksum:
+        if version < 1 or xxhash.xxh3_64_intdigest(content[_PREAMBLE.size :]) != checksum:
             raise ValueError("its checksum does not match")
         position = _PREAMBLE.size + header_size
-        header = json.loads(content[_PREAMBLE.size : position])
+        header = json.loads(bytes(content[_PREAMBLE.size : position]))
         arrays = {}
         for name, dtype, shape in header["arrays"]:
             if dtype not in _DTYPES or any(length < 0 for length in shape):

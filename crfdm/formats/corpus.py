@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.checks import as_list, check_text, label_texts
 from crfdm.errors import CrfdmError
+from crfdm.wording import counted
 
 Token = str | Sequence[str]
 
@@ -100,11 +102,16 @@ class Corpus:
         cls, sentences: Iterable[Iterable[Token]], labels: Iterable[Iterable[str]] | None = None
     ) -> "Corpus":
         """Make a corpus of sentences whose tokens are strings, or tuples with a string a column."""
-        rows = [_rows(sentence, index) for index, sentence in enumerate(sentences)]
+        rows = [
+            _rows(sentence, index)
+            for index, sentence in enumerate(as_list("the sentences are", sentences, "sentences"))
+        ]
         width = next((len(row) for sentence in rows for row in sentence), 1)
         for index, sentence in enumerate(rows):
             if any(len(row) != width for row in sentence):
-                raise CrfdmError(f"sentence {index}: every token needs {width} columns, as the first has")
+                raise CrfdmError(
+                    f"sentence {index}: every token needs {counted(width, 'column')}, as the first has"
+                )
         columns = tuple(Column.of(row[c] for sentence in rows for row in sentence) for c in range(width))
         lengths = [len(sentence) for sentence in rows]
         return cls(columns, offsets_of(lengths), None if labels is None else _label_column(labels, lengths))
@@ -134,7 +141,7 @@ class Corpus:
         return len(self.offsets) - 1
 
     def __repr__(self) -> str:
-        return f"<Corpus of {len(self)} sentences, {self.token_count} tokens>"
+        return f"<Corpus of {counted(len(self), 'sentence')}, {counted(self.token_count, 'token')}>"
 
     def __getitem__(self, sentences: slice | Sequence[int] | NDArray[np.integer]) -> "Corpus":
         """The corpus of the sentences chosen by a slice, by their numbers or by a mask."""
@@ -180,32 +187,27 @@ class Corpus:
 
 
 def _rows(sentence: Iterable[Token], index: int) -> list[Sequence[str]]:
-    if isinstance(sentence, str) or not isinstance(sentence, Iterable):
-        raise CrfdmError(f"sentence {index} is {sentence!r:.40}, not a list of tokens; wrap it in a list")
-    rows = [(token,) if isinstance(token, str) else token for token in sentence]
-    for row in rows:
+    tokens = as_list(f"sentence {index} is", sentence, "tokens")
+    rows = [(token,) if isinstance(token, str) else token for token in tokens]
+    for t, row in enumerate(rows):
         if not (isinstance(row, tuple | list) and row and all(isinstance(cell, str) for cell in row)):
-            raise CrfdmError(f"sentence {index}: a token is a string or a tuple of strings, not {row!r:.40}")
-    try:
-        "".join(map("".join, rows)).encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:
-        raise CrfdmError(
-            f"sentence {index}: a token holds half of a surrogate pair, which is not text"
-        ) from None
+            raise CrfdmError(
+                f"sentence {index}: a token is a string or a tuple of strings, but token {t} is {row!r:.40}"
+            )
+    check_text(f"sentence {index}", "".join(map("".join, rows)))
     return rows
 
 
 def _label_column(labels: Iterable[Iterable[str]], lengths: list[int]) -> Column:
-    sentences = []
-    for index, sentence in enumerate(labels):
-        if isinstance(sentence, str) or not isinstance(sentence, Iterable):
-            raise CrfdmError(
-                f"sentence {index}: its labels are {sentence!r:.40}, not a list with one a token"
-            )
-        sentences.append(list(sentence))
+    sentences = [
+        label_texts(f"sentence {index}", as_list(f"sentence {index}: its labels are", sentence, "labels"))
+        for index, sentence in enumerate(as_list("the labels are", labels, "sentences' labels"))
+    ]
     if len(sentences) != len(lengths):
-        raise CrfdmError(f"{len(lengths)} sentences, but {len(sentences)} lists of labels")
+        lists = counted(len(sentences), "list")
+        raise CrfdmError(f"{counted(len(lengths), 'sentence')}, but {lists} of labels")
     for index, (sentence, length) in enumerate(zip(sentences, lengths, strict=True)):
         if len(sentence) != length:
-            raise CrfdmError(f"sentence {index}: {length} tokens, but {len(sentence)} labels")
-    return Column.of(str(label) for sentence in sentences for label in sentence)
+            sizes = f"{counted(length, 'token')}, but {counted(len(sentence), 'label')}"
+            raise CrfdmError(f"sentence {index}: {sizes}")
+    return Column.of(label for sentence in sentences for label in sentence)

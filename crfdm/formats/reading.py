@@ -1,12 +1,12 @@
 """Read sentences from column files, CoNLL-U and JSON lines: all at once, or a block at a time."""
 
-import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.checks import check_path
 from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.blocks import RawBlock
 from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
@@ -45,7 +45,9 @@ def read(
         habits: How a model's training corpus was tokenised, to cut the text in JSON lines alike.
     """
     request = _request(encoding, columns, label_column, labeled, format, like, text_flag)
-    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    files = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+    for path in files:
+        check_path("what is read", path)
     if not files:
         raise CrfdmError("name at least one file to read")
     parts: list[Corpus] = []

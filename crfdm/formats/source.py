@@ -19,6 +19,7 @@ import numpy as np
 
 from crfdm import limits
 from crfdm.errors import CrfdmError, StrPath
+from crfdm.formats.atomic import check_not_reserved
 
 BOM = codecs.BOM_UTF8
 CHUNK_BYTES = 2**20
@@ -60,6 +61,7 @@ def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
     if path == "-":
         yield sys.stdin.buffer
         return
+    check_not_reserved(path)
     suffix = Path(path).suffix.lower()
     with Path(path).open("rb") as packed:
         if suffix not in _OPENERS:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.checks import check_paths_fit
 from crfdm.compiled.options import kernel, subkernel
 from crfdm.inference.chain import ChainScores, checked
 from crfdm.inference.lattice import Scores
@@ -30,6 +31,7 @@ def nbest(scores: ChainScores, count: int) -> BestPaths:
     """The `count` best paths of each sentence, best first. The first is `argmax`'s."""
     if count < 1:
         raise ValueError("the number of paths must be at least 1")
+    check_paths_fit(count, len(scores.unary))
     scores, longest = checked(scores)
     paths = BestPaths(
         np.zeros((count, len(scores.unary)), np.int32), np.full((len(scores.offsets) - 1, count), -np.inf)

@@ -1,16 +1,14 @@
 """What every trainer of the chain takes: a problem and settings."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.checks import check_range
 from crfdm.compiled.padding import padded
-from crfdm.errors import CrfdmError
 from crfdm.formats.corpus import gather_runs
 from crfdm.inference.potentials import Batch, Grammar, Weights, check_batch
 
@@ -125,15 +123,3 @@ class Settings:
         check_range("dropout", self.dropout, 0, 0.95)
         check_range("margin", self.margin, 0, 50)
         check_range("recall_margin", self.recall, -20, 20)
-
-
-def check_range(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False) -> None:
-    if value is None:
-        return
-    if not (
-        isinstance(value, Integral if whole else Real)
-        and math.isfinite(value)
-        and low <= float(value) <= high
-    ):
-        bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise CrfdmError(f"{name} must be a {'whole ' if whole else ''}number {bounds}, not {value!r}")

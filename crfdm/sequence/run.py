@@ -158,6 +158,16 @@ class TrainingRun:
         return replace(self.model, featurizer=featurizer, weights=kept, record=dict(self.record))
 
 
+def require_chunks(codec: LabelCodec, corpus: Corpus) -> None:
+    """An export that lost its labels, or the wrong column, would make a model that finds nothing."""
+    if codec.scheme is not None and not codec.types:
+        raise CrfdmError(
+            f"every label is {codec.states[0]}, so there is nothing to learn; check that the text kept its "
+            "labels, and that --label-column names them",
+            corpus.place(0)[0],
+        )
+
+
 def _check_same_task(corpus: Corpus, dev: Corpus) -> None:
     ours, theirs = (set(used_labels(text.required_labels())) for text in (corpus, dev))
     if ours.isdisjoint(theirs):

@@ -14,10 +14,10 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.checks import whole_number
 from crfdm.errors import StrPath
 from crfdm.formats.corpus import Column, Corpus
 from crfdm.inference import chain
-from crfdm.learning.problem import check_range
 from crfdm.sequence.model import ChainModel, Sentences, as_corpus
 from crfdm.sequence.tagger import Tagger, model_of
 
@@ -33,7 +33,7 @@ def select(
     No two have the same words, and none has the words of a sentence in `exclude`. The pool's own
     labels are never read.
     """
-    check_range("the number of sentences", count, 1, whole=True)
+    count = whole_number("the number of sentences", count, 1)
     corpus = as_corpus(pool)
     if not corpus.token_count:
         return []

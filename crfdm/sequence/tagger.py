@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, overload
 
+from crfdm import limits
+from crfdm.checks import as_list, check_text, whole_number
+from crfdm.compiled.threads import thread_count
 from crfdm.errors import CrfdmError, StrPath
 from crfdm.formats.corpus import Layout
 from crfdm.formats.tagged_text import TaggedText
@@ -12,6 +15,7 @@ from crfdm.sequence.decoding import Wanted, decode
 from crfdm.sequence.model import ChainModel, Sentences, as_corpus
 from crfdm.sequence.storage import load_model, save_model
 from crfdm.sequence.text import tagged_texts, with_predictions
+from crfdm.wording import counted
 
 
 class Tagger:
@@ -21,8 +25,8 @@ class Tagger:
         self._model = model
 
     def __repr__(self) -> str:
-        model = self._model
-        return f"<Tagger of {len(model.codec.states)} states, {model.featurizer.unary.size} attributes>"
+        states, attributes = len(self._model.codec.states), self._model.featurizer.unary.size
+        return f"<Tagger of {counted(states, 'state')}, {counted(attributes, 'attribute')}>"
 
     @property
     def layout(self) -> Layout:
@@ -48,7 +52,7 @@ class Tagger:
             threads, scheduler: How many threads, or which Dask cluster, share the work. They serve plain
                 tagging, with neither `min_confidence` nor `keep_labels`.
         """
-        corpus, model = as_corpus(sentences), self._model
+        corpus, model, threads = as_corpus(sentences), self._model, thread_count(threads)
         if constraints is not None:
             if keep_labels:
                 raise CrfdmError("kept labels could break the constraints; give keep_labels or constraints")
@@ -95,9 +99,9 @@ class Tagger:
             min_confidence: Leave out entities that are less probable.
             after: Taggers to run first. Each adds a column, such as the parts of speech for a chunker.
         """
-        lines = [text] if isinstance(text, str) else list(text)
-        if not all(isinstance(line, str) for line in lines):
-            raise CrfdmError("tag_text takes a string or strings; for lists of tokens, use tag")
+        lines = [text] if isinstance(text, str) else as_list("the text is", text, "strings")
+        for row, line in enumerate(lines):
+            check_text("the text" if isinstance(text, str) else f"row {row} of the text", line)
         *earlier, _ = models = [model_of(tagger) for tagger in (*after, self)]
         cut = Tokenizer(models[0].habits, pretokenized=pretokenized).split(lines)
         wanted = Wanted(min_confidence=min_confidence, entities=True)
@@ -116,7 +120,7 @@ class Tagger:
     def nbest(self, sentences: Sentences, n: int) -> list[list[tuple[list[str], float]]]:
         """Each sentence's `n` best lists of labels with their probabilities, or all if it has fewer."""
         corpus = as_corpus(sentences)
-        decoding = decode(self._model, corpus, Wanted(nbest=n))
+        decoding = decode(self._model, corpus, Wanted(nbest=whole_number("n", n, 1, limits.PATHS)))
         paths = zip(*(path.labels.split(corpus.offsets) for path in decoding.ranked), strict=True)
         return [
             [(labels, p) for labels, p in zip(ranked, probabilities, strict=True) if p >= 0]

@@ -4,18 +4,21 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+from crfdm.checks import whole_number
 from crfdm.errors import CrfdmError, StrPath
 from crfdm.features.template import Template
 from crfdm.features.template_files import load_template
 from crfdm.formats.corpus import Corpus
-from crfdm.learning.problem import Settings, check_range
+from crfdm.learning.problem import Settings
 from crfdm.learning.trainers import trainer
 from crfdm.progress import log
+from crfdm.sequence.breaking import with_sentence_breaks
 from crfdm.sequence.calibration import calibrated
 from crfdm.sequence.model import ChainModel, Sentences, as_corpus
-from crfdm.sequence.run import TrainingRun
+from crfdm.sequence.run import TrainingRun, require_chunks
 from crfdm.sequence.storage import load_model
 from crfdm.sequence.tagger import Tagger, model_of
+from crfdm.wording import counted
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -86,7 +89,7 @@ def train(
         algorithm, epochs, c, l1, dropout, margin, seed, threads, scheduler, recall=recall_margin
     )
     trainer(algorithm)
-    check_range("min_count", min_count, 1, whole=True)
+    min_count = whole_number("min_count", min_count, 1)
     if init is not None and template is not None:
         raise CrfdmError("a model that --init goes on from keeps its own template; leave out -t")
     if teacher is not None and unlabeled is None:
@@ -118,15 +121,17 @@ def train(
         from crfdm.sequence.pretrained import pretrained_settings
 
         settings = pretrained_settings(settings, corpus)
+    corpus, pool = with_sentence_breaks(corpus), pool and with_sentence_breaks(pool)
     run = TrainingRun(
         corpus, lines, settings, dev=dev, inner=inner, min_count=min_count, init=earlier, embedder=embedder
     )
+    require_chunks(run.model.codec, corpus)
     log.info(
-        "training on %s sentences, %s tokens: %d states, %s attributes",
-        f"{len(corpus):,}",
-        f"{corpus.token_count:,}",
-        run.problem.labels,
-        f"{run.model.featurizer.unary.size:,}",
+        "training on %s, %s: %s, %s",
+        counted(len(corpus), "sentence"),
+        counted(corpus.token_count, "token"),
+        counted(run.problem.labels, "state"),
+        counted(run.model.featurizer.unary.size, "attribute"),
     )
     try:
         return Tagger(calibrated(_learn(run, pool, options), run))

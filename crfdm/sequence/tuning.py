@@ -11,12 +11,14 @@ import numpy as np
 from crfdm.compiled.threads import ordered_map
 from crfdm.errors import CrfdmError
 from crfdm.evaluation.alignment import Indices, align, rates
+from crfdm.evaluation.inner import LabelCodec
 from crfdm.evaluation.significance import Difference, paired_test
 from crfdm.features.template import Template
 from crfdm.formats.corpus import Column, Corpus
 from crfdm.learning.problem import Settings, check_range
 from crfdm.learning.trainers import trainer
-from crfdm.sequence.run import TrainingRun
+from crfdm.sequence.breaking import with_sentence_breaks
+from crfdm.sequence.run import TrainingRun, require_chunks
 
 # Fields of `Settings`, `inner` and `min_count`, by name. Those left out keep their defaults.
 Options = Mapping[str, Any]
@@ -53,6 +55,8 @@ class Tuner:
         dev: Corpus | None = None,
     ) -> None:
         self.template, self._settings = template.for_columns(len(corpus.columns)), settings
+        corpus = with_sentence_breaks(corpus)
+        require_chunks(LabelCodec.fit(corpus.required_labels(), corpus.offsets), corpus)
         self._corpus, self._held_out = corpus, corpus if dev is None else dev
         if dev is not None:
             self._splits = [(corpus, dev)]

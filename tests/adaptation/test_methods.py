@@ -157,3 +157,17 @@ def test_bad_options_are_refused(options, message):
 def test_an_unknown_keyword_is_a_type_error():
     with pytest.raises(TypeError, match="mmd_wieght"):
         crfdm.train(TRAIN, unlabeled=SHIFTED, mmd_wieght=1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("train", "sentences", "dev", "gain"),
+    [
+        ("wnut17/wnut17train.conll.gz", None, "wnut17/emerging.dev.conll", 10),
+        ("ncbi_disease/train.tsv.gz", 270, "ncbi_disease/devel.tsv.gz", 4),
+    ],
+)
+def test_unlabelled_text_keeps_its_gain_on_real_corpora(shared, train, sentences, dev, gain):
+    train, dev = crfdm.read(shared(f"corpora/{train}"))[:sentences], crfdm.read(shared(f"corpora/{dev}"))
+    plain, adapted = (crfdm.train(train, unlabeled=text).tag(dev) for text in (None, dev.tokens))
+    assert 100 * (crfdm.score(dev, adapted).f1 - crfdm.score(dev, plain).f1) >= gain

@@ -37,7 +37,6 @@ def as_file(data, folder):
     header, arrays = parted(data)
     body = header + bytes(-(PREAMBLE.size + len(header)) % ALIGNMENT) + arrays
     preamble = PREAMBLE.pack(MAGIC, FORMAT_VERSION, len(header), xxhash.xxh3_64_intdigest(body))
-    (folder / "input").unlink(missing_ok=True)  # the last model may still be mapped
     return saved(preamble + body, folder)
 
 

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import crfdm
@@ -25,6 +25,7 @@ labelled = st.lists(st.tuples(words, st.sampled_from(["O", "B-X", "B-Y"])), min_
 
 @given(st.lists(labelled, min_size=1, max_size=4), st.lists(st.lists(words, max_size=5), max_size=3))
 def test_saving_and_loading_changes_no_answer(tmp_path_factory, sentences, text):
+    assume(any(label != "O" for sentence in sentences for _, label in sentence))
     tokens, labels = ([[pair[k] for pair in sentence] for sentence in sentences] for k in (0, 1))
     tagger, folder = (
         crfdm.train(Corpus.from_sentences(tokens, labels), epochs=2),

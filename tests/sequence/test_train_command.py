@@ -50,7 +50,6 @@ def test_the_main_job(cli, demo_folder, tmp_path):
         "I I O O I",
         "B-人名 I-人名 B-creative-work O B-:",
         "NNP NNP : IN NN",
-        "O O O O O",
     ],
 )
 @pytest.mark.parametrize("inner", ["bioes", "none"])
@@ -203,7 +202,8 @@ def test_empty_sentences_keep_their_place():
         ("a O\n", ["-t", "nerr"], "one of ner, chunking, pos, cjk"),
         ("a O\n", ["-t", "chunking"], "reads column 1"),
         ("a O\n", ["--dev", "absent.conll"], "absent.conll: No such file"),
-        ("a O\n", ["--l1", 1], "--algorithm owlqn"),
+        ("a O\n", [], "every label is O"),
+        ("a B-P\n", ["--l1", 1], "--algorithm owlqn"),
         ("a O\n", ["--init", "absent.crf"], "absent.crf: No such file"),
         ("a O\n", ["--device", "cpu"], "give --encoder too"),
     ],
@@ -240,9 +240,9 @@ def test_an_unwritable_folder_is_refused_before_training(cli, tmp_path, monkeypa
     [
         (["a", "b"], None, "sentence 0 is 'a', not a list"),
         ([["a"], [3]], None, "sentence 1: a token is a string"),
-        ([["a"], [("b", "N")]], None, "sentence 1: every token needs 1 columns"),
-        ([["a"], ["b"]], [["O"]], "2 sentences, but 1 lists"),
-        ([["a"], ["b", "c"]], [["O"], ["O"]], "sentence 1: 2 tokens, but 1 labels"),
+        ([["a"], [("b", "N")]], None, "sentence 1: every token needs 1 column,"),
+        ([["a"], ["b"]], [["O"]], "2 sentences, but 1 list of"),
+        ([["a"], ["b", "c"]], [["O"], ["O"]], "sentence 1: 2 tokens, but 1 label$"),
         ([["a"], ["b", "c"]], [["O"], "BI"], "sentence 1: its labels are 'BI'"),
         ([["a"], ["\ud800"]], None, "sentence 1"),
     ],
