@@ -72,7 +72,7 @@ class MatchingSgd:
         start = Grammar.free(problem.labels)
         if problem.outside is not None:
             start.unary[:, problem.outside] = _OUTSIDE_START
-        term = Term(similarity, self.weight * size, no_draws, start)
+        term = Term(similarity, float(self.weight * size), no_draws, start)
         turns = max(_TURNS, (tokens + len(problem.batch.dense)) // _TOKENS_A_TURN)
         shares = (np.array_split(items, turns) for items in (order, labelled, unlabelled))
         for sentences, first, second in zip(*shares, strict=True):
