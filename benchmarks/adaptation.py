@@ -14,12 +14,12 @@ import numpy as np
 
 import crfdm
 from benchmarks.common import CORPORA, data_path, mean_and_spread, print_table
-from crfdm.learning.problem import Settings
-from crfdm.learning.trainers import sgd
-from crfdm.sequence.adaptation import Options
-from crfdm.sequence.adaptation.matching import MatchingSgd
-from crfdm.sequence.run import TrainingRun
-from crfdm.sequence.training import template_for
+from crfdm.tagger.adapt import Options
+from crfdm.tagger.adapt.matching import MatchingSgd
+from crfdm.tagger.learning.problem import Settings
+from crfdm.tagger.run import TrainingRun
+from crfdm.tagger.trainers import sgd
+from crfdm.tagger.training import template_for
 
 Task = tuple[crfdm.Corpus, crfdm.Corpus]
 

@@ -14,16 +14,16 @@ from distributed import Client, LocalCluster
 
 import crfdm
 from benchmarks.common import CORPORA, data_path, print_table
-from crfdm.compiled.cluster import cluster_map
-from crfdm.features.template_files import load_template
-from crfdm.formats.reading import stream
-from crfdm.learning.cluster import on_cluster
-from crfdm.learning.objective import BatchObjective, cut_into_shards, on_threads
-from crfdm.learning.problem import Settings
-from crfdm.learning.support import Support
-from crfdm.sequence.decoding import Wanted
-from crfdm.sequence.run import TrainingRun
-from crfdm.sequence.tagging import TaggingJob
+from crfdm.base.cluster import cluster_map
+from crfdm.io.reading import stream
+from crfdm.tagger.block_job import TaggingJob
+from crfdm.tagger.features.template_files import load_template
+from crfdm.tagger.learning.objective import BatchObjective, cut_into_shards, on_threads
+from crfdm.tagger.learning.on_cluster import on_cluster
+from crfdm.tagger.learning.problem import Settings
+from crfdm.tagger.learning.support import Support
+from crfdm.tagger.prediction import Wanted
+from crfdm.tagger.run import TrainingRun
 
 COPIES, NETWORK_BYTES_A_SECOND, WORKER_CORES = 10, 1.25e9, 64
 

@@ -16,7 +16,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.common import data_path, mean_and_spread, print_table
-from crfdm.estimators.transductive import TransductiveClassifier
+from crfdm.linear.estimators import TransductiveClassifier
 
 # The file, training sizes, and the published error with matching. The paper's size m may count the
 # training half (vehicle has 2m rows) or both halves (svmguide2 has m), so both readings are run.

@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 
 import crfdm
 from benchmarks.common import CORPORA, data_path, print_table
-from crfdm.compiled.padding import padded
-from crfdm.features.template_files import load_template
+from crfdm.base.arrays import padded
 from crfdm.inference import chain
-from crfdm.inference.potentials import scores_in_parts
-from crfdm.learning.problem import Settings
-from crfdm.learning.trainers.sgd import AveragedSgd
-from crfdm.sequence.run import TrainingRun
+from crfdm.tagger.features.template_files import load_template
+from crfdm.tagger.learning.problem import Settings
+from crfdm.tagger.potentials import scores_in_parts
+from crfdm.tagger.run import TrainingRun
+from crfdm.tagger.trainers.sgd import AveragedSgd
 
 
 def seconds(work: Callable[[], object], runs: int = 3) -> float:

@@ -24,12 +24,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.common import data_path, mean_and_spread, print_table
-from crfdm.estimators.multilabel import MultiLabelCRF
-from crfdm.formats.multilabel import read_rows
-from crfdm.inference.enumeration import ExactSlave
-from crfdm.inference.pairwise import RowRules, pair_count
-from crfdm.inference.star_slaves import StarSlaves
+from crfdm.inference.stars.enumeration import ExactSlave
+from crfdm.inference.stars.max_product import StarSlaves
+from crfdm.inference.stars.pairwise import RowRules, pair_count
 from crfdm.multilabel.decoding import ROW_SWEEPS
+from crfdm.multilabel.estimator import MultiLabelCRF
+from crfdm.multilabel.files.examples import read_rows
 
 
 class Run(NamedTuple):

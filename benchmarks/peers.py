@@ -22,7 +22,7 @@ import sklearn_crfsuite
 
 import crfdm
 from benchmarks.common import CORPORA, data_path, mean_and_spread, print_table
-from crfdm.compiled.threads import thread_count
+from crfdm.base.threads import thread_count
 from crfdm.utils import flatten
 
 Rows = Iterator[list[object]]

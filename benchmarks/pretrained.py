@@ -16,10 +16,10 @@ from unittest import mock
 
 import crfdm
 from benchmarks.common import CORPORA, data_path, print_table
-from crfdm.features.pretrained.encoder import Encoder
-from crfdm.features.pretrained.hub import Origin
-from crfdm.sequence.pretrained import with_vector_cache
-from crfdm.sequence.tagger import model_of
+from crfdm.tagger.embedders import with_vector_cache
+from crfdm.tagger.features.pretrained.encoder import Encoder
+from crfdm.tagger.features.pretrained.hub import Origin
+from crfdm.tagger.tagger import model_of
 
 VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODER = "FacebookAI/roberta-base"

@@ -11,12 +11,12 @@ import numpy as np
 
 import crfdm
 from benchmarks.common import CORPORA, data_path, print_table
-from crfdm.evaluation.schemes import detect_scheme, read_chunks
-from crfdm.formats.habits import Habits
-from crfdm.formats.source import decoded_lines
-from crfdm.formats.tokenizer import Tokenizer
-from crfdm.sequence.decoding import Wanted, decode
-from crfdm.sequence.tagger import model_of
+from crfdm.base.source import decoded_lines
+from crfdm.data.habits import Habits
+from crfdm.data.schemes import detect_scheme, read_chunks
+from crfdm.data.tokenizer import Tokenizer
+from crfdm.tagger.prediction import Wanted, decode
+from crfdm.tagger.tagger import model_of
 
 BINS = 10
 NO_SPACE_BEFORE = {*".,;:!?)]%-/", "'s", "n't"}

@@ -8,8 +8,8 @@ import numpy as np
 
 import crfdm
 from benchmarks.common import CORPORA, data_path, mean_and_spread, print_table
-from crfdm.formats.corpus import Column, Corpus
-from crfdm.sequence.selection import select
+from crfdm.data.corpus import Column, Corpus
+from crfdm.tagger.tools.selection import select
 
 ROUND = 50
 SENTENCES = 500

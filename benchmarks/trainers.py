@@ -6,7 +6,7 @@ from pathlib import Path
 
 import crfdm
 from benchmarks.common import CORPORA, data_path, print_table
-from crfdm.learning.trainers import ALGORITHMS
+from crfdm.tagger.trainers import ALGORITHMS
 
 TASKS = {"NCBI disease": ("ncbi", "ner"), "WNUT-17": ("wnut", "ner")}
 

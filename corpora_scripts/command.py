@@ -7,8 +7,8 @@ from pathlib import Path
 
 from corpora_scripts.catalogue import CATALOGUE, Collection, read_catalogue
 from corpora_scripts.fetching import download, find_copy, store, verified_content
-from crfdm.errors import CrfdmError
-from crfdm.formats.terminal import printable
+from crfdm.base.errors import CrfdmError
+from crfdm.base.terminal import printable
 
 EXAMPLES = """\
 examples:

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from corpora_scripts.catalogue import File
-from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import atomic_write
-from crfdm.formats.source import open_bytes
+from crfdm.base.atomic import atomic_write
+from crfdm.base.errors import CrfdmError
+from crfdm.base.source import open_bytes
 
 _TIMEOUT_SECONDS = 60
 _PACKING_OVERHEAD = 4096

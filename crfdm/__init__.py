@@ -3,58 +3,45 @@
 Names are imported when they are first used, since numba and scikit-learn are slow to import.
 """
 
-import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from crfdm.base.exports import lazy_exports
+from crfdm.moved import MovedModules
 from crfdm.version import __version__
 
 if TYPE_CHECKING:
     from crfdm import metrics, scorers, utils
-    from crfdm.errors import CrfdmError, CrfdmWarning
-    from crfdm.estimators.crf import CRF
-    from crfdm.estimators.multilabel import MultiLabelCRF
-    from crfdm.estimators.transductive import TransductiveClassifier, TransductiveRegressor
+    from crfdm.base.errors import CrfdmError, CrfdmWarning
+    from crfdm.compat.crfsuite.estimator import CRF
+    from crfdm.data.corpus import Corpus
+    from crfdm.data.rules import Exclusion, Implication, LabelsPerRow, Share, Together, read_constraints
     from crfdm.evaluation.scores import Scores, score
-    from crfdm.formats.constraints import (
-        Exclusion,
-        Implication,
-        LabelsPerRow,
-        Share,
-        Together,
-        read_constraints,
-    )
-    from crfdm.formats.corpus import Corpus
-    from crfdm.formats.reading import read
-    from crfdm.formats.tagged_text import Entity, TaggedText
-    from crfdm.sequence.selection import select
-    from crfdm.sequence.tagger import Tagger, load
-    from crfdm.sequence.training import TrainingInterrupted, train
+    from crfdm.io.reading import read
+    from crfdm.io.tagged_text import Entity, TaggedText
+    from crfdm.linear.estimators import TransductiveClassifier, TransductiveRegressor
+    from crfdm.multilabel.estimator import MultiLabelCRF
+    from crfdm.tagger.tagger import Tagger, load
+    from crfdm.tagger.tools.selection import select
+    from crfdm.tagger.training import TrainingInterrupted, train
 
 _EXPORTS = {
-    "errors": "CrfdmError CrfdmWarning",
-    "estimators.crf": "CRF",
-    "estimators.multilabel": "MultiLabelCRF",
-    "estimators.transductive": "TransductiveClassifier TransductiveRegressor",
+    "": "metrics scorers utils",
+    "base.errors": "CrfdmError CrfdmWarning",
+    "compat.crfsuite.estimator": "CRF",
+    "multilabel.estimator": "MultiLabelCRF",
+    "linear.estimators": "TransductiveClassifier TransductiveRegressor",
     "evaluation.scores": "Scores score",
-    "formats.constraints": "Exclusion Implication LabelsPerRow Share Together read_constraints",
-    "formats.corpus": "Corpus",
-    "formats.reading": "read",
-    "formats.tagged_text": "Entity TaggedText",
-    "sequence.selection": "select",
-    "sequence.tagger": "Tagger load",
-    "sequence.training": "TrainingInterrupted train",
+    "data.rules": "Exclusion Implication LabelsPerRow Share Together read_constraints",
+    "data.corpus": "Corpus",
+    "io.reading": "read",
+    "io.tagged_text": "Entity TaggedText",
+    "tagger.tools.selection": "select",
+    "tagger.tagger": "Tagger load",
+    "tagger.training": "TrainingInterrupted train",
 }
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
-_MODULES = ("metrics", "scorers", "utils")
-__all__ = [*_HOMES, *_MODULES]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return importlib.import_module(f"crfdm.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'crfdm' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"crfdm.{_HOMES[name]}"), name)
+__all__, __getattr__ = lazy_exports(__name__, _EXPORTS)
+sys.meta_path.append(MovedModules())
 
 
 def __dir__() -> list[str]:

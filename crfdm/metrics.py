@@ -1,6 +1,6 @@
 """sklearn-crfsuite's `metrics`, which score tokens, and `entity_f1_score`."""
 
-from crfdm.estimators.sequence_metrics import (
+from crfdm.compat.crfsuite.sequence_metrics import (
     entity_f1_score,
     flat_accuracy_score,
     flat_classification_report,

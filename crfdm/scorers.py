@@ -2,7 +2,11 @@
 
 from sklearn.metrics import make_scorer
 
-from crfdm.estimators.sequence_metrics import entity_f1_score, flat_accuracy_score, sequence_accuracy_score
+from crfdm.compat.crfsuite.sequence_metrics import (
+    entity_f1_score,
+    flat_accuracy_score,
+    sequence_accuracy_score,
+)
 
 __all__ = ["entity_f1", "flat_accuracy", "sequence_accuracy"]
 

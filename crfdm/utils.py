@@ -1,5 +1,5 @@
 """sklearn-crfsuite's `utils`."""
 
-from crfdm.estimators.sequence_metrics import flatten
+from crfdm.compat.crfsuite.sequence_metrics import flatten
 
 __all__ = ["flatten"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import crfdm
-from crfdm.compiled.cache import cache_folders
+from crfdm.jit.cache import cache_folders
 
 _WARMUP = [sys.executable, "-m", "crfdm", "warmup", "--only"]
 # Two lanes of about equal length, which meet the kernels that they share at different times.

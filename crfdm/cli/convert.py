@@ -46,10 +46,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from crfdm.evaluation.rewriting import LabelledFile, format_by_name
-    from crfdm.formats.sink import open_output
-    from crfdm.formats.terminal import printable
-    from crfdm.progress import log
+    from crfdm.base.progress import log
+    from crfdm.base.sink import open_output
+    from crfdm.base.terminal import printable
+    from crfdm.io.rewriting import LabelledFile, format_by_name
 
     file = LabelledFile(
         arguments.file,

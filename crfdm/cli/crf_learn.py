@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from crfdm.base.atomic import atomic_write
+from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.cli.crfpp_manners import adopt_manners, count, positive
 from crfdm.cli.guard import InputFile, OutputFile, guarding
 from crfdm.cli.saving import save_or_rescue
 from crfdm.cli.streams import print_log
-from crfdm.errors import CrfdmError, StrPath
-from crfdm.formats.atomic import atomic_write
 
 EXAMPLES = """\
   crfdm crf_learn -f 3 -c 4 template train.data model
@@ -83,19 +83,19 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _make_model(arguments: argparse.Namespace, files: argparse.Namespace) -> None:
-    from crfdm.formats.crfpp import read_crfpp, write_binary, write_text
+    from crfdm.compat.crfpp.model_file import read_crfpp, write_binary, write_text
 
     inputs, report = files.inputs, partial(print_log, stream=sys.stdout)
     started = time.perf_counter()
     if arguments.convert:
         model = read_crfpp(inputs[0])
     else:
-        from crfdm.formats.reading import read
-        from crfdm.sequence.crfpp_training import Options, learn, read_template
+        from crfdm.compat.crfpp.training import LearnFlags, learn, read_template
+        from crfdm.io.reading import read
 
         if arguments.shrinking_size < 1:
             raise CrfdmError("-H must be at least 1")
-        options = Options(
+        options = LearnFlags(
             "CRF-L2" if arguments.algorithm == "CRF" else arguments.algorithm,
             arguments.freq,
             arguments.maxiter,

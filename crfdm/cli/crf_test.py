@@ -3,12 +3,12 @@
 import argparse
 import sys
 
-from crfdm import limits
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError
+from crfdm.base.sink import open_output
+from crfdm.base.terminal import printable
 from crfdm.cli.crfpp_manners import adopt_manners, count, positive
 from crfdm.cli.guard import InputFile, output_file
-from crfdm.errors import CrfdmError
-from crfdm.formats.sink import open_output
-from crfdm.formats.terminal import printable
 
 EXAMPLES = """\
   crfdm crf_test -m model test.data
@@ -42,10 +42,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.compiled.threads import ordered_map
-    from crfdm.formats.reading import stream
-    from crfdm.formats.source import is_live
-    from crfdm.sequence.crfpp_tagging import CrfppTagger
+    from crfdm.base.source import is_live
+    from crfdm.base.threads import ordered_map
+    from crfdm.compat.crfpp.tagging import CrfppTagger
+    from crfdm.io.reading import stream
 
     if arguments.nbest > limits.PATHS:
         raise CrfdmError(f"-n is limited to {limits.PATHS:,} paths")

@@ -5,9 +5,9 @@ import sys
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import atomic_write
-from crfdm.progress import log
+from crfdm.base.atomic import atomic_write
+from crfdm.base.errors import CrfdmError
+from crfdm.base.progress import log
 
 EXAMPLES = """\
   crfdm demo
@@ -38,17 +38,17 @@ def run(arguments: argparse.Namespace) -> None:
         _save(Path(arguments.save))
         return
     from crfdm.cli.rehearsal import compiling_sgd_beside
+    from crfdm.data.tokenizer import Tokenizer
     from crfdm.evaluation.scores import score
-    from crfdm.features.template_files import load_template
-    from crfdm.formats.reading import read
-    from crfdm.formats.tagged_text import terminal_line, wants_colour
-    from crfdm.formats.tokenizer import Tokenizer
-    from crfdm.learning.problem import Settings
-    from crfdm.sequence.decoding import Wanted, decode
-    from crfdm.sequence.run import TrainingRun
-    from crfdm.sequence.tagger import model_of
-    from crfdm.sequence.text import line_entities
-    from crfdm.sequence.training import train
+    from crfdm.io.reading import read
+    from crfdm.io.tagged_text import terminal_line, wants_colour
+    from crfdm.tagger.entities import line_entities
+    from crfdm.tagger.features.template_files import load_template
+    from crfdm.tagger.learning.problem import Settings
+    from crfdm.tagger.prediction import Wanted, decode
+    from crfdm.tagger.run import TrainingRun
+    from crfdm.tagger.tagger import model_of
+    from crfdm.tagger.training import train
 
     with compiling_sgd_beside():
         with as_file(_CORPUS / "train.conll") as train_path, as_file(_CORPUS / "test.conll") as test_path:

@@ -10,13 +10,13 @@ import json
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from crfdm.base.errors import CrfdmError
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile, OutputFile
-from crfdm.errors import CrfdmError
 
 if TYPE_CHECKING:
-    from crfdm.formats.corpus import Corpus
-    from crfdm.sequence.model import ChainModel
+    from crfdm.data.corpus import Corpus
+    from crfdm.tagger.model import ChainModel
 
 EXAMPLES = """\
   crfdm eval tagged.conll
@@ -74,12 +74,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from crfdm.base.atomic import atomic_write
+    from crfdm.base.source import source_name
+    from crfdm.data.corpus import Corpus
     from crfdm.evaluation.page import report_page
     from crfdm.evaluation.pairing import paired
     from crfdm.evaluation.report import Report
-    from crfdm.formats.atomic import atomic_write
-    from crfdm.formats.corpus import Corpus
-    from crfdm.formats.source import source_name
 
     model = _load(arguments.model, arguments) if arguments.model else None
     gold, predicted = _sides(arguments, model)
@@ -89,7 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.train:
         report.part_by_training(Corpus.join([_labelled(path, arguments, model) for path in arguments.train]))
     elif model and arguments.html:
-        from crfdm.sequence.inspection import known_words
+        from crfdm.tagger.tools.inspection import known_words
 
         if (known := known_words(model, sides[0])) is not None:
             report.part_by_words(known)
@@ -104,14 +104,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _load(path: str, arguments: argparse.Namespace) -> "ChainModel":
-    from crfdm.sequence.storage import load_model
+    from crfdm.tagger.storage import load_model
 
     return load_model(path, encoding=arguments.encoding, encoder=arguments.encoder, device=arguments.device)
 
 
 def _labelled(path: str, arguments: argparse.Namespace, model: "ChainModel | None") -> "Corpus":
-    from crfdm.evaluation.pairing import require_sentences
-    from crfdm.formats.reading import read
+    from crfdm.io.reading import read, require_sentences
 
     like, habits = (model.layout, model.habits) if model else (None, None)
     return require_sentences(read(path, like=like, habits=habits, **reading_options(arguments)), path)
@@ -133,9 +132,9 @@ def _sides(arguments: argparse.Namespace, model: "ChainModel | None") -> tuple["
 
 
 def _other(arguments: argparse.Namespace, gold: "Corpus") -> "Corpus":
+    from crfdm.base.container import is_container
+    from crfdm.base.source import is_live
     from crfdm.evaluation.pairing import read_predicted
-    from crfdm.formats.container import is_container
-    from crfdm.formats.source import is_live
 
     if arguments.against == "-" or is_live(arguments.against) or not is_container(arguments.against):
         return read_predicted(arguments.against, gold.layout, arguments.predicted_column)

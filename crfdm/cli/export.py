@@ -3,9 +3,9 @@
 import argparse
 import sys
 
+from crfdm.base.errors import CrfdmError
+from crfdm.base.sink import open_output
 from crfdm.cli.guard import InputFile, output_file
-from crfdm.errors import CrfdmError
-from crfdm.formats.sink import open_output
 
 EXAMPLES = """\
   crfdm export chunk.crf -o model.txt
@@ -26,9 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.formats.crfpp import is_crfpp, read_crfpp, write_text
-    from crfdm.sequence.crfpp_export import to_crfpp
-    from crfdm.sequence.storage import load_model
+    from crfdm.compat.crfpp.exporting import to_crfpp
+    from crfdm.compat.crfpp.model_file import is_crfpp, read_crfpp, write_text
+    from crfdm.tagger.storage import load_model
 
     path, output = arguments.model, arguments.output
     if output in (None, "-") and sys.stdout.isatty():

@@ -4,13 +4,13 @@ import argparse
 import shutil
 from collections.abc import Iterator
 
-from crfdm.checks import check_range
+from crfdm.base.checks import check_range
+from crfdm.base.errors import CrfdmError
+from crfdm.base.terminal import printable
+from crfdm.base.text_tables import format_table
+from crfdm.base.wording import counted
 from crfdm.cli.flags import add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile
-from crfdm.errors import CrfdmError
-from crfdm.formats.table import format_table
-from crfdm.formats.terminal import printable
-from crfdm.wording import counted
 
 EXAMPLES = """\
   crfdm features train.conll
@@ -39,12 +39,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.evaluation.inner import LabelCodec
-    from crfdm.evaluation.pairing import require_sentences
-    from crfdm.formats.reading import read
-    from crfdm.sequence.explanation import find_token
-    from crfdm.sequence.preview import line_costs, token_features
-    from crfdm.sequence.training import template_for
+    from crfdm.data.codec import LabelCodec
+    from crfdm.io.reading import read, require_sentences
+    from crfdm.tagger.tools.explanation import find_token
+    from crfdm.tagger.tools.preview import line_costs, token_features
+    from crfdm.tagger.training import template_for
 
     check_range("min_count", arguments.min_count, 1, whole=True)
     corpus = require_sentences(read(arguments.file, **reading_options(arguments)), arguments.file)

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from crfdm.errors import CrfdmError
-from crfdm.formats.atomic import Identity, check_writable, identity, reserving
+from crfdm.base.atomic import Identity, check_writable, identity, reserving
+from crfdm.base.errors import CrfdmError
 
 
 class InputFile(str):

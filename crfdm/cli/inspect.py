@@ -6,18 +6,18 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from crfdm.checks import check_range
+from crfdm.base.checks import check_range
+from crfdm.base.errors import CrfdmError
+from crfdm.base.terminal import printable
+from crfdm.base.text_tables import format_table
+from crfdm.base.wording import listed
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile
-from crfdm.errors import CrfdmError
-from crfdm.formats.table import format_table
-from crfdm.formats.terminal import printable
-from crfdm.wording import listed
 
 if TYPE_CHECKING:
-    from crfdm.formats.corpus import Corpus
-    from crfdm.sequence.explanation import Explanation
-    from crfdm.sequence.model import ChainModel
+    from crfdm.data.corpus import Corpus
+    from crfdm.tagger.model import ChainModel
+    from crfdm.tagger.tools.explanation import Explanation
 
 EXAMPLES = """\
   crfdm inspect ner.crf
@@ -51,8 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.sequence.explanation import explain
-    from crfdm.sequence.storage import load_model
+    from crfdm.tagger.storage import load_model
+    from crfdm.tagger.tools.explanation import explain
 
     check_range("--top", arguments.top, 1, whole=True)
     model = load_model(
@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _overview(model: "ChainModel", arguments: argparse.Namespace) -> dict[str, Any]:
-    from crfdm.sequence import inspection
+    from crfdm.tagger.tools import inspection
 
     named = {name: inspection.states_named(model.codec, name) for name in arguments.label or ()}
     return {
@@ -122,9 +122,9 @@ def _spelt(value: Any) -> str:
 
 
 def _asked_tokens(model: "ChainModel", arguments: argparse.Namespace) -> list[tuple["Corpus", int]]:
-    from crfdm.formats.reading import read
-    from crfdm.formats.tokenizer import Tokenizer
-    from crfdm.sequence.explanation import entity_starts, find_token
+    from crfdm.data.tokenizer import Tokenizer
+    from crfdm.io.reading import read
+    from crfdm.tagger.tools.explanation import entity_starts, find_token
 
     if (arguments.file is None) == (arguments.text is None):
         raise CrfdmError("to explain a label, give either --text SENTENCE, or a FILE with --line or --token")

@@ -6,11 +6,11 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from crfdm.base.errors import CrfdmError
+from crfdm.base.progress import log
 from crfdm.cli.guard import guarding
 from crfdm.cli.signals import stop_on_signals, stopped_status, was_stopped
 from crfdm.cli.streams import standard_streams
-from crfdm.errors import CrfdmError
-from crfdm.progress import log
 from crfdm.version import __version__
 
 # Each is a module of this package with a docstring, EXAMPLES, configure(parser) and run(arguments).

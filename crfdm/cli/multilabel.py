@@ -8,16 +8,16 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crfdm.base.atomic import atomic_write
+from crfdm.base.errors import CrfdmError, import_extra, warn
+from crfdm.base.progress import log
+from crfdm.base.terminal import printable
+from crfdm.base.wording import counted, listed
 from crfdm.cli.guard import InputFile, OutputFile
 from crfdm.cli.saving import save_or_rescue
-from crfdm.errors import CrfdmError, import_extra, warn
-from crfdm.formats.atomic import atomic_write
-from crfdm.formats.terminal import printable
-from crfdm.progress import log
-from crfdm.wording import counted, listed
 
 if TYPE_CHECKING:
-    from crfdm.formats.multilabel import Rows
+    from crfdm.multilabel.files.examples import Examples
     from crfdm.multilabel.model import Model
 
 EXAMPLES = """\
@@ -110,8 +110,8 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.action(arguments)
 
 
-def _read(arguments: argparse.Namespace, path: str, *, needs_rows: bool = True, **options: Any) -> "Rows":
-    from crfdm.formats.multilabel import read_rows
+def _read(arguments: argparse.Namespace, path: str, *, needs_rows: bool = True, **options: Any) -> "Examples":
+    from crfdm.multilabel.files.examples import read_rows
 
     rows = read_rows(path, format=arguments.format, encoding=arguments.encoding, **options)
     if needs_rows and not rows.features.shape[0]:
@@ -120,8 +120,8 @@ def _read(arguments: argparse.Namespace, path: str, *, needs_rows: bool = True, 
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    from crfdm.estimators.multilabel import MultiLabelCRF
-    from crfdm.formats.constraints import as_rules
+    from crfdm.data.rules import as_rules
+    from crfdm.multilabel.estimator import MultiLabelCRF
 
     figure = _new_figure(arguments.plot) if arguments.plot else None
     if not 0 <= (arguments.random_state or 0) < 2**32:
@@ -164,7 +164,7 @@ def _new_figure(path: str) -> Any:
 
 
 def _load(path: str) -> "Model":
-    from crfdm.formats.container import read_container, refusing_damage
+    from crfdm.base.container import read_container, refusing_damage
     from crfdm.multilabel.model import KIND, model_from
 
     file = read_container(path, KIND)
@@ -177,7 +177,7 @@ def _write(text: str) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    from crfdm.formats.delimited import spreadsheet_safe
+    from crfdm.multilabel.files.delimited import spreadsheet_safe
 
     model = _load(arguments.model)
     rows = _read(arguments, arguments.file, like=model.schema, labeled=False, needs_rows=False)
@@ -200,7 +200,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 def _evaluate(arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    from crfdm.formats.table import format_table
+    from crfdm.base.text_tables import format_table
     from crfdm.multilabel.reports import score_labels
 
     model = _load(arguments.model)

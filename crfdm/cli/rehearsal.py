@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from crfdm.base.progress import log
 from crfdm.cli.main import command_parser
-from crfdm.learning.trainers import ALGORITHMS
-from crfdm.progress import log
+from crfdm.tagger.trainers import ALGORITHMS
 
 _TRAIN = "train train.conll -o model --epochs 2"
 _COMMANDS = {
@@ -63,9 +63,9 @@ def compiling_sgd_beside() -> Iterator[None]:
 
 
 def _take_one_sgd_step() -> None:
-    from crfdm.inference.potentials import Batch, Grammar, SparseRows, Weights
-    from crfdm.learning.problem import Problem, Settings, Targets
-    from crfdm.learning.trainers.sgd import AveragedSgd
+    from crfdm.tagger.learning.problem import Problem, Settings, Targets
+    from crfdm.tagger.potentials import Batch, Grammar, SparseRows, Weights
+    from crfdm.tagger.trainers.sgd import AveragedSgd
 
     batch = Batch(np.arange(2), SparseRows.none(), SparseRows.none(), np.empty((1, 0), np.float32))
     targets = Targets.of(np.zeros(1, np.int32), 1, 1)
@@ -83,9 +83,9 @@ def _run_commands(commands: list[str]) -> None:
 
 
 def _fit_estimators() -> None:
-    from crfdm.estimators.crf import CRF
-    from crfdm.estimators.multilabel import MultiLabelCRF
-    from crfdm.estimators.transductive import TransductiveClassifier
+    from crfdm.compat.crfsuite.estimator import CRF
+    from crfdm.linear.estimators import TransductiveClassifier
+    from crfdm.multilabel.estimator import MultiLabelCRF
 
     sentences, labels = [[{"word": "a"}, {"word": "b"}]], [["P", "Q"]]
     for algorithm, c1 in (("lbfgs", None), ("lbfgs", 0.1), ("l2sgd", None), ("ap", None)):

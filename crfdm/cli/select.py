@@ -5,12 +5,12 @@ They come out as they stand in the pool, the best first. Pipe them to `crfdm tag
 
 import argparse
 
+from crfdm.base.errors import CrfdmError
+from crfdm.base.progress import log
+from crfdm.base.sink import open_output
+from crfdm.base.wording import counted
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile, output_file
-from crfdm.errors import CrfdmError
-from crfdm.formats.sink import open_output
-from crfdm.progress import log
-from crfdm.wording import counted
 
 EXAMPLES = """\
   crfdm select -m ner.crf pool.conll -n 50 --exclude train.conll > next.conll
@@ -53,10 +53,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.formats.pool import read_pool, read_text_pool
-    from crfdm.formats.reading import read
-    from crfdm.sequence.selection import select
-    from crfdm.sequence.tagger import load, model_of
+    from crfdm.io.pool import read_pool, read_text_pool
+    from crfdm.io.reading import read
+    from crfdm.tagger.tagger import load, model_of
+    from crfdm.tagger.tools.selection import select
 
     if arguments.rest == "-" and arguments.output is None:
         raise CrfdmError("the picked sentences go to standard output; name a file for --rest or for -o")

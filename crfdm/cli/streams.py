@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from crfdm.errors import CrfdmError
-from crfdm.formats.terminal import printable
-from crfdm.progress import log
+from crfdm.base.errors import CrfdmError
+from crfdm.base.progress import log
+from crfdm.base.terminal import printable
 
 
 class _Closed(io.RawIOBase):

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from crfdm.base.errors import CrfdmError
+from crfdm.base.sink import open_output
+from crfdm.base.terminal import printable
+from crfdm.base.threads import ordered_map
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, add_threads_flag, reading_options
 from crfdm.cli.guard import InputFile, output_file
-from crfdm.compiled.threads import ordered_map
-from crfdm.errors import CrfdmError
-from crfdm.formats.sink import open_output
-from crfdm.formats.terminal import printable
 
 if TYPE_CHECKING:
-    from crfdm.sequence.model import ChainModel
-    from crfdm.sequence.tagging import Block
+    from crfdm.tagger.block_job import Block
+    from crfdm.tagger.model import ChainModel
 
     Models = tuple[ChainModel, ...]
 
@@ -83,8 +83,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.formats.source import content_suffix, is_live
-    from crfdm.sequence.storage import load_model
+    from crfdm.base.source import content_suffix, is_live
+    from crfdm.tagger.storage import load_model
 
     paths = arguments.files
     on_terminal = arguments.output in (None, "-") and sys.stdout.isatty()
@@ -113,7 +113,7 @@ def run(arguments: argparse.Namespace) -> None:
     if format == "conll":
         results = _parted(results, files_of_blocks, arguments.encoding or models[0].layout.encoding)
     elif format == "html":
-        from crfdm.formats.tagged_text import PAGE_END, PAGE_START
+        from crfdm.io.tagged_text import PAGE_END, PAGE_START
 
         results = chain([PAGE_START.encode()], results, [PAGE_END.encode()])
     with open_output(arguments.output) as output:
@@ -128,8 +128,8 @@ def _is_text(arguments: argparse.Namespace) -> bool:
 
 def _format(arguments: argparse.Namespace, paths: list[str], on_terminal: bool) -> str:
     """The output's format, after checking that the flags go together."""
-    from crfdm.formats.reading import is_jsonl
-    from crfdm.formats.source import content_suffix
+    from crfdm.base.source import content_suffix
+    from crfdm.io.reading import is_jsonl
 
     output = arguments.output or ""
     asked = arguments.format or (
@@ -152,7 +152,7 @@ def _format(arguments: argparse.Namespace, paths: list[str], on_terminal: bool) 
 
 
 def _require_conllu(block: "Block", output: str) -> None:
-    from crfdm.formats.blocks import RawBlock
+    from crfdm.io.columns.blocks import RawBlock
 
     if not isinstance(block, RawBlock) or (block.dialect.layout.format != "conllu" and block.sample()):
         raise CrfdmError(
@@ -162,14 +162,14 @@ def _require_conllu(block: "Block", output: str) -> None:
 
 
 def _blocks(path: str, models: "Models", arguments: argparse.Namespace) -> Iterator["Block"]:
-    from crfdm.formats.reading import is_jsonl, stream
-    from crfdm.formats.source import CHUNK_BYTES
+    from crfdm.base.source import CHUNK_BYTES
+    from crfdm.io.reading import is_jsonl, stream
 
     # The more is written for each token, the fewer tokens a block holds.
     figures = max(arguments.nbest or 0, 0) + arguments.marginals * len(models[-1].codec.states)
     size, layout = max(CHUNK_BYTES // (1 + figures), 4096), models[0].layout
     if _is_text(arguments) or is_jsonl(path):
-        from crfdm.formats.text_blocks import text_blocks
+        from crfdm.io.text_blocks import text_blocks
 
         encoding = arguments.encoding or ("utf-8" if is_jsonl(path) else layout.encoding)
         return text_blocks(path, encoding, is_jsonl=is_jsonl(path), block_bytes=size)
@@ -186,7 +186,7 @@ def _blocks(path: str, models: "Models", arguments: argparse.Namespace) -> Itera
 def _job(
     arguments: argparse.Namespace, paths: list[str], models: "Models", format: str, blocks: Iterable["Block"]
 ) -> Callable[[Any], bytes]:
-    from crfdm.formats.reading import is_jsonl
+    from crfdm.io.reading import is_jsonl
 
     names = ("keep_labels", "min_confidence", "confidence", "marginals", "nbest")
     asked = {
@@ -196,12 +196,12 @@ def _job(
     }
     rows_to_rows = format == "conll" and not (_is_text(arguments) or any(map(is_jsonl, paths)))
     if rows_to_rows and len(models) == 1 and not asked and arguments.constraints is None:
-        from crfdm.sequence.plain_job import PlainJob
+        from crfdm.tagger.plain_job import PlainJob
 
         return PlainJob(models[0])
-    from crfdm.formats.tagged_text import wants_colour
-    from crfdm.sequence.decoding import Wanted
-    from crfdm.sequence.tagging import TaggingJob
+    from crfdm.io.tagged_text import wants_colour
+    from crfdm.tagger.block_job import TaggingJob
+    from crfdm.tagger.prediction import Wanted
 
     colour = arguments.output in (None, "-") and wants_colour(sys.stdout)
     job = TaggingJob(models, Wanted(**asked), format, arguments.pretokenized, colour)
@@ -212,7 +212,7 @@ def _mapped(
     job: Callable[[Any], bytes], blocks: Iterable["Block"], threads: int | None, scheduler: str | None
 ) -> Iterator[bytes]:
     if scheduler is not None:
-        from crfdm.compiled.cluster import cluster_map
+        from crfdm.base.cluster import cluster_map
 
         return cluster_map(job, blocks, scheduler)
     return ordered_map(job, blocks, threads)

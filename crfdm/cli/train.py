@@ -4,17 +4,17 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crfdm.base.errors import CrfdmError
+from crfdm.base.progress import log
 from crfdm.cli.adaptation_flags import adaptation_keywords, add_adaptation_flags
 from crfdm.cli.flags import add_reading_flags, add_threads_flag, reading_options
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.saving import save_or_rescue
-from crfdm.errors import CrfdmError
-from crfdm.learning.trainers import ALGORITHMS
-from crfdm.progress import log
+from crfdm.tagger.trainers import ALGORITHMS
 
 if TYPE_CHECKING:
-    from crfdm.formats.corpus import Corpus
-    from crfdm.sequence.model import ChainModel
+    from crfdm.data.corpus import Corpus
+    from crfdm.tagger.model import ChainModel
 
 EXAMPLES = """\
   crfdm train train.conll -o ner.crf --dev dev.conll
@@ -143,9 +143,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.formats.reading import read
-    from crfdm.sequence.storage import load_model
-    from crfdm.sequence.training import TrainingInterrupted, train
+    from crfdm.io.reading import read
+    from crfdm.tagger.storage import load_model
+    from crfdm.tagger.training import TrainingInterrupted, train
 
     output = Path(arguments.output)
     options: dict[str, Any] = {name: getattr(arguments, name) for name in _PASSED}
@@ -174,8 +174,8 @@ def run(arguments: argparse.Namespace) -> None:
 def _unlabeled(
     arguments: argparse.Namespace, corpus: "Corpus", teacher: "ChainModel | None"
 ) -> "Corpus | None":
-    from crfdm.formats.corpus import Corpus
-    from crfdm.formats.reading import read
+    from crfdm.data.corpus import Corpus
+    from crfdm.io.reading import read
 
     layout = corpus.layout
     if teacher is not None and teacher.featurizer.template.columns_needed > len(corpus.columns):
@@ -184,8 +184,8 @@ def _unlabeled(
         read(path, like=layout, labeled=False, text_flag="--unlabeled-text") for path in arguments.unlabeled
     ]
     if arguments.unlabeled_text:
-        from crfdm.formats.habits import Habits
-        from crfdm.formats.tokenizer import read_text
+        from crfdm.data.habits import Habits
+        from crfdm.io.prose import read_text
 
         if len(corpus.columns) > 1:
             raise CrfdmError(

@@ -9,14 +9,14 @@ import shlex
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from crfdm.base.terminal import printable
 from crfdm.cli.flags import add_reading_flags, add_threads_flag, reading_options
 from crfdm.cli.guard import InputFile
-from crfdm.formats.terminal import printable
-from crfdm.learning.trainers import ALGORITHMS
+from crfdm.tagger.trainers import ALGORITHMS
 
 if TYPE_CHECKING:
     from crfdm.evaluation.significance import Difference
-    from crfdm.sequence.tuning import Options, Trial, Tuner
+    from crfdm.tagger.tools.tuning import Trial, Tuner, Values
 
 EXAMPLES = """\
   crfdm tune train.conll
@@ -62,11 +62,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.evaluation.pairing import require_sentences
-    from crfdm.formats.reading import read
-    from crfdm.learning.problem import Settings
-    from crfdm.sequence.training import template_for
-    from crfdm.sequence.tuning import Tuner
+    from crfdm.io.reading import read, require_sentences
+    from crfdm.tagger.learning.problem import Settings
+    from crfdm.tagger.tools.tuning import Tuner
+    from crfdm.tagger.training import template_for
 
     settings = Settings(arguments.algorithm, seed=arguments.seed, threads=arguments.threads)
     corpus = require_sentences(read(arguments.files, **reading_options(arguments)), arguments.files[0])
@@ -82,7 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
         _weigh_lines(tuner, best, {line.number: line.text for line in template.lines})
 
 
-def _flags(options: "Options") -> list[str]:
+def _flags(options: "Values") -> list[str]:
     spelt = {
         name: f"{value:g}" if isinstance(value, float) else str(value) for name, value in options.items()
     }
@@ -111,7 +110,7 @@ def _compare(trials: Iterator["Trial"], arguments: argparse.Namespace) -> "Trial
     return best
 
 
-def _train_command(arguments: argparse.Namespace, options: "Options") -> list[str]:
+def _train_command(arguments: argparse.Namespace, options: "Values") -> list[str]:
     given = {
         "-t": arguments.template,
         "--algorithm": None if arguments.algorithm == "sgd" else arguments.algorithm,

@@ -25,8 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from crfdm.base.progress import log
     from crfdm.cli.rehearsal import rehearse
-    from crfdm.progress import log
 
     for part in [arguments.only] if arguments.only else _PARTS:
         log.info("compiling for the %s", part)

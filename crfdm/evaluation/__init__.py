@@ -1,1 +1,1 @@
-"""Scores, tagging schemes, significance and reports."""
+"""Predicted labels against gold ones: scores, mistakes and significance."""

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.evaluation.partial import plain_classes
-from crfdm.evaluation.schemes import (
+from crfdm.base.arrays import Indices
+from crfdm.data.corpus import Column
+from crfdm.data.partial_labels import plain_classes
+from crfdm.data.schemes import (
     ROLES,
     UNKNOWN,
     UNTYPED,
@@ -23,12 +25,9 @@ from crfdm.evaluation.schemes import (
     used_labels,
     write_chunks,
 )
-from crfdm.formats.corpus import Column
-
-Indices = NDArray[np.int64]
 
 
-class Spans(NamedTuple):
+class ScoredSpans(NamedTuple):
     """Chunks in order: tokens starts[c] to ends[c], of type kinds[c]. `correct` ones are on both sides."""
 
     starts: Indices
@@ -46,8 +45,8 @@ class Alignment(NamedTuple):
     scheme: Scheme | None
     strict: bool
     types: list[str]
-    gold: Spans
-    predicted: Spans
+    gold: ScoredSpans
+    predicted: ScoredSpans
     offsets: Indices
     scored: Flags
     agrees: Flags
@@ -107,16 +106,16 @@ def _schemes(gold: Column, predicted: Column, offsets: Indices) -> tuple[Scheme,
     return scheme, scheme
 
 
-def _spans(chunks: Chunks, types: list[str], dropped: Flags) -> Spans:
+def _spans(chunks: Chunks, types: list[str], dropped: Flags) -> ScoredSpans:
     starts, ends, kinds = chunks.spans()
     dropped_before = np.concatenate([[0], np.cumsum(dropped)])
     kept = dropped_before[starts] == dropped_before[ends]
     number = {kind: index for index, kind in enumerate(types)}
     shared = np.array([number[kind or UNTYPED] for kind in chunks.types], np.int32)
-    return Spans(starts[kept], ends[kept], shared[kinds[kept]], np.zeros(kept.sum(), bool))
+    return ScoredSpans(starts[kept], ends[kept], shared[kinds[kept]], np.zeros(kept.sum(), bool))
 
 
-def _matched(spans: Spans, others: Spans) -> Spans:
+def _matched(spans: ScoredSpans, others: ScoredSpans) -> ScoredSpans:
     _, mine, theirs = np.intersect1d(spans.starts, others.starts, assume_unique=True, return_indices=True)
     spans.correct[mine] = (spans.ends[mine] == others.ends[theirs]) & (
         spans.kinds[mine] == others.kinds[theirs]
@@ -137,7 +136,8 @@ def _align_classes(gold: Column, predicted: Column, offsets: Indices) -> Alignme
     agrees = scored & (gold_kinds == predicted_kinds)
     tokens = np.flatnonzero(scored)
     gold_spans, predicted_spans = (
-        Spans(tokens, tokens + 1, kinds[tokens], agrees[tokens]) for kinds in (gold_kinds, predicted_kinds)
+        ScoredSpans(tokens, tokens + 1, kinds[tokens], agrees[tokens])
+        for kinds in (gold_kinds, predicted_kinds)
     )
     return Alignment(None, False, types, gold_spans, predicted_spans, offsets, scored, agrees)
 

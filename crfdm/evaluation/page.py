@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from crfdm.base.html_page import PAGE_END, escape, mark, page_start
 from crfdm.evaluation.mistakes import KINDS, MISSED, SPURIOUS, WRONG_BOUNDARY, Mistake, Span, confusions
 from crfdm.evaluation.report import Report
 from crfdm.evaluation.scores import report_heading, report_rows, report_summary
-from crfdm.formats.html_page import PAGE_END, escape, mark, page_start
 
 # A browser and a reader both have limits; `--errors` lists everything.
 _MATRIX_TYPES = 50

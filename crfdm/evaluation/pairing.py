@@ -6,9 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from crfdm.errors import CrfdmError, StrPath, warn
-from crfdm.evaluation.alignment import Indices
-from crfdm.evaluation.schemes import (
+from crfdm.base.arrays import Indices, offsets_of
+from crfdm.base.errors import CrfdmError, StrPath, warn
+from crfdm.base.source import is_live, source_name
+from crfdm.data.corpus import Column, Corpus, Layout, place_of
+from crfdm.data.schemes import (
     Chunks,
     Flags,
     Scheme,
@@ -21,12 +23,10 @@ from crfdm.evaluation.schemes import (
     warn_if_nearly_chunks,
     write_chunks,
 )
-from crfdm.formats.corpus import Column, Corpus, Layout, offsets_of
-from crfdm.formats.plausibility import counts_rows
-from crfdm.formats.reading import read
-from crfdm.formats.selection import CONLLU_FIELDS, FORM, MISC
-from crfdm.formats.source import is_live, source_name
-from crfdm.formats.treebank import keyed_values
+from crfdm.io.columns.choice import CONLLU_FIELDS, FORM, MISC
+from crfdm.io.columns.plausibility import counts_rows
+from crfdm.io.columns.treebank import keyed_values
+from crfdm.io.reading import read, require_sentences
 
 
 def read_tagged(
@@ -130,12 +130,6 @@ def read_predicted(path: StrPath, gold: Layout, column: int | None) -> Corpus:
             token = gold.columns[0] if alike and gold.columns and width >= (gold.width or 0) else 0
             return _side(rows, token, column)
     return require_sentences(read(path, encoding=gold.encoding, label_column=label), path)
-
-
-def require_sentences(corpus: Corpus, path: StrPath) -> Corpus:
-    if not len(corpus):
-        raise CrfdmError("this file has no sentences", source_name(path))
-    return corpus
 
 
 def _side(rows: Corpus, token: int, label: int) -> Corpus:
@@ -244,10 +238,6 @@ def _mismatch(gold: Corpus, system: Corpus) -> CrfdmError:
         f"this sentence has {theirs} tokens, but the one at {place_of(gold, start)} has {ours}; {remedy}",
         *system.place(start),
     )
-
-
-def place_of(corpus: Corpus, token: int) -> str:
-    return ":".join(str(part) for part in corpus.place(token) if part is not None)
 
 
 def _recut(sides: list[Corpus], schemes: list[Scheme], text: str, bounds: list[Indices]) -> list[Corpus]:

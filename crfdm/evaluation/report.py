@@ -6,15 +6,14 @@ from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
+from crfdm.base.terminal import printable
+from crfdm.base.text_tables import format_table
+from crfdm.data.corpus import Corpus, place_of
+from crfdm.data.schemes import Flags
 from crfdm.evaluation.alignment import Alignment, align
 from crfdm.evaluation.mistakes import KINDS, Mistake, Span, by_familiarity, find_mistakes
-from crfdm.evaluation.pairing import place_of
-from crfdm.evaluation.schemes import Flags
 from crfdm.evaluation.scores import HEADER, TypeScores, scores_of
 from crfdm.evaluation.significance import paired_test
-from crfdm.formats.corpus import Corpus
-from crfdm.formats.table import format_table
-from crfdm.formats.terminal import printable
 
 
 class Report:

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crfdm.errors import CrfdmError
-from crfdm.evaluation.alignment import Alignment, Indices, Spans, align, rates
-from crfdm.evaluation.schemes import used_labels, warn_if_nearly_chunks
+from crfdm.base.arrays import Indices, offsets_of
+from crfdm.base.errors import CrfdmError
+from crfdm.base.text_tables import format_table
+from crfdm.data.corpus import Column, Corpus
+from crfdm.data.schemes import used_labels, warn_if_nearly_chunks
+from crfdm.evaluation.alignment import Alignment, ScoredSpans, align, rates
 from crfdm.evaluation.significance import intervals
-from crfdm.formats.corpus import Column, Corpus, offsets_of
-from crfdm.formats.table import format_table
 
-Labels = Corpus | Iterable[Iterable[Any]]
+LabelledText = Corpus | Iterable[Iterable[Any]]
 
 HEADER = ["", "precision", "recall", "F1", "gold", "predicted"]
 
@@ -101,7 +102,7 @@ def report_summary(scores: Scores) -> str:
     )
 
 
-def score(gold: Labels, predicted: Labels, *, strict: bool = False) -> Scores:
+def score(gold: LabelledText, predicted: LabelledText, *, strict: bool = False) -> Scores:
     """Score predicted labels against gold ones, each a list of labels a sentence, or a corpus.
 
     The tagging scheme is detected. An ill-formed sequence is read as conlleval reads it, or dropped if
@@ -163,7 +164,7 @@ def scores_of(alignment: Alignment) -> Scores:
     )
 
 
-def _plain_spelling(spans: Spans, alignment: Alignment) -> list[str]:
+def _plain_spelling(spans: ScoredSpans, alignment: Alignment) -> list[str]:
     """IOB2, with numbers for types, so that seqeval sorts them as we do."""
     labels = ["O"] * len(alignment.scored)
     names = [(f"B-{kind:010}", f"I-{kind:010}") for kind in range(len(alignment.types))]
@@ -173,7 +174,7 @@ def _plain_spelling(spans: Spans, alignment: Alignment) -> list[str]:
     return labels
 
 
-def _flattened(labels: Labels, side: str) -> tuple[Column, Indices]:
+def _flattened(labels: LabelledText, side: str) -> tuple[Column, Indices]:
     if isinstance(labels, Corpus):
         return labels.required_labels(), labels.offsets
     sentences = label_lists(labels, side)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.evaluation.alignment import Indices, rates
+from crfdm.base.arrays import Indices
+from crfdm.evaluation.alignment import rates
 
 _RESAMPLES = 2_000
 _SIGNIFICANCE = 0.05

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Vector = NDArray[np.float64]
+from crfdm.base.arrays import Vector
 
 _LARGEST_STEP = 1e4
 _SMALLEST_STEP = 1e-4

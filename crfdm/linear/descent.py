@@ -13,16 +13,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import kernel, subkernel
-from crfdm.learning.mmd import Sample, Similarity, block_estimate, pairwise_estimate, softmax, through_softmax
+from crfdm.jit.decorators import kernel, subkernel
 from crfdm.linear.losses import add_loss_gradient
+from crfdm.optim.mmd import Sample, Similarity, block_estimate, pairwise_estimate, softmax, through_softmax
 
 _SMALLEST_SCALE = 1e-4
 # Every row moves the intercept, and only some move a given weight.
 _INTERCEPT_RATE = 0.1
 
 
-class Rows(NamedTuple):
+class CsrRows(NamedTuple):
     """A matrix in compressed sparse rows."""
 
     offsets: NDArray[np.int64]
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
     values: NDArray[np.float32]
 
 
-class Weights(NamedTuple):
+class LinearWeights(NamedTuple):
     """The matrix is scale·table, so that decay and projection cost O(1). `norm` is |table|².
 
     `scale` and `norm` are arrays of one number, for kernels to update.
@@ -42,7 +42,7 @@ class Weights(NamedTuple):
     norm: NDArray[np.float64]
 
 
-class Objective(NamedTuple):
+class LinearObjective(NamedTuple):
     loss: int
     decay: float
     radius: float
@@ -51,16 +51,16 @@ class Objective(NamedTuple):
     on_probabilities: bool
 
 
-class Side(NamedTuple):
+class RowSide(NamedTuple):
     """One set's rows, those that each step takes (a row of `steps`), and room for a step's scores."""
 
-    rows: Rows
+    rows: CsrRows
     steps: NDArray[np.int64]
     sample: Sample
 
 
 @subkernel
-def _score(weights: Weights, side: Side, step: int) -> None:
+def _score(weights: LinearWeights, side: RowSide, step: int) -> None:
     offsets, features, values = side.rows
     for i in range(side.steps.shape[1]):
         row, scores = side.steps[step, i], side.sample.vectors[i]
@@ -76,7 +76,7 @@ def _score(weights: Weights, side: Side, step: int) -> None:
 
 
 @subkernel
-def _descend(weights: Weights, side: Side, step: int, rate: float) -> None:
+def _descend(weights: LinearWeights, side: RowSide, step: int, rate: float) -> None:
     """Take the step x·gᵀ for each row x. Then |table|² grows by Σ_f 2·move_f·(table_f·g) + move_f²·|g|²."""
     offsets, features, values = side.rows
     for i in range(side.steps.shape[1]):
@@ -100,7 +100,7 @@ def _descend(weights: Weights, side: Side, step: int, rate: float) -> None:
 
 
 @subkernel
-def _fold_scale(weights: Weights) -> None:
+def _fold_scale(weights: LinearWeights) -> None:
     weights.norm[0] = 0.0
     for feature in range(len(weights.table)):
         for c in range(weights.table.shape[1]):
@@ -111,11 +111,11 @@ def _fold_scale(weights: Weights) -> None:
 
 @kernel
 def run_epoch(
-    weights: Weights,
-    objective: Objective,
-    labelled: Side,
+    weights: LinearWeights,
+    objective: LinearObjective,
+    labelled: RowSide,
     targets: NDArray[np.float32],
-    unlabelled: Side,
+    unlabelled: RowSide,
     draws: NDArray[np.int32],
     rates: NDArray[np.float64],
     spare: NDArray[np.float32],

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.compiled.options import subkernel
+from crfdm.jit.decorators import subkernel
 
 LOSSES = ("hinge", "logistic", "squared")
 _HINGE, _LOGISTIC, _SQUARED = range(len(LOSSES))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crfdm.inference.dual_decomposition import Bound, Decoding, decode
-from crfdm.inference.enumeration import ExactSlave
-from crfdm.inference.pairwise import Array, Labels, PairwiseScores, RowRules, pair_count
-from crfdm.inference.star_slaves import StarSlaves
+from crfdm.inference.stars.enumeration import ExactSlave
+from crfdm.inference.stars.max_product import StarSlaves
+from crfdm.inference.stars.pairwise import Array, LabelSets, PairwiseScores, RowRules, pair_count
 
 ROW_SWEEPS = 200
 _BLOCK_CELLS = 2**21
@@ -29,7 +29,7 @@ class Decoder(NamedTuple):
     def _slaves(self, scores: PairwiseScores, sweeps: int) -> StarSlaves | ExactSlave:
         return ExactSlave(scores, self.rules) if self.exact else StarSlaves(scores, self.rules, sweeps)
 
-    def each_row(self, scores: PairwiseScores, sweeps: int = ROW_SWEEPS) -> Labels:
+    def each_row(self, scores: PairwiseScores, sweeps: int = ROW_SWEEPS) -> LabelSets:
         rows, size = scores.unary.shape
         labels = np.empty((rows, size), bool)
         for block in row_blocks(rows, size):

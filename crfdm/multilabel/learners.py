@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crfdm.inference.dual_decomposition import Bound, Decoding
-from crfdm.inference.pairwise import Array, Labels
-from crfdm.learning.annealing import Round, anneal
+from crfdm.inference.stars.pairwise import Array, LabelSets
 from crfdm.multilabel.decoding import Decoder
-from crfdm.multilabel.objective import Linear, Objective, initial
+from crfdm.multilabel.objective import Linear, RowObjective, initial
 from crfdm.multilabel.scaling import Matrix, stack
+from crfdm.optim.annealing import Round, anneal
 
 LOSSES = {"composite": "composite", "exact": "exact", "tsvm": "hinge", "codl": "composite"}
 
@@ -25,26 +25,28 @@ class Learner(NamedTuple):
     bounds: Sequence[Bound]
     schedule: Sequence[float]
 
-    def supervised(self, features: Matrix, labels: Labels, C: float, start: Linear | None = None) -> Linear:
+    def supervised(
+        self, features: Matrix, labels: LabelSets, C: float, start: Linear | None = None
+    ) -> Linear:
         start = start or initial(features.shape[1], labels, input_pairs=self.input_pairs)
-        objective = Objective(LOSSES[self.name], C)
+        objective = RowObjective(LOSSES[self.name], C)
         return objective.fit(start, features, labels, np.ones(len(labels)), _FIT_ITERATIONS)
 
     def rounds(
-        self, supervised: Linear, features: Matrix, labels: Labels, unlabelled: Matrix, C: float
+        self, supervised: Linear, features: Matrix, labels: LabelSets, unlabelled: Matrix, C: float
     ) -> Iterator[tuple[Linear, Round]]:
         """Each set's loss is its mean, so the unlabelled rows together weigh `weight` times the labelled."""
-        objective, every_row = Objective(LOSSES[self.name], C), stack(features, unlabelled)
+        objective, every_row = RowObjective(LOSSES[self.name], C), stack(features, unlabelled)
         equal_share = np.full(unlabelled.shape[0], len(labels) / unlabelled.shape[0])
 
         def decode(model: Linear, start: Array | None) -> Decoding:
             return self.decoder.whole_set(model.scores(unlabelled, labels.shape[1]), self.bounds, start)
 
-        def refit(model: Linear, decoded: Labels, weight: float) -> Linear:
+        def refit(model: Linear, decoded: LabelSets, weight: float) -> Linear:
             weights = np.concatenate([np.ones(len(labels)), weight * equal_share])
             return objective.fit(model, every_row, np.vstack([labels, decoded]), weights, _REFIT_ITERATIONS)
 
-        def interpolate(model: Linear, decoded: Labels, weight: float) -> Linear:
+        def interpolate(model: Linear, decoded: LabelSets, weight: float) -> Linear:
             """CoDL: the two sets meet in a mean of weights, rather than in one loss."""
             fitted = objective.fit(model, unlabelled, decoded, equal_share, _REFIT_ITERATIONS)
             return Linear(*((a + weight * b) / (1 + weight) for a, b in zip(supervised, fitted, strict=True)))

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crfdm import limits
-from crfdm.errors import CrfdmError, StrPath
-from crfdm.formats.constraints import Rule, rules_from_tables, rules_to_tables
-from crfdm.formats.container import Container, write_container
-from crfdm.formats.multilabel import Feature, Schema
-from crfdm.inference import enumeration, stars
-from crfdm.inference.pairwise import Array, Labels, PairwiseScores, pair_count
+from crfdm.base import limits
+from crfdm.base.container import Container, write_container
+from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.data.rules import Rule, rules_from_tables, rules_to_tables
+from crfdm.inference.stars import enumeration, sum_product
+from crfdm.inference.stars.pairwise import Array, LabelSets, PairwiseScores, pair_count
 from crfdm.multilabel.decoding import Decoder, row_blocks
+from crfdm.multilabel.files.examples import Feature, Schema
+from crfdm.multilabel.label_rules import LabelRules
 from crfdm.multilabel.objective import Linear, as_scores
-from crfdm.multilabel.rules import LabelRules
 from crfdm.multilabel.scaling import Matrix, Scaling
 from crfdm.multilabel.smoothing import neighbour_means
 
@@ -48,7 +48,7 @@ class Model(NamedTuple):
             products += neighbour_means(scaled, self.neighbours.anchors) @ self.neighbours.scores
         return as_scores(products, self.linear.bias, len(self.offsets))
 
-    def predict(self, features: Matrix) -> Labels:
+    def predict(self, features: Matrix) -> LabelSets:
         decoder = Decoder(LabelRules(self.rules, self.schema.labels).per_row(), self.exact_decoding)
         labels = np.empty((features.shape[0], len(self.offsets)), bool)
         for block in row_blocks(*labels.shape):
@@ -56,7 +56,7 @@ class Model(NamedTuple):
         return labels
 
     def probabilities(self, features: Matrix) -> Array:
-        moments = enumeration.moments if self.exact_likelihood else stars.moments
+        moments = enumeration.moments if self.exact_likelihood else sum_product.moments
         result = np.empty((features.shape[0], len(self.offsets)))
         for block in row_blocks(*result.shape):
             result[block] = moments(self.scores(features[block]), np.ones(len(result[block]))).unary

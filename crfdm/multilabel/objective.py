@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crfdm.inference import enumeration, stars
-from crfdm.inference.pairwise import (
+from crfdm.inference.stars import enumeration, sum_product
+from crfdm.inference.stars.pairwise import (
     Array,
-    Labels,
+    LabelSets,
     PairwiseScores,
     label_counts,
     pair_count,
     pair_ends,
     pair_statistics,
 )
-from crfdm.learning.lbfgs import minimize
 from crfdm.multilabel.scaling import Matrix
+from crfdm.optim.lbfgs import minimize
 
 _BIAS_PENALTY = 0.1  # keeps the bias of a label that is never on finite
 _PAIR_PENALTY = 1.0
@@ -38,7 +38,7 @@ def as_scores(products: Array, bias: Array, size: int) -> PairwiseScores:
     return PairwiseScores(products[:, :size] + bias[:size], pair.reshape(len(pair), 3, pair_count(size)))
 
 
-def initial(features: int, labels: Labels, *, input_pairs: bool) -> Linear:
+def initial(features: int, labels: LabelSets, *, input_pairs: bool) -> Linear:
     """Independent labels, each at its frequency."""
     rows, size = labels.shape
     bias, on = np.zeros(size + 3 * pair_count(size)), labels.sum(axis=0)
@@ -46,7 +46,7 @@ def initial(features: int, labels: Labels, *, input_pairs: bool) -> Linear:
     return Linear(np.zeros((features, len(bias) if input_pairs else size)), bias)
 
 
-class Objective(NamedTuple):
+class RowObjective(NamedTuple):
     """Σ_rows weight · loss + |weights|² / 2C, where the loss is one of
 
     composite  the mean over the stars of log Z_k − φ_k(y)
@@ -59,16 +59,16 @@ class Objective(NamedTuple):
     C: float
 
     def loss_and_gradient(
-        self, scores: PairwiseScores, labels: Labels, weights: Array
+        self, scores: PairwiseScores, labels: LabelSets, weights: Array
     ) -> tuple[float, Array, Array]:
         """The weighted loss, and its gradient in the unary and in the pair scores."""
         size = labels.shape[1]
         if self.loss == "hinge":
             margined = (scores.unary + 1 - 2 * labels) / _HINGE_TEMPERATURE
-            found = stars.moments(PairwiseScores(margined, scores.pair / _HINGE_TEMPERATURE), weights)
+            found = sum_product.moments(PairwiseScores(margined, scores.pair / _HINGE_TEMPERATURE), weights)
             top = _HINGE_TEMPERATURE * found.value + labels.sum(axis=1)
         else:
-            found = (enumeration if self.loss == "exact" else stars).moments(scores, weights)
+            found = (enumeration if self.loss == "exact" else sum_product).moments(scores, weights)
             top = found.value
         if len(scores.pair) > 1:
             observed = pair_statistics(labels) * weights[:, None, None]
@@ -78,7 +78,9 @@ class Objective(NamedTuple):
         loss = weights @ (top - np.einsum("rp,rp->r", scores.unary, labels)) - np.vdot(observed, scores.pair)
         return loss, (found.unary - labels) * weights[:, None], found.pair - observed
 
-    def fit(self, start: Linear, features: Matrix, labels: Labels, weights: Array, iterations: int) -> Linear:
+    def fit(
+        self, start: Linear, features: Matrix, labels: LabelSets, weights: Array, iterations: int
+    ) -> Linear:
         size, columns, total = labels.shape[1], start.weights.shape[1], weights.sum()
         # The descent runs in units that even out the curvature. A bias's is far above a weight's,
         # and a pair term counts only 2 / K times in a row's score.

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from crfdm.errors import import_extra
-from crfdm.inference.pairwise import Labels
+from crfdm.base.errors import import_extra
+from crfdm.inference.stars.pairwise import LabelSets
 from crfdm.multilabel.thresholds import f1
 
 
-def score_labels(gold: Labels, predicted: Labels, names: Sequence[str]) -> dict[str, Any]:
+def score_labels(gold: LabelSets, predicted: LabelSets, names: Sequence[str]) -> dict[str, Any]:
     """Every figure is from 0 to 1. A ratio with nothing to divide by is 0."""
     by_label = {}
     for name, truth, guess in zip(names, gold.T, predicted.T, strict=True):

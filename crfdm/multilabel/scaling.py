@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from crfdm.errors import CrfdmError
-from crfdm.inference.pairwise import Array
+from crfdm.base.errors import CrfdmError
+from crfdm.inference.stars.pairwise import Array
 
 Matrix = Any  # (rows, features): a float64 ndarray or a CSR array
 

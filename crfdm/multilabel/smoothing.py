@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from crfdm.inference.pairwise import Array
+from crfdm.inference.stars.pairwise import Array
 from crfdm.multilabel.scaling import Matrix
 
 OWN_SHARE = 0.2

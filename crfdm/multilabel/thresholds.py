@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from crfdm.inference.pairwise import Array, Labels, PairwiseScores, gains
+from crfdm.inference.stars.pairwise import Array, LabelSets, PairwiseScores, gains
 from crfdm.multilabel.decoding import Decoder
 
 _BINS = 200
@@ -14,14 +14,14 @@ _SWEEPS = 3
 _BLUR = 0.7  # times the usual width of a kernel density estimate
 
 
-def f1(gold: Labels, predicted: Labels, metric: str) -> float:
+def f1(gold: LabelSets, predicted: LabelSets, metric: str) -> float:
     hits, sizes = (gold & predicted).sum(axis=0), gold.sum(axis=0) + predicted.sum(axis=0)
     if metric == "micro_f1":
         hits, sizes = hits.sum(), sizes.sum()
     return float(np.mean(2 * hits / np.maximum(sizes, 1)))
 
 
-def _best_thresholds(margins: Array, gold: Labels, metric: str) -> Array:
+def _best_thresholds(margins: Array, gold: LabelSets, metric: str) -> Array:
     """The cuts of highest F1, with the margins blurred so that no single row decides a threshold."""
     rows, size = gold.shape
     support = gold.sum(axis=0)
@@ -47,7 +47,7 @@ def _best_thresholds(margins: Array, gold: Labels, metric: str) -> Array:
 
 
 def tune_offsets(
-    parts: Sequence[PairwiseScores], gold: Labels, decoder: Decoder, metric: str
+    parts: Sequence[PairwiseScores], gold: LabelSets, decoder: Decoder, metric: str
 ) -> tuple[Array, float]:
     """The offsets and the F1 that they reach. `parts` score the rows of `gold`, a fold each.
 

@@ -7,29 +7,29 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import KFold
 
-from crfdm import limits
-from crfdm.errors import CrfdmError, warn
-from crfdm.formats.constraints import Rule, Share, Together
-from crfdm.formats.multilabel import Schema
-from crfdm.inference import enumeration
-from crfdm.inference.pairwise import Array, Labels, pair_count
-from crfdm.learning.annealing import Round
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError, warn
+from crfdm.base.progress import log
+from crfdm.data.rules import Rule, Share, Together
+from crfdm.inference.stars import enumeration
+from crfdm.inference.stars.pairwise import Array, LabelSets, pair_count
 from crfdm.multilabel.decoding import Decoder
+from crfdm.multilabel.files.examples import Schema
+from crfdm.multilabel.label_rules import LabelRules
 from crfdm.multilabel.learners import Learner
 from crfdm.multilabel.model import Model, Neighbours
 from crfdm.multilabel.objective import Linear
-from crfdm.multilabel.rules import LabelRules
 from crfdm.multilabel.scaling import Matrix, fit_scaling, stack
 from crfdm.multilabel.smoothing import Smoothing, fit_smoothing
 from crfdm.multilabel.thresholds import tune_offsets
-from crfdm.progress import log
+from crfdm.optim.annealing import Round
 
 _C_PATH = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0)
 _MOST_GRAPH_ROWS = 50_000  # finding neighbours takes time in the square of the rows
 _SUPERVISED = Round(0.0, 0.0, 0.0, ())
 
 
-class Settings(NamedTuple):
+class SearchSettings(NamedTuple):
     """`MultiLabelCRF` explains them. None means that held-out rows decide."""
 
     learner: str
@@ -47,10 +47,10 @@ class Sets(NamedTuple):
     """The unlabelled and the dev rows may be empty."""
 
     features: Matrix
-    labels: Labels
+    labels: LabelSets
     unlabelled: Matrix
     dev: Matrix
-    dev_labels: Labels
+    dev_labels: LabelSets
 
 
 class Candidate(NamedTuple):
@@ -72,7 +72,7 @@ class Trained(NamedTuple):
 class _Search:
     """Candidates on one form of the features. Dev rows make a single fold; otherwise it cross-validates."""
 
-    def __init__(self, sets: Sets, learner: Learner, decoder: Decoder, settings: Settings) -> None:
+    def __init__(self, sets: Sets, learner: Learner, decoder: Decoder, settings: SearchSettings) -> None:
         self.sets, self.learner, self.decoder, self.settings = sets, learner, decoder, settings
         features, labels = sets.features, sets.labels
         if len(sets.dev_labels):
@@ -131,7 +131,7 @@ class _Search:
         )
 
 
-def train(sets: Sets, schema: Schema, rules: list[Rule], settings: Settings) -> Trained:
+def train(sets: Sets, schema: Schema, rules: list[Rule], settings: SearchSettings) -> Trained:
     given = LabelRules(rules, schema.labels)
     given.check()
     sets = _within_limits(sets, settings)
@@ -162,7 +162,7 @@ def train(sets: Sets, schema: Schema, rules: list[Rule], settings: Settings) -> 
     return Trained(model, chosen.C, history, last.violations)
 
 
-def _within_limits(sets: Sets, settings: Settings) -> Sets:
+def _within_limits(sets: Sets, settings: SearchSettings) -> Sets:
     """Decoding under bounds holds K² multipliers for each unlabelled row, so a sample may have to do."""
     size, rows = sets.labels.shape[1], sets.unlabelled.shape[0]
     if size > limits.MULTILABEL_LABELS:
@@ -179,7 +179,7 @@ def _within_limits(sets: Sets, settings: Settings) -> Sets:
     )
 
 
-def _check_size(sets: Sets, features: int, settings: Settings) -> None:
+def _check_size(sets: Sets, features: int, settings: SearchSettings) -> None:
     size, rows = sets.labels.shape[1], len(sets.labels) + sets.unlabelled.shape[0] + len(sets.dev_labels)
     if settings.input_pairs and 8 * max(features, rows) * 3 * pair_count(size) > limits.MULTILABEL_CELLS:
         raise CrfdmError(
@@ -194,7 +194,7 @@ def _check_size(sets: Sets, features: int, settings: Settings) -> None:
         warn("every feature is constant, so the model learns only how common the labels are")
 
 
-def _learner(sets: Sets, rules: LabelRules, settings: Settings) -> Learner:
+def _learner(sets: Sets, rules: LabelRules, settings: SearchSettings) -> Learner:
     if rows := sets.unlabelled.shape[0]:
         rules = rules.with_estimates(np.vstack([sets.labels, sets.dev_labels]), settings.estimate)
     elif any(isinstance(rule, Share | Together) for rule in rules.rules):
@@ -203,7 +203,7 @@ def _learner(sets: Sets, rules: LabelRules, settings: Settings) -> Learner:
     return Learner(settings.learner, settings.input_pairs, decoder, rules.whole_set(rows), settings.schedule)
 
 
-def _forms(sets: Sets, settings: Settings) -> Iterator[tuple[Sets, Smoothing | None]]:
+def _forms(sets: Sets, settings: SearchSettings) -> Iterator[tuple[Sets, Smoothing | None]]:
     """The features as they are, smoothed, or each in turn."""
     labelled, unlabelled = len(sets.labels), sets.unlabelled.shape[0]
     worth_trying = settings.smoothing is None and 0 < unlabelled <= _MOST_GRAPH_ROWS - labelled

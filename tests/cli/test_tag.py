@@ -8,10 +8,10 @@ from importlib.resources import files
 import pytest
 
 import crfdm
-from crfdm.formats.text_blocks import TextBlock
-from crfdm.sequence.decoding import Wanted
-from crfdm.sequence.tagger import model_of
-from crfdm.sequence.tagging import TaggingJob
+from crfdm.io.text_blocks import TextBlock
+from crfdm.tagger.block_job import TaggingJob
+from crfdm.tagger.prediction import Wanted
+from crfdm.tagger.tagger import model_of
 
 DEMO = files("crfdm") / "demo_corpus"
 LINE = "😀  Marie Curie was born in Warsaw. The United Nations has its headquarters in New York."
@@ -242,7 +242,7 @@ def test_a_narrower_file_never_has_its_labels_read_as_tokens(cli, tmp_path, labe
     [("1 Marie B-PER\n2 sings O\n\n", "only counts the rows"), ("B-PER Marie\nO sings\n\n", "like labels")],
 )
 def test_a_wrong_token_column_gets_one_warning_a_file(cli, model, tmp_path, monkeypatch, rows, cause):
-    monkeypatch.setattr("crfdm.formats.source.CHUNK_BYTES", 4096)
+    monkeypatch.setattr("crfdm.base.source.CHUNK_BYTES", 4096)
     paths = [tmp_path / "a", tmp_path / "b"]
     for path in paths:
         path.write_text(rows * 1000)

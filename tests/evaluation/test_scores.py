@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from seqeval import metrics
 from seqeval import scheme as seqeval_schemes
 
-from crfdm.errors import CrfdmError
+from crfdm.base.errors import CrfdmError
 from crfdm.evaluation.scores import f1, score
 from crfdm.evaluation.significance import intervals, paired_test
-from tests.evaluation.reference import NAMES, column, spell
+from tests.data.reference import NAMES, column, spell
 
 GOLD = (9, [(0, 3, "X"), (3, 4, "X"), (5, 7, "Y"), (7, 8, "X")])
 GUESS = (9, [(0, 3, "X"), (3, 4, "X"), (5, 8, "Y")])

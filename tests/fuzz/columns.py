@@ -1,7 +1,7 @@
 """Column files and CoNLL-U. The first byte chooses the options; the rest is the file."""
 
-from crfdm.formats.corpus import Column, Layout
-from crfdm.formats.reading import read, stream
+from crfdm.data.corpus import Column, Layout
+from crfdm.io.reading import read, stream
 from tests.fuzz.common import saved
 
 OPTIONS = [

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from crfdm.errors import CrfdmError
-from crfdm.formats.corpus import Corpus
+from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Corpus
 
 HARNESSES = (
     "columns",

@@ -2,8 +2,8 @@
 
 import json
 
-from crfdm.formats.constraints import Share, read_constraints, rules_from_tables, rules_to_tables
-from crfdm.inference.constraints import token_bounds
+from crfdm.data.rules import Share, read_constraints, rules_from_tables, rules_to_tables
+from crfdm.inference.bounds import token_bounds
 from tests.fuzz.common import saved
 
 RULES = [

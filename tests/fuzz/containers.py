@@ -8,7 +8,7 @@ import struct
 
 import xxhash
 
-from crfdm.formats.container import FORMAT_VERSION, MAGIC
+from crfdm.base.container import FORMAT_VERSION, MAGIC
 from tests.fuzz.common import overwrite_a_number, saved
 
 PREAMBLE = struct.Struct("<8sIIQ")

@@ -5,7 +5,7 @@ import io
 import numpy as np
 
 import crfdm
-from crfdm.formats.crfpp import CrfppModel, write_binary, write_text
+from crfdm.compat.crfpp.model_file import CrfppModel, write_binary, write_text
 from tests.fuzz.common import check_tagging, overwrite_a_number, saved
 
 MODEL = CrfppModel(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crfdm.estimators.crf_tagger import CrfsuiteTagger
-from crfdm.formats.crfsuite import FEATURE, STATE, TRANSITION, CrfsuiteModel, crfsuite_bytes
+from crfdm.compat.crfsuite.model_file import FEATURE, STATE, TRANSITION, CrfsuiteModel, crfsuite_bytes
+from crfdm.compat.crfsuite.tagger import CrfsuiteTagger
 from tests.fuzz.common import overwrite_a_number
 
 FEATURES = [(STATE, 0, 0, 1.5), (STATE, 1, 1, -0.5), (TRANSITION, 0, 1, 0.25), (TRANSITION, 1, 1, 2.0)]

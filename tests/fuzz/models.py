@@ -3,7 +3,7 @@
 import contextlib
 
 import crfdm
-from crfdm.formats.container import read_container
+from crfdm.base.container import read_container
 from tests.fuzz import containers
 from tests.fuzz.common import CORPUS, check_tagging, saved
 from tests.fuzz.templates import EVERY_MACRO

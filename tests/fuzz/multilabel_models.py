@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from crfdm.estimators.multilabel import MultiLabelCRF
-from crfdm.formats.constraints import Exclusion, LabelsPerRow
+from crfdm.data.rules import Exclusion, LabelsPerRow
+from crfdm.multilabel.estimator import MultiLabelCRF
 from tests.fuzz import containers
 
 FEATURES = np.random.default_rng(0).normal(size=(20, 4)).clip(0)

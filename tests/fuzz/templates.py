@@ -2,8 +2,8 @@
 
 import re
 
-from crfdm.features.featurizer import Featurizer
-from crfdm.features.template_files import load_template
+from crfdm.tagger.features.featurizer import TemplateFeaturizer
+from crfdm.tagger.features.template_files import load_template
 from tests.fuzz.common import CORPUS, saved
 
 EVERY_MACRO = b"""\
@@ -28,6 +28,6 @@ def run(data, folder):
         return  # it could name a file outside the scratch folder
     saved(b"San Remo\nAnna\n", folder, "places")
     template = load_template(saved(data, folder)).for_columns(len(CORPUS.columns))
-    featurizer = Featurizer.empty(template).grown(CORPUS, labels=4)
+    featurizer = TemplateFeaturizer.empty(template).grown(CORPUS, labels=4)
     featurizer.encode(CORPUS)
     assert featurizer.grown(CORPUS, labels=4).unary.size == featurizer.unary.size

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 import crfdm
-from crfdm.formats.container import read_container, write_container
+from crfdm.base.container import read_container, write_container
 from tests.fuzz.common import CORPUS, check_tagging, saved
 
 

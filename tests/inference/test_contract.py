@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from crfdm.inference import chain, tree
+from crfdm.inference import chain
+from crfdm.inference.stars import tree
 
 ITEMS = 3
 

@@ -3,11 +3,11 @@ import itertools
 import numpy as np
 import pytest
 
-from crfdm.errors import CrfdmError
-from crfdm.formats.constraints import Exclusion, Share
-from crfdm.inference.constraints import token_bounds
+from crfdm.base.errors import CrfdmError
+from crfdm.data.rules import Exclusion, Share
+from crfdm.inference.bounds import token_bounds
 from crfdm.inference.dual_decomposition import Bound, Proposal, decode
-from crfdm.learning.annealing import anneal
+from crfdm.optim.annealing import anneal
 
 STATES = {"PER": [1, 2], "LOC": [3]}
 

@@ -7,11 +7,11 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from crfdm.errors import CrfdmError
-from crfdm.estimators.transductive import TransductiveClassifier, TransductiveRegressor
-from crfdm.learning.mmd import Similarity, measure
-from crfdm.linear.descent import Objective, Side, Weights, run_epoch
-from crfdm.linear.training import Sample, Table
+from crfdm.base.errors import CrfdmError
+from crfdm.linear.descent import LinearObjective, LinearWeights, RowSide, run_epoch
+from crfdm.linear.estimators import TransductiveClassifier, TransductiveRegressor
+from crfdm.linear.training import FeatureTable, Sample
+from crfdm.optim.mmd import Similarity, measure
 
 
 def unit(features):
@@ -82,12 +82,12 @@ def test_steps_are_algorithm_1():
         w *= min(1, radius / np.linalg.norm(w))
 
     def side(features):
-        return Side(
-            Table.of(features, np.zeros(3), 1.0).rows, steps, Sample(*np.zeros((2, 2, 1), np.float32))
+        return RowSide(
+            FeatureTable.of(features, np.zeros(3), 1.0).rows, steps, Sample(*np.zeros((2, 2, 1), np.float32))
         )
 
-    weights = Weights(np.zeros((3, 1), np.float32), np.zeros(1, np.float32), np.ones(1), np.zeros(1))
-    objective = Objective(1, decay, radius, gamma, Similarity.named("rbf", width), False)
+    weights = LinearWeights(np.zeros((3, 1), np.float32), np.zeros(1, np.float32), np.ones(1), np.zeros(1))
+    objective = LinearObjective(1, decay, radius, gamma, Similarity.named("rbf", width), False)
     draws, spare = np.array([[0, 1, 0, 1]], np.int32), np.zeros((2, 1), np.float32)
     run_epoch(weights, objective, side(X), np.float32(y), side(U), draws, np.full(3, rate), spare)
     assert np.linalg.norm(w) == pytest.approx(radius)

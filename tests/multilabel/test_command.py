@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics
 from sklearn.datasets import dump_svmlight_file
 
-from crfdm.estimators.multilabel import MultiLabelCRF
+from crfdm.multilabel.estimator import MultiLabelCRF
 from tests.multilabel.samples import sample
 
 NAMES = ["=cmd()", "b,c", "\x1b[2Jö"]

@@ -13,11 +13,11 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_validate
 from sklearn.utils import estimator_checks
 
-from crfdm import limits
-from crfdm.errors import CrfdmError, CrfdmWarning
-from crfdm.estimators.multilabel import MultiLabelCRF
-from crfdm.formats.constraints import Exclusion, Implication, LabelsPerRow, Share
-from crfdm.formats.container import read_container, write_container
+from crfdm.base import limits
+from crfdm.base.container import read_container, write_container
+from crfdm.base.errors import CrfdmError, CrfdmWarning
+from crfdm.data.rules import Exclusion, Implication, LabelsPerRow, Share
+from crfdm.multilabel.estimator import MultiLabelCRF
 from tests.multilabel.samples import sample
 
 X, Y = sample(60)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from crfdm.inference.pairwise import PairwiseScores, RowRules
+from crfdm.inference.stars.pairwise import PairwiseScores, RowRules
 from crfdm.multilabel.decoding import Decoder
-from crfdm.multilabel.objective import Objective
+from crfdm.multilabel.objective import RowObjective
 from crfdm.multilabel.scaling import fit_scaling
 from crfdm.multilabel.smoothing import fit_smoothing
 from crfdm.multilabel.thresholds import tune_offsets
@@ -19,7 +19,7 @@ def test_gradients_match_differences(loss, pair_rows):
 
     def at(step):
         scores = PairwiseScores(unary + step * move, pair + step * pair_move)
-        return Objective(loss, 1.0).loss_and_gradient(scores, labels, weights)
+        return RowObjective(loss, 1.0).loss_and_gradient(scores, labels, weights)
 
     value, unary_gradient, pair_gradient = at(0)
     slope = np.vdot(unary_gradient, move) + np.vdot(pair_gradient, pair_move)

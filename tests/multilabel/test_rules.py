@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from crfdm.errors import CrfdmError
-from crfdm.formats.constraints import (
+from crfdm.base.errors import CrfdmError
+from crfdm.data.rules import (
     Exclusion,
     Implication,
     LabelsPerRow,
@@ -12,8 +12,8 @@ from crfdm.formats.constraints import (
     rules_from_tables,
     rules_to_tables,
 )
-from crfdm.inference.pairwise import label_counts
-from crfdm.multilabel.rules import ESTIMATES, LabelRules
+from crfdm.inference.stars.pairwise import label_counts
+from crfdm.multilabel.label_rules import ESTIMATES, LabelRules
 
 LABELS = ["a", "b", "c", "d"]
 TOML = """\ufeff

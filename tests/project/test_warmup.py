@@ -26,4 +26,4 @@ def test_warmup_compiles_every_kernel():
     assert len(rows) > 20
     uncompiled = {f"{module}.{name}" for module, name, signatures in rows if signatures == "0"}
     # The product calls these two only from other kernels, whose cached code holds them.
-    assert uncompiled <= {"crfdm.learning.mmd.add_block_gradient", "crfdm.learning.mmd.pairwise_estimate"}
+    assert uncompiled <= {"crfdm.optim.mmd.add_block_gradient", "crfdm.optim.mmd.pairwise_estimate"}

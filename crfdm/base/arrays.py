@@ -1,0 +1,51 @@
+"""Array layouts that every layer shares: rows padded to whole vectors, and runs laid end to end."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Vector = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+LANES = 8
+CACHE_LINE = 64
+
+
+def padded(labels: int) -> int:
+    """P, the length of a row for L labels."""
+    return -(-labels // LANES) * LANES
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike, zeroed: bool = True) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = (np.zeros if zeroed else np.empty)(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % CACHE_LINE)
+
+
+def offsets_of(lengths: Sequence[int] | NDArray[np.integer]) -> NDArray[np.int64]:
+    """Where runs of these lengths start when laid end to end, and then their total."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:], dtype=np.int64)
+    return offsets
+
+
+def gather_runs(
+    offsets: NDArray[np.int64], runs: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The positions inside the chosen runs, and those runs' offsets once laid end to end."""
+    lengths = offsets[runs + 1] - offsets[runs]
+    packed = offsets_of(lengths)
+    return np.arange(packed[-1]) + np.repeat(offsets[runs] - packed[:-1], lengths), packed
+
+
+def part_bounds(offsets: NDArray[np.int64], tokens_a_part: int) -> Iterator[tuple[int, int]]:
+    """Cut sentences into runs of about this many tokens: the first of each, and one past its last."""
+    first = 0
+    while first < len(offsets) - 1:
+        last = max(first + 1, int(offsets.searchsorted(offsets[first] + tokens_a_part, "right")) - 1)
+        yield first, last
+        first = last

@@ -1,0 +1,105 @@
+"""What a caller passes in is checked here, before any kernel or file sees it."""
+
+import math
+import os
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError
+from crfdm.base.wording import counted
+
+
+def check_range(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False) -> None:
+    """A finite number within the bounds, or None for the default."""
+    if value is not None:
+        _check_number(name, value, low, high, whole)
+
+
+def whole_number(name: str, value: Any, low: float, high: float = math.inf) -> int:
+    """A count that has no default, as Python's own integer, which cannot overflow as numpy's do."""
+    _check_number(name, value, low, high, whole=True)
+    return int(value)
+
+
+def _check_number(name: str, value: Any, low: float, high: float, whole: bool) -> None:
+    is_number = isinstance(value, Integral) or (
+        not whole and isinstance(value, Real) and math.isfinite(value)
+    )
+    if not (is_number and low <= value <= high):
+        bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise CrfdmError(f"{name} must be a {'whole ' if whole else ''}number {bounds}, not {value!r:.40}")
+
+
+def check_paths_fit(paths: int, tokens: int) -> None:
+    """The N best paths take a label for each path and token."""
+    if paths * tokens > limits.PATH_LABELS:
+        raise CrfdmError(
+            f"{counted(paths, 'path')} through {counted(tokens, 'token')} pass the limit of "
+            f"{limits.PATH_LABELS:,} labels; ask for fewer paths, or give less text or shorter sentences"
+        )
+
+
+def check_path(name: str, value: Any) -> None:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value) or "\0" in str(value):
+        raise CrfdmError(f"{name} must be a file's path, not {value!r:.40}")
+
+
+def as_list(place: str, value: Any, items: str) -> list[Any]:
+    """Any iterable but a string, whose characters would pass for the items."""
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        remedy = "; wrap it in a list" if isinstance(value, str) else ""
+        raise CrfdmError(f"{place} {value!r:.40}, not a list of {items}{remedy}")
+    return list(value)
+
+
+def is_text(text: str) -> bool:
+    """Whether a string can be saved. Bytes that were read undecoded can, but no other lone surrogate."""
+    try:
+        text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def check_text(place: str, text: Any) -> None:
+    if not isinstance(text, str):
+        remedy = "for lists of tokens, use tag" if isinstance(text, list | tuple) else 'use "" for no text'
+        raise CrfdmError(f"{place} is {text!r:.40}, not a string; {remedy}")
+    if not is_text(text):
+        raise CrfdmError(f"{place} holds half of a surrogate pair, which is not text")
+
+
+def label_texts(place: str, labels: list[Any]) -> list[str]:
+    """One sentence's labels as strings. A number is spelt out, but a missing value is no label."""
+    texts = [label if type(label) is str else _label_text(label) for label in labels]
+    if None in texts or not is_text("".join(filter(None, texts))):
+        token = next(t for t, text in enumerate(texts) if text is None or not is_text(text))
+        raise CrfdmError(
+            f"{place}, token {token}: {labels[token]!r:.40} is not a label; "
+            'give a string of valid text, or "?" where the label is not known'
+        )
+    return texts  # type: ignore[return-value]
+
+
+def _label_text(label: Any) -> str | None:
+    if isinstance(label, str):
+        return str.__str__(label)  # the value of a member of an enumeration, not its name
+    is_missing = label is None or str(label) in ("nan", "NaN", "NaT", "<NA>")
+    return None if is_missing or isinstance(label, bytes | bytearray) else str(label)
+
+
+def sound_matrix(name: str, matrix: Any) -> Any:
+    """The matrix, once any sparse indices are known to be in range. scipy's routines trust them."""
+    format = getattr(matrix, "format", None)
+    try:
+        if format in ("csr", "csc", "bsr"):
+            matrix.check_format(full_check=True)
+            if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # scipy skips this if the last is 0
+                raise ValueError("indptr must not fall")
+        elif format == "coo":
+            type(matrix)((matrix.data, matrix.coords), shape=matrix.shape)
+    except ValueError as error:
+        raise CrfdmError(f"{name} is not a valid sparse matrix: {error}") from error
+    return matrix

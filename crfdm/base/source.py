@@ -1,0 +1,198 @@
+"""A file or standard input, perhaps compressed, as bytes or as decoded lines."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import select
+import stat
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, cast
+
+import numpy as np
+
+from crfdm.base import limits
+from crfdm.base.atomic import check_not_reserved
+from crfdm.base.errors import CrfdmError, StrPath
+
+BOM = codecs.BOM_UTF8
+CHUNK_BYTES = 2**20
+
+_OPENERS: dict[str, Callable[..., object]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
+_PIPE_PATIENCE_SECONDS = 0.002
+
+
+class Chunk(NamedTuple):
+    """Whole lines of a file, with their line ends, and the number of the first."""
+
+    line: int
+    data: bytes
+
+
+def source_name(path: StrPath) -> str:
+    """What messages call this input."""
+    return "<stdin>" if path == "-" else os.fspath(path)
+
+
+def content_suffix(path: StrPath) -> str:
+    """The extension in lower case, less any for compression: `.conllu` for `a.CONLLU.gz`."""
+    name = Path(os.fspath(path).lower())
+    return (Path(name.stem) if name.suffix in _OPENERS else name).suffix
+
+
+def is_live(path: StrPath) -> bool:
+    """Whether this is a pipe or a terminal, whose writer may wait for an answer before going on."""
+    try:
+        return not stat.S_ISREG(os.stat(sys.stdin.fileno() if path == "-" else path).st_mode)  # noqa: PTH116
+    except OSError:
+        return False
+
+
+@contextmanager
+def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file, unpacking `.gz`, `.bz2` and `.xz`. The path `-` is standard input."""
+    if path == "-":
+        yield sys.stdin.buffer
+        return
+    check_not_reserved(path)
+    suffix = Path(path).suffix.lower()
+    with Path(path).open("rb") as packed:
+        if suffix not in _OPENERS:
+            yield packed
+            return
+        try:
+            with cast(BinaryIO, _OPENERS[suffix](packed)) as unpacked:
+                yield unpacked
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            if getattr(error, "errno", None) is not None:
+                raise
+            raise CrfdmError(
+                f"not a whole {suffix} file ({error}); fetch it again, or rename it if it is not compressed",
+                path,
+            ) from error
+
+
+def codec_name(encoding: str) -> str:
+    """Python's own name for a text encoding. A byte order mark is always allowed in UTF-8."""
+    try:
+        "\n".encode(encoding)
+        name = codecs.lookup(encoding).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        name = None
+    if name is None or name in _NOT_FOR_FILES:
+        raise CrfdmError(
+            f"unknown encoding {encoding!r}; give --encoding a name such as utf-8, cp1252 or euc-jp"
+        )
+    return name
+
+
+def count_line_ends(data: bytes) -> int:
+    """LF, CRLF and a lone CR each end a line."""
+    codes = np.frombuffer(data, np.uint8)
+    feeds = codes == ord("\n")
+    if b"\r" not in data:
+        return int(np.count_nonzero(feeds))
+    returns = codes == ord("\r")
+    return int(np.count_nonzero(feeds | returns) - np.count_nonzero(returns[:-1] & feeds[1:]))
+
+
+def line_chunks(path: StrPath, encoding: str | None, size: int = CHUNK_BYTES) -> Iterator[Chunk]:
+    """Yield about `size` bytes of whole lines at a time, as valid UTF-8, or untouched without an encoding.
+
+    From a pipe or a terminal, lines come as soon as they arrive. Every line before a bad one is
+    yielded before the error is raised.
+    """
+    name, line = source_name(path), 1
+    unfinished = b""
+    try:
+        for piece in _pieces(path, size) if encoding is None else _utf8_pieces(path, encoding, size):
+            data = unfinished + piece
+            if len(data) > limits.LINE_BYTES:
+                _check_first_line(data, name, line)
+            # A CR at the very end may be half of a CRLF.
+            last_feed = data.rfind(b"\n")
+            end = max(last_feed, data.rfind(b"\r", last_feed + 1, -1)) + 1
+            whole, unfinished = data[:end], data[end:]
+            if whole:
+                yield Chunk(line, whole)
+                line += count_line_ends(whole)
+    except UnicodeError as error:
+        raise CrfdmError(
+            f"this is not {encoding} text ({getattr(error, 'reason', error)}); name the file's encoding "
+            "with --encoding, such as utf-8, cp1252, euc-jp or utf-16",
+            name,
+            line + count_line_ends(unfinished),
+        ) from error
+    if unfinished:
+        yield Chunk(line, unfinished)
+
+
+def decoded_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+    """Yield each line's number, from 1, and its text without the line end or a byte order mark."""
+    for first, data in line_chunks(path, encoding):
+        lines = (data.removeprefix(BOM) if first == 1 else data).splitlines()
+        yield from enumerate(map(bytes.decode, lines), first)
+
+
+def _check_first_line(data: bytes, name: str, line: int) -> None:
+    """Pieces are far smaller than the limit, so only a line carried over from earlier ones can pass it."""
+    if all(data.find(end, 0, limits.LINE_BYTES + 1) < 0 for end in (b"\n", b"\r")):
+        raise CrfdmError(
+            f"this line is longer than the limit of {limits.LINE_BYTES:,} bytes; break it up", name, line
+        )
+
+
+def _pieces(path: StrPath, size: int) -> Iterator[bytes]:
+    live = is_live(path) and Path(path).suffix.lower() not in _OPENERS
+    with open_bytes(path) as stream:
+        if live:
+            yield from _arrivals(cast(io.BufferedReader, stream), size)
+        else:
+            yield from iter(lambda: stream.read(size), b"")
+
+
+def _arrivals(stream: io.BufferedReader, size: int) -> Iterator[bytes]:
+    """Gather what a pipe's writer sends without a pause, since a pipe holds much less than `size`."""
+    gathered = b""
+    while piece := stream.read1(size):
+        gathered += piece
+        more = os.name == "posix" and select.select([stream], [], [], _PIPE_PATIENCE_SECONDS)[0]
+        if len(gathered) >= size or not more:
+            yield gathered
+            gathered = b""
+    yield gathered
+
+
+def _utf8_pieces(path: StrPath, encoding: str, size: int) -> Iterator[bytes]:
+    """Recode to UTF-8. At a fault, yield the text before it, so that the caller can count its line."""
+    codec = codec_name(encoding)
+    decoder = codecs.getincrementaldecoder(codec)()
+    for piece in _pieces(path, size):
+        state = decoder.getstate()
+        if codec == "utf-8" and piece.isascii() and not state[0]:
+            yield from _without_nul(piece)
+            continue
+        try:
+            recoded = decoder.decode(piece).encode()
+        except UnicodeDecodeError as error:
+            decoder.setstate(state)
+            undecoded = len(error.object) - error.start
+            yield from _without_nul(decoder.decode(piece[:-undecoded]).encode())
+            raise
+        yield from _without_nul(recoded)
+    yield decoder.decode(b"", final=True).encode()
+
+
+def _without_nul(piece: bytes) -> Iterator[bytes]:
+    """UTF-16 without a byte order mark passes for UTF-8 in all but its NULs."""
+    text, nul, _ = piece.partition(b"\0")
+    yield text
+    if nul:
+        raise UnicodeError("it holds a NUL byte")

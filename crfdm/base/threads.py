@@ -1,0 +1,43 @@
+"""Threads for `nogil` kernels.
+
+Callers cut their work into shards that do not depend on the number of threads and combine the
+results in order, so the answer is the same for any number. No pool outlives a call, which keeps
+`fork` safe.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from crfdm.base.checks import whole_number
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None = None) -> int:
+    """The number asked for, or else the cores that this process may use."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    is_whole_float = isinstance(threads, float) and threads % 1 == 0  # such as half of the cores
+    return whole_number("threads", int(threads) if is_whole_float else threads, 1)
+
+
+def ordered_map(
+    work: Callable[[Item], Result], shards: Iterable[Item], threads: int | None = None
+) -> Iterator[Result]:
+    """Like `map`, on threads, drawing only a few shards ahead of the consumer."""
+    workers = thread_count(threads)
+    if workers == 1:
+        yield from map(work, shards)
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[Result]] = deque()
+        for shard in shards:
+            pending.append(pool.submit(work, shard))
+            if len(pending) > workers + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

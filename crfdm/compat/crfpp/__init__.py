@@ -1,0 +1,1 @@
+"""CRF++: its model files, `crf_learn` and `crf_test`."""

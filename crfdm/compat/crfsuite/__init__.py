@@ -1,0 +1,1 @@
+"""sklearn-crfsuite: its estimator, metrics and model file."""

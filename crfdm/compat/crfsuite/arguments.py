@@ -1,0 +1,113 @@
+"""sklearn-crfsuite's arguments, checked and turned into a call of one of the trainers."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from crfdm.base.checks import check_range
+from crfdm.base.errors import CrfdmError
+from crfdm.base.threads import thread_count
+from crfdm.optim.linesearch import backtracking, more_thuente, strong_backtracking
+from crfdm.tagger.learning.epochs import Epoch
+from crfdm.tagger.learning.problem import Problem
+from crfdm.tagger.learning.support import Support
+from crfdm.tagger.trainers import trainer
+
+# What each algorithm takes, besides `max_iterations` and the arguments that say which weights exist.
+_ARGUMENTS = {
+    "lbfgs": "c1 c2 num_memories epsilon period delta linesearch max_linesearch",
+    "l2sgd": "c2 period delta calibration_eta calibration_rate calibration_samples calibration_candidates "
+    "calibration_max_trials",
+    "ap": "epsilon",
+    "pa": "epsilon pa_type c error_sensitive averaging",
+    "arow": "epsilon variance gamma",
+}
+_ALIASES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
+_RENAMED = {"num_memories": "memory", "max_linesearch": "max_trials"}
+_SEARCHES = {
+    "MoreThuente": more_thuente,
+    "Backtracking": backtracking,
+    "StrongBacktracking": strong_backtracking,
+}
+_FLAGS = ("error_sensitive", "averaging", "all_possible_states", "all_possible_transitions")
+_COUNTS_FROM_ZERO = ("max_iterations", "period", "pa_type")
+_COUNTS = (
+    "num_memories",
+    "max_linesearch",
+    "calibration_samples",
+    "calibration_candidates",
+    "calibration_max_trials",
+)
+_POSITIVE = ("c", "variance", "gamma", "calibration_eta", "calibration_rate")
+
+
+def existence(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of `Support.observed`."""
+    names = {
+        "min_count": "min_freq",
+        "all_states": "all_possible_states",
+        "all_transitions": "all_possible_transitions",
+    }
+    return {option: _checked(name, arguments[name] or 0) for option, name in names.items()}
+
+
+def chosen_trainer(arguments: Mapping[str, Any]) -> Callable[[Problem, Support], Iterator[Epoch]]:
+    algorithm = str(arguments["algorithm"] or "lbfgs").lower()
+    algorithm = _ALIASES.get(algorithm, algorithm)
+    if algorithm not in _ARGUMENTS:
+        raise CrfdmError(
+            f"there is no algorithm {arguments['algorithm']!r}; choose from {', '.join(_ARGUMENTS)}"
+        )
+    options = {}
+    for name in dict.fromkeys(["max_iterations", *" ".join(_ARGUMENTS.values()).split()]):
+        if arguments[name] is None:
+            continue
+        if name not in ("max_iterations", *_ARGUMENTS[algorithm].split()):
+            raise CrfdmError(f"the algorithm {algorithm} does not take {name}; leave it as None")
+        options[_RENAMED.get(name, name)] = _checked(name, arguments[name])
+    if algorithm == "lbfgs":
+        options |= {
+            "max_iterations": options.get("max_iterations") or None,
+            "threads": _threads(arguments["n_jobs"]),
+            "dtype": np.float64,
+        }
+    else:
+        options["seed"] = int(check_random_state(arguments["random_state"]).randint(2**31 - 1))
+    return partial(trainer(algorithm).epochs, **options)
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name == "linesearch":
+        if value not in _SEARCHES:
+            raise CrfdmError(f"there is no linesearch {value!r}; choose from {', '.join(_SEARCHES)}")
+        return _SEARCHES[value]
+    if isinstance(value, str):  # CRFsuite takes every argument as text, as from a configuration file
+        with suppress(ValueError):
+            value = float(value)
+    if name in _FLAGS:
+        if value not in (True, False):
+            raise CrfdmError(f"{name} must be True or False, not {value!r}")
+        return bool(value)
+    if name in _COUNTS or name in _COUNTS_FROM_ZERO:
+        count = int(float(value)) if isinstance(value, Real) and float(value).is_integer() else value
+        check_range(name, count, int(name in _COUNTS), 2 if name == "pa_type" else np.inf, whole=True)
+        return count
+    check_range(name, value, 1e-12 if name in _POSITIVE else -np.inf if name == "min_freq" else 0)
+    return float(value)
+
+
+def _threads(n_jobs: Any) -> int | None:
+    """As in scikit-learn, -1 is every core and -2 all but one. So is None here."""
+    check_range("n_jobs", n_jobs, -np.inf, whole=True)
+    return (
+        None
+        if n_jobs is None
+        else max(thread_count() + 1 + n_jobs, 1)
+        if n_jobs < 0
+        else thread_count(n_jobs)
+    )

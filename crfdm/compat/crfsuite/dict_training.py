@@ -1,0 +1,137 @@
+"""From feature dicts and their labels to a training problem, and from its weights to a model."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from crfdm.base import limits
+from crfdm.base.arrays import Vector, offsets_of, padded
+from crfdm.base.errors import CrfdmError
+from crfdm.compat.crfsuite.dict_model import DictModel, score_encoded
+from crfdm.compat.crfsuite.dicts import DictEncoder, Encoded
+from crfdm.inference.chain.passes import argmax
+from crfdm.tagger.learning.problem import Problem, Targets
+from crfdm.tagger.learning.support import Support
+from crfdm.tagger.potentials import Grammar, SparseRows, Weights
+
+
+class Labelled(NamedTuple):
+    """Token t has the label labels[states[t]]."""
+
+    encoded: Encoded
+    labels: list[Any]
+    states: NDArray[np.int32]
+
+
+class DictTraining:
+    """`problem` and `support` are what a trainer takes. With an `earlier` model, they start from it."""
+
+    def __init__(
+        self,
+        sentences: Iterable[Any],
+        labels: Iterable[Any],
+        sentence_weights: ArrayLike | None,
+        earlier: DictModel | None,
+        **existence: Any,
+    ) -> None:
+        known = (earlier.saved.attributes, earlier.encoder.vector_sizes) if earlier else ()
+        self.encoder = DictEncoder(*known)
+        encoded = self.encoder.encode(sentences, grow=True)
+        (batch, self._dense_ids), self.labels, states = _labelled(
+            encoded, labels, earlier.labels if earlier else []
+        )
+        count, sentence_count = len(self.labels), len(batch.offsets) - 1
+        if count > limits.LABELS or padded(count) * self.encoder.size > limits.WEIGHTS:
+            raise CrfdmError(
+                f"{count:,} labels and {self.encoder.size:,} attributes pass the limits of {limits.LABELS:,} "
+                f"labels or {limits.WEIGHTS:,} weights; check that y holds the labels"
+            )
+        sizes = count, self.encoder.size
+        dense = len(self._dense_ids)
+        start = earlier.weights_for(*sizes, dense) if earlier else Weights.zeros(*sizes, dense=dense)
+        start.dense[:], start.unary[self._dense_ids] = start.unary[self._dense_ids], 0
+        targets = Targets.of(states, sentence_count, count, weight=_weights(sentence_weights, sentence_count))
+        # A value of 0 makes its weight exist, as in CRFsuite, but adds nothing to any score.
+        self.support = Support.observed(Problem(batch, targets, Grammar.free(count), start), **existence)
+        self.problem = Problem(
+            batch._replace(unary=_without_zeros(batch.unary)), targets, Grammar.free(count), start
+        )
+
+    def held_out(self, sentences: Iterable[Any], labels: Iterable[Any]) -> Labelled:
+        """Other text, whose labels follow the model's and may add to them."""
+        return _labelled(self.encoder.encode(sentences), labels, self.labels)
+
+    def predict(self, text: Labelled, packed: Vector) -> NDArray[np.int32]:
+        parts = score_encoded(text.encoded, self._folded(packed), self.problem.grammar)
+        return np.concatenate([argmax(part) for part in parts])
+
+    def model(self, packed: Vector) -> DictModel:
+        weights = self._folded(packed)
+        return DictModel.of(self.labels, self.encoder, weights.unary, weights.transition)
+
+    def _folded(self, packed: Vector) -> Weights:
+        weights = self.support.unpack(packed)
+        weights.unary[self._dense_ids] += weights.dense
+        return weights
+
+
+def _labelled(encoded: Encoded, labels: Iterable[Any], known: list[Any]) -> Labelled:
+    lengths = np.diff(encoded.batch.offsets).tolist()
+    if not isinstance(labels, Iterable):
+        raise CrfdmError(f"y is {labels!r:.40}; give a list of labels for each sentence")
+    sentences = list(labels)
+    if len(sentences) != len(lengths):
+        unmatched = min(len(sentences), len(lengths))
+        raise CrfdmError(f"sentence {unmatched}: X has {len(lengths)} sentences, but y has {len(sentences)}")
+    if not any(lengths):
+        raise CrfdmError("sentence 0 is missing or empty, and no other has a token; give some labelled text")
+    numbers, states = {label: number for number, label in enumerate(known)}, []
+    for index, (sentence, length) in enumerate(zip(sentences, lengths, strict=True)):
+        if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
+            raise CrfdmError(
+                f"sentence {index}: y has {sentence!r:.40}, not a list of labels; wrap it in a list"
+            )
+        plain = [label if type(label) is str else _plain_label(label, index) for label in sentence]
+        if len(plain) != length:
+            raise CrfdmError(f"sentence {index}: {length} tokens, but {len(plain)} labels")
+        states += [numbers.setdefault(label, len(numbers)) for label in plain]
+    if len(set(map(str, numbers))) != len(numbers):
+        raise CrfdmError("a label comes both as a number and as a string; use one or the other")
+    return Labelled(encoded, list(numbers), np.array(states, np.int32))
+
+
+def _plain_label(label: Any, sentence: int) -> Any:
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, bytes):
+        return label.decode(errors="surrogateescape")
+    if isinstance(label, str | Integral) or (isinstance(label, Real) and float(label).is_integer()):
+        return label
+    raise CrfdmError(f"sentence {sentence}: a label is a string or an integer, not {label!r:.40}")
+
+
+def _weights(given: ArrayLike | None, sentences: int) -> Any:
+    if given is None:
+        return 1.0
+    weights = np.asarray(given, np.float64)
+    if weights.shape != (sentences,):
+        raise CrfdmError(
+            f"sample_weight needs a number for each of {sentences} sentences, not {weights.shape}"
+        )
+    for index in np.flatnonzero(~((weights >= 0) & (weights < 1e15)))[:1]:
+        raise CrfdmError(
+            f"sentence {index}: its sample_weight is {weights[index]}, not a finite number from 0"
+        )
+    if not weights.any():
+        raise CrfdmError("every sample_weight is zero, so there is nothing to learn")
+    return weights
+
+
+def _without_zeros(rows: SparseRows) -> SparseRows:
+    kept = rows.values != 0
+    values = rows.values[kept]
+    return SparseRows(
+        offsets_of(kept)[rows.starts], rows.ids[kept], values[:0] if np.all(values == 1) else values
+    )

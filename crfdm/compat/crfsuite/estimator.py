@@ -1,0 +1,289 @@
+"""`CRF`: sklearn-crfsuite's estimator, on crfdm's kernels."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from crfdm.base import limits
+from crfdm.base.atomic import atomic_write, check_writable
+from crfdm.base.checks import check_range
+from crfdm.base.errors import CrfdmError, StrPath, warn
+from crfdm.compat.crfsuite.arguments import chosen_trainer, existence
+from crfdm.compat.crfsuite.dict_model import DictModel
+from crfdm.compat.crfsuite.dict_training import DictTraining
+from crfdm.compat.crfsuite.sequence_metrics import flat_accuracy_score
+from crfdm.compat.crfsuite.tagger import CrfsuiteTagger
+from crfdm.compat.crfsuite.training_log import TrainingLog, dev_figures
+from crfdm.tagger.learning.epochs import checked
+
+FeatureSentences = Iterable[Any]
+
+_PICKLE_FORMAT = 1
+
+
+class CRF(BaseEstimator):
+    """A linear-chain CRF over feature dicts, with the arguments and methods of `sklearn_crfsuite.CRF`.
+
+    X is a list of sentences, each a list of tokens' features; y has a list of labels for each. A token's
+    features are a list of names, or a dict whose values are strings, numbers, lists of strings, further
+    dicts or numpy vectors. An argument left as None has the default below.
+
+    Parameters
+    ----------
+    algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}
+        L-BFGS (the default), L2 SGD, the averaged perceptron, passive-aggressive or AROW.
+    min_freq, all_possible_states, all_possible_transitions : 0, False, False
+        Pairs seen at least `min_freq` times get a weight; if that is 0, the flags add those never seen.
+    c1, c2 : 0, 1
+        The penalty is c1 * sum(|w|) + c2 * sum(w ** 2). `lbfgs` takes both, and `l2sgd` takes c2.
+    max_iterations : no limit for `lbfgs`, 1000 for `l2sgd`, and otherwise 100
+    epsilon : 1e-5 for `lbfgs`, and otherwise 0
+        Stop when the relative gradient, or an online trainer's mean loss, falls below this.
+    period, delta : 10, and 1e-5 for `lbfgs` or 1e-6 for `l2sgd`
+        Stop when `period` iterations lower the loss by less than the share `delta`.
+    num_memories, linesearch, max_linesearch : 6, "MoreThuente", 20
+        For `lbfgs`. The other searches are "Backtracking" and "StrongBacktracking".
+    calibration_eta, calibration_rate, calibration_samples, calibration_candidates, calibration_max_trials
+        How `l2sgd` finds its first learning rate: 0.1, 2, 1000, 10, 20.
+    pa_type, c, error_sensitive, averaging : 1, 1, True, True
+        For `pa`.
+    variance, gamma : 1, 1
+        For `arow`.
+    verbose : bool
+        Print a line for each iteration.
+    model_filename : path
+        A CRFsuite model file. `fit` writes it; until then the estimator predicts with what it holds.
+    keep_tempfiles, trainer_cls
+        Accepted, and of no effect: there is no temporary file and no python-crfsuite trainer.
+    warm_start : bool
+        Let `fit` go on from the present model, adding new attributes and labels.
+    n_jobs : int
+        Threads for `lbfgs`; by default all cores. It never changes the result.
+    random_state : int, RandomState or None
+        The order in which the online trainers visit sentences.
+    """
+
+    training_log_: TrainingLog | None = None
+    _tagger: CrfsuiteTagger | None = None
+    _opened: StrPath | None = None  # the file that `_tagger` was read from, unless it was fitted
+
+    def __init__(
+        self,
+        algorithm: str | None = None,
+        min_freq: float | None = None,
+        all_possible_states: bool | None = None,
+        all_possible_transitions: bool | None = None,
+        c1: float | None = None,
+        c2: float | None = None,
+        max_iterations: int | None = None,
+        num_memories: int | None = None,
+        epsilon: float | None = None,
+        period: int | None = None,
+        delta: float | None = None,
+        linesearch: str | None = None,
+        max_linesearch: int | None = None,
+        calibration_eta: float | None = None,
+        calibration_rate: float | None = None,
+        calibration_samples: int | None = None,
+        calibration_candidates: int | None = None,
+        calibration_max_trials: int | None = None,
+        pa_type: int | None = None,
+        c: float | None = None,
+        error_sensitive: bool | None = None,
+        averaging: bool | None = None,
+        variance: float | None = None,
+        gamma: float | None = None,
+        verbose: bool = False,
+        model_filename: StrPath | None = None,
+        keep_tempfiles: bool = False,
+        trainer_cls: type | None = None,
+        *,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.algorithm = algorithm
+        self.min_freq = min_freq
+        self.all_possible_states = all_possible_states
+        self.all_possible_transitions = all_possible_transitions
+        self.c1 = c1
+        self.c2 = c2
+        self.max_iterations = max_iterations
+        self.num_memories = num_memories
+        self.epsilon = epsilon
+        self.period = period
+        self.delta = delta
+        self.linesearch = linesearch
+        self.max_linesearch = max_linesearch
+        self.calibration_eta = calibration_eta
+        self.calibration_rate = calibration_rate
+        self.calibration_samples = calibration_samples
+        self.calibration_candidates = calibration_candidates
+        self.calibration_max_trials = calibration_max_trials
+        self.pa_type = pa_type
+        self.c = c
+        self.error_sensitive = error_sensitive
+        self.averaging = averaging
+        self.variance = variance
+        self.gamma = gamma
+        self.verbose = verbose
+        self.model_filename = model_filename
+        self.keep_tempfiles = keep_tempfiles
+        self.trainer_cls = trainer_cls
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data only, so that a saved estimator does not depend on the names of private classes."""
+        state = dict(vars(self))
+        tagger, log = state.pop("_tagger", None), state.pop("training_log_", None)
+        fitted = {
+            "format": _PICKLE_FORMAT,
+            "model": tagger and tagger.to_plain(),
+            "log": log and log.to_plain(),
+            "opened": state.pop("_opened", None),
+        }
+        return state | {"_fitted": fitted}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        fitted = state["_fitted"]
+        if fitted["format"] > _PICKLE_FORMAT:
+            raise CrfdmError("this CRF was saved by a newer crfdm; upgrade crfdm")
+        CRF.__init__(self)  # arguments added since it was saved get their defaults
+        self.__dict__.update({name: value for name, value in state.items() if name != "_fitted"})
+        if fitted["model"]:
+            self._tagger, self._opened = (
+                CrfsuiteTagger(DictModel.from_plain(**fitted["model"])),
+                fitted["opened"],
+            )
+        if fitted["log"]:
+            self.training_log_ = TrainingLog.from_plain(fitted["log"])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.tagger_ is not None
+
+    def fit(
+        self,
+        X: FeatureSentences,
+        y: FeatureSentences,
+        X_dev: FeatureSentences | None = None,
+        y_dev: FeatureSentences | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Train. The dev set is only scored, in `training_log_`. `sample_weight` has a number a sentence."""
+        if (X_dev is None) != (y_dev is None):
+            raise CrfdmError("give both X_dev and y_dev, or neither")
+        started, arguments = time.perf_counter(), vars(self)
+        epochs = chosen_trainer(arguments)
+        if self.model_filename is not None:
+            check_writable(self.model_filename)
+        if self.trainer_cls is not None:
+            warn("trainer_cls is ignored; each iteration's figures are in training_log_")
+        earlier = self.tagger_.model if self.warm_start and self.tagger_ else None
+        training = DictTraining(X, y, sample_weight, earlier, **existence(arguments))
+        try:
+            dev = None if X_dev is None or y_dev is None else training.held_out(X_dev, y_dev)
+        except CrfdmError as error:
+            raise CrfdmError(f"in the dev set, {error}") from None
+
+        weights = training.support.pack(training.problem.start)
+        log = TrainingLog(len(weights), time.perf_counter() - started, bool(self.verbose))
+        for epoch in checked(epochs(training.problem, training.support)):
+            weights = epoch.weights
+            log.record(epoch, dev_figures(dev, training.predict(dev, weights)) if dev else {})
+        if not weights.any() and len(training.labels) > 1:
+            warn("every weight is zero, so the model knows nothing; check the features, c1 and min_freq")
+
+        model = training.model(weights)
+        self._tagger, self._opened, self.training_log_ = CrfsuiteTagger(model), None, log
+        if self.model_filename is not None:
+            with atomic_write(self.model_filename) as stream:
+                stream.write(model.to_bytes())
+        return self
+
+    def predict(self, X: FeatureSentences) -> NDArray[np.object_]:
+        """The best labels: a one-dimensional array with a list for each sentence."""
+        return _objects(self._model().predict(X))
+
+    def predict_single(self, xseq: Any) -> list[Any]:
+        return self._model().predict([xseq])[0]
+
+    def predict_marginals(self, X: FeatureSentences) -> NDArray[np.object_]:
+        """For each sentence, a list with each token's {label: probability}."""
+        return _objects(self._model().marginals(X))
+
+    def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:
+        return self._model().marginals([xseq])[0]
+
+    def predict_nbest(self, X: FeatureSentences, n: int) -> NDArray[np.object_]:
+        """For each sentence, a list of up to n (labels, probability), the best first."""
+        check_range("n", n or 0, 1, limits.PATHS, whole=True)
+        return _objects(self._model().nbest(X, n))
+
+    def score(self, X: FeatureSentences, y: FeatureSentences) -> float:
+        """The share of tokens labelled rightly. `crfdm.scorers.entity_f1` scores whole entities."""
+        return flat_accuracy_score(y, self.predict(X))
+
+    @property
+    def tagger_(self) -> CrfsuiteTagger | None:
+        """Like all the attributes below, None until there is a model."""
+        name = self.model_filename
+        if self.training_log_ is None and name is not None and name != self._opened and Path(name).is_file():
+            tagger = CrfsuiteTagger()
+            tagger.open(name)
+            self._tagger, self._opened = tagger, name
+        return self._tagger
+
+    @property
+    def classes_(self) -> list[Any] | None:
+        """The labels, in the order in which training first met them."""
+        return self.tagger_.labels() if self.tagger_ else None
+
+    @property
+    def attributes_(self) -> list[str] | None:
+        """The attributes that have a weight other than zero."""
+        return list(self._model().saved.attributes) if self.tagger_ else None
+
+    @property
+    def num_attributes_(self) -> int | None:
+        return self._model().encoder.size if self.tagger_ else None
+
+    @property
+    def size_(self) -> int | None:
+        """The bytes of the model as a CRFsuite file."""
+        return len(self._model().to_bytes()) if self.tagger_ else None
+
+    @property
+    def state_features_(self) -> dict[tuple[str, Any], float] | None:
+        """{(attribute, label): weight}, to six decimals and without zeros."""
+        return self._model().state_features if self.tagger_ else None
+
+    @property
+    def transition_features_(self) -> dict[tuple[Any, Any], float] | None:
+        """{(label, next label): weight}, to six decimals and without zeros."""
+        return self._model().transition_features if self.tagger_ else None
+
+    def _model(self) -> DictModel:
+        if self.tagger_ is None:
+            missing = "" if self.model_filename is None else f", and there is no file {self.model_filename}"
+            raise NotFittedError(f"this CRF has not been fitted{missing}; call fit first")
+        return self.tagger_.model
+
+
+def _objects(items: list[Any]) -> NDArray[np.object_]:
+    """`np.array` would make a second dimension of lists that happen to be equally long."""
+    return np.fromiter(items, object, len(items))

@@ -1,1 +1,0 @@
-"""How kernels are compiled, cached, vectorised and spread over threads."""

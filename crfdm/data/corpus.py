@@ -1,0 +1,202 @@
+"""Sentences in memory: what every reader makes and every model takes."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.arrays import gather_runs, offsets_of
+from crfdm.base.checks import as_list, check_text, label_texts
+from crfdm.base.errors import CrfdmError
+from crfdm.base.wording import counted
+
+Token = str | Sequence[str]
+
+
+class Column(NamedTuple):
+    """One string a token, interned: token t holds values[ids[t]]. A value may be unused."""
+
+    values: list[str]
+    ids: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Column":
+        index: dict[str, int] = {}
+        ids = np.array([index.setdefault(string, len(index)) for string in strings], np.int32)
+        return cls(list(index), ids)
+
+    @classmethod
+    def join(cls, parts: Sequence["Column"]) -> "Column":
+        merged = cls.of(value for part in parts for value in part.values)
+        bounds = offsets_of([len(part.values) for part in parts])
+        ids = [merged.ids[start:][part.ids] for part, start in zip(parts, bounds, strict=False)]
+        return cls(merged.values, np.concatenate(ids))
+
+    def take(self, tokens: NDArray[np.int64]) -> "Column":
+        """The given tokens, with only the values that they use."""
+        used, ids = np.unique(self.ids[tokens], return_inverse=True)
+        return Column([self.values[value] for value in used.tolist()], ids.astype(np.int32))
+
+    def strings(self) -> list[str]:
+        return list(map(self.values.__getitem__, self.ids.tolist()))
+
+    def split(self, offsets: NDArray[np.int64]) -> list[list[str]]:
+        """The strings, a list a sentence."""
+        strings = self.strings()
+        return [strings[start:end] for start, end in pairwise(offsets.tolist())]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a file was read. A model remembers its training file's, and reads later files alike.
+
+    Empty fields mean that the reader chooses. `columns` are the file's columns that templates see,
+    token first; `label` is a column, or a CoNLL-U field such as `misc:name`; `width` counts all of
+    the file's columns, the label's too. Where `separator` is a tab, a token may hold spaces.
+    """
+
+    format: str | None = None
+    encoding: str = "utf-8"
+    columns: tuple[int, ...] | None = None
+    label: int | str | None = None
+    width: int | None = None
+    separator: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Sentences of tokens, each with some observed columns and perhaps a label.
+
+    Sentence s is tokens offsets[s] to offsets[s + 1]. Column 0 is the token itself. `lines` has each
+    token's line in its file, and `sources` each file's first token and name, for messages.
+    """
+
+    columns: tuple[Column, ...]
+    offsets: NDArray[np.int64]
+    label_column: Column | None = None
+    layout: Layout = field(default_factory=Layout)
+    lines: NDArray[np.int32] | None = None
+    sources: tuple[tuple[int, str], ...] = ()
+
+    @classmethod
+    def from_sentences(
+        cls, sentences: Iterable[Iterable[Token]], labels: Iterable[Iterable[str]] | None = None
+    ) -> "Corpus":
+        """Make a corpus of sentences whose tokens are strings, or tuples with a string a column."""
+        rows = [
+            _rows(sentence, index)
+            for index, sentence in enumerate(as_list("the sentences are", sentences, "sentences"))
+        ]
+        width = next((len(row) for sentence in rows for row in sentence), 1)
+        for index, sentence in enumerate(rows):
+            if any(len(row) != width for row in sentence):
+                raise CrfdmError(
+                    f"sentence {index}: every token needs {counted(width, 'column')}, as the first has"
+                )
+        columns = tuple(Column.of(row[c] for sentence in rows for row in sentence) for c in range(width))
+        lengths = [len(sentence) for sentence in rows]
+        return cls(columns, offsets_of(lengths), None if labels is None else _label_column(labels, lengths))
+
+    @classmethod
+    def join(cls, parts: Sequence["Corpus"]) -> "Corpus":
+        """Corpora with the same columns, one after another. Labels survive if all have them."""
+        if len(parts) == 1:
+            return parts[0]
+        labels = [part.label_column for part in parts if part.label_column is not None]
+        lines = [part.lines for part in parts if part.lines is not None]
+        starts = offsets_of([part.token_count for part in parts]).tolist()
+        return cls(
+            tuple(Column.join(same) for same in zip(*(part.columns for part in parts), strict=True)),
+            offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+            Column.join(labels) if len(labels) == len(parts) else None,
+            parts[0].layout,
+            np.concatenate(lines) if len(lines) == len(parts) else None,
+            tuple(
+                (start + first, name)
+                for part, start in zip(parts, starts, strict=False)
+                for first, name in part.sources
+            ),
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {counted(len(self), 'sentence')}, {counted(self.token_count, 'token')}>"
+
+    def __getitem__(self, sentences: slice | Sequence[int] | NDArray[np.integer]) -> "Corpus":
+        """The corpus of the sentences chosen by a slice, by their numbers or by a mask."""
+        chosen = np.arange(len(self))[list(sentences) if isinstance(sentences, tuple | range) else sentences]
+        if chosen.ndim != 1:
+            raise TypeError("index a corpus by a slice or a list; its words are in .tokens")
+        tokens, offsets = gather_runs(self.offsets, chosen)
+        files = np.searchsorted([first for first, _ in self.sources], tokens, side="right") - 1
+        changes = np.flatnonzero(np.diff(files, prepend=-1)).tolist()
+        return replace(
+            self,
+            columns=tuple(column.take(tokens) for column in self.columns),
+            offsets=offsets,
+            label_column=None if self.label_column is None else self.label_column.take(tokens),
+            lines=None if self.lines is None else self.lines[tokens],
+            sources=tuple((token, self.sources[files[token]][1]) for token in changes),
+        )
+
+    @property
+    def token_count(self) -> int:
+        return int(self.offsets[-1])
+
+    @property
+    def tokens(self) -> list[list[str]]:
+        """The words, a list a sentence."""
+        return self.columns[0].split(self.offsets)
+
+    @property
+    def labels(self) -> list[list[str]]:
+        """The labels, a list a sentence."""
+        return self.required_labels().split(self.offsets)
+
+    def required_labels(self) -> Column:
+        if self.label_column is None:
+            raise CrfdmError("this text has no labels", self.place(0)[0])
+        return self.label_column
+
+    def place(self, token: int) -> tuple[str | None, int | None]:
+        """The file and line of a token, as far as they are known."""
+        file = bisect_right(self.sources, token, key=lambda source: source[0]) - 1
+        line = int(self.lines[token]) if self.lines is not None and token < len(self.lines) else None
+        return (self.sources[file][1] if file >= 0 else None), line
+
+
+def _rows(sentence: Iterable[Token], index: int) -> list[Sequence[str]]:
+    tokens = as_list(f"sentence {index} is", sentence, "tokens")
+    rows = [(token,) if isinstance(token, str) else token for token in tokens]
+    for t, row in enumerate(rows):
+        if not (isinstance(row, tuple | list) and row and all(isinstance(cell, str) for cell in row)):
+            raise CrfdmError(
+                f"sentence {index}: a token is a string or a tuple of strings, but token {t} is {row!r:.40}"
+            )
+    check_text(f"sentence {index}", "".join(map("".join, rows)))
+    return rows
+
+
+def _label_column(labels: Iterable[Iterable[str]], lengths: list[int]) -> Column:
+    sentences = [
+        label_texts(f"sentence {index}", as_list(f"sentence {index}: its labels are", sentence, "labels"))
+        for index, sentence in enumerate(as_list("the labels are", labels, "sentences' labels"))
+    ]
+    if len(sentences) != len(lengths):
+        lists = counted(len(sentences), "list")
+        raise CrfdmError(f"{counted(len(lengths), 'sentence')}, but {lists} of labels")
+    for index, (sentence, length) in enumerate(zip(sentences, lengths, strict=True)):
+        if len(sentence) != length:
+            sizes = f"{counted(length, 'token')}, but {counted(len(sentence), 'label')}"
+            raise CrfdmError(f"sentence {index}: {sizes}")
+    return Column.of(label for sentence in sentences for label in sentence)
+
+
+def place_of(corpus: Corpus, token: int) -> str:
+    return ":".join(str(part) for part in corpus.place(token) if part is not None)

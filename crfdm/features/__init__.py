@@ -1,1 +1,0 @@
-"""From tokens or dicts to attribute ids and dense vectors."""

@@ -1,0 +1,68 @@
+"""From users' rules to the bounds on counts that the dual decomposition master takes."""
+
+import difflib
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from crfdm.base.errors import CrfdmError
+from crfdm.data.rules import ALL_LABELS, Rule, Share, Together
+from crfdm.inference.dual_decomposition import Bound
+
+_ROUNDING = 1e-9
+
+
+def check_label(rule: Rule, label: str, known: Collection[str]) -> None:
+    if label not in known:
+        close = difflib.get_close_matches(label, known, 1)
+        listing = ", ".join(list(known)[:20]) + (", ..." if len(known) > 20 else "")
+        hint = f"did you mean {close[0]!r}?" if close else f"the labels are {listing}"
+        raise CrfdmError(f"rule {rule}: there is no label {label!r}; {hint}")
+
+
+def contradiction(rules: Iterable[Rule], reason: str = "no labels can satisfy") -> CrfdmError:
+    listing = "".join(f"\n  {rule}" for rule in rules)
+    return CrfdmError(f"contradictory rules: {reason} the following; loosen or remove one{listing}")
+
+
+def count_bound(rule: Share | Together, counted: Iterable[int], total: int) -> Bound:
+    """A rule's shares of `total` as whole counts. An interval that holds none grows until it does."""
+    low = math.ceil(rule.min * total - _ROUNDING) if rule.min else -math.inf
+    high = math.inf if rule.max is None else math.floor(rule.max * total + _ROUNDING)
+    return Bound(str(rule), dict.fromkeys(counted, 1.0), min(low, high), max(low, high))
+
+
+def token_bounds(rules: Sequence[Rule], states: Mapping[str, Sequence[int]], tokens: int) -> list[Bound]:
+    """Bounds on how many of `tokens` are in each state of a chain.
+
+    `states` gives the states of each name that a rule may use, such as B-PER's and I-PER's for PER.
+    No state belongs to two names, and the outside state belongs to none.
+    """
+    shares = []
+    for rule in rules:
+        if not isinstance(rule, Share):
+            raise CrfdmError(f"rule {rule}: a tagger takes only share rules; the others are for multilabel")
+        if rule.label != ALL_LABELS:
+            check_label(rule, rule.label, states)
+        shares.append(rule)
+    _check_token_shares(shares, states)
+    groups = {**states, ALL_LABELS: [state for group in states.values() for state in group]}
+    return [count_bound(rule, groups[rule.label], tokens) for rule in shares]
+
+
+def _check_token_shares(rules: Sequence[Share], names: Collection[str]) -> None:
+    """A token has one label, so the labels' shares add up to that of all together, at most 1."""
+
+    def ends(name: str) -> tuple[float, float]:
+        own = [rule for rule in rules if rule.label == name]
+        low = max((rule.min for rule in own if rule.min is not None), default=0.0)
+        high = min((rule.max for rule in own if rule.max is not None), default=1.0)
+        if low > high:
+            raise contradiction(own)
+        return low, high
+
+    each = [ends(name) for name in names]
+    least, most = ends(ALL_LABELS)
+    if sum(low for low, _ in each) > most + _ROUNDING:
+        raise contradiction(rule for rule in rules if rule.min or rule.label == ALL_LABELS)
+    if sum(high for _, high in each) < least - _ROUNDING:
+        raise contradiction(rule for rule in rules if rule.max is not None or rule.label == ALL_LABELS)

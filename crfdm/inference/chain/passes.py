@@ -1,0 +1,122 @@
+"""Log-partition, marginals and best labels for a batch of linear chains."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.arrays import padded
+from crfdm.inference.chain.lattice import (
+    Lattice,
+    ScoreArray,
+    exponentiate_edges,
+    forward_backward,
+    new_lattice,
+    settle_edge_counts,
+)
+from crfdm.inference.chain.viterbi import Trellis, bound_edges, new_trellis, viterbi
+from crfdm.jit.decorators import kernel
+from crfdm.jit.simd import rolled_loops
+
+
+class ChainScores(NamedTuple):
+    """Sentence s is tokens offsets[s] to offsets[s + 1]; L labels are padded to P with -inf.
+
+    unary is (tokens, P). edges is (1, L, P) if all tokens share it, or else (tokens, L, P), where
+    edges[t, i, j] scores labels i, j at tokens t-1, t. Both are float32, or both float64. A score of
+    -inf forbids.
+    """
+
+    offsets: NDArray[np.int64]
+    unary: ScoreArray
+    edges: ScoreArray
+
+    @classmethod
+    def from_unpadded(cls, offsets: NDArray[np.int64], unary: ScoreArray, edges: ScoreArray) -> "ChainScores":
+        """From unary (tokens, L) and edges (L, L) or (tokens, L, L)."""
+        labels = unary.shape[1]
+        padding = (0, padded(labels) - labels)
+        return cls(
+            np.array(offsets, np.int64),
+            np.pad(unary, [(0, 0), padding], constant_values=-np.inf),
+            np.pad(edges.reshape(-1, labels, labels), [(0, 0), (0, 0), padding], constant_values=-np.inf),
+        )
+
+
+class ChainMarginals(NamedTuple):
+    """Probabilities in the shapes of the scores. Shared edges get their expected counts over the batch."""
+
+    log_partition: NDArray[np.float64]
+    unary: ScoreArray
+    edges: ScoreArray
+
+
+def longest_sentence(offsets: NDArray[np.int64], tokens: int) -> int:
+    """The greatest length, after checking that the offsets cut `tokens` tokens into sentences."""
+    lengths = offsets[1:] - offsets[:-1]
+    if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != tokens or lengths.min(initial=0) < 0:
+        raise ValueError("sentence offsets must rise from 0 to the number of tokens")
+    return int(lengths.max(initial=0))
+
+
+def checked(scores: ChainScores) -> tuple[ChainScores, int]:
+    """The scores as kernels need them, and the longest sentence. Kernels do not check bounds."""
+    dtype = np.float32 if scores.unary.dtype == np.float32 else np.float64
+    offsets = np.require(scores.offsets, np.int64, ["C", "W"])
+    unary, edges = np.require(scores.unary, dtype, ["C", "W"]), np.require(scores.edges, dtype, ["C", "W"])
+    if (unary.ndim, edges.ndim) != (2, 3) or len(edges) not in (1, len(unary)):
+        raise ValueError("unary must be (tokens, P), and edges (1, L, P) or (tokens, L, P)")
+    if not 0 < padded(edges.shape[1]) == edges.shape[2] == unary.shape[1]:
+        raise ValueError("rows of scores must be padded to whole vectors")
+    return ChainScores(offsets, unary, edges), longest_sentence(offsets, len(unary))
+
+
+def log_partition(scores: ChainScores) -> NDArray[np.float64]:
+    """log Σ_y exp(score(y)) for each sentence."""
+    return marginals(scores, count_edges=False).log_partition
+
+
+def marginals(scores: ChainScores, count_edges: bool = True) -> ChainMarginals:
+    scores, longest = checked(scores)
+    lattice = new_lattice(longest, scores.edges.shape[1], len(scores.edges) > 1, scores.unary.dtype)
+    result = ChainMarginals(
+        np.zeros(len(scores.offsets) - 1),
+        np.empty_like(scores.unary),
+        np.zeros(scores.edges.shape, scores.edges.dtype),
+    )
+    if len(scores.unary):
+        _all_marginals(scores, lattice, result, float(count_edges))
+    return result
+
+
+def argmax(scores: ChainScores) -> NDArray[np.int32]:
+    """Each token's label on its sentence's best path."""
+    scores, longest = checked(scores)
+    labels = np.empty(len(scores.unary), np.int32)
+    _all_best_paths(scores, new_trellis(longest, scores.edges.shape[1], scores.unary.dtype), labels)
+    return labels
+
+
+@kernel
+def _all_marginals(scores: ChainScores, lattice: Lattice, result: ChainMarginals, edge_weight: float) -> None:
+    rolled_loops()
+    for s in range(len(scores.offsets) - 1):
+        start, end = scores.offsets[s], scores.offsets[s + 1]
+        first, last = (start, end) if len(scores.edges) > 1 else (0, 1)
+        edges, counts = scores.edges[first:last], result.edges[first:last]
+        if s == 0 or len(scores.edges) > 1:
+            exponentiate_edges(edges, lattice)
+        result.log_partition[s] = forward_backward(
+            scores.unary[start:end], edges, lattice, result.unary[start:end], counts, edge_weight
+        )
+    settle_edge_counts(lattice, result.edges)
+
+
+@kernel
+def _all_best_paths(scores: ChainScores, trellis: Trellis, labels: NDArray[np.int32]) -> None:
+    rolled_loops()
+    bound_edges(scores.edges, trellis)
+    for s in range(len(scores.offsets) - 1):
+        start, end = scores.offsets[s], scores.offsets[s + 1]
+        first, last = (start, end) if len(scores.edges) > 1 else (0, 1)
+        viterbi(scores.unary[start:end], scores.edges[first:last], trellis, labels[start:end])

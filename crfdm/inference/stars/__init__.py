@@ -1,0 +1,1 @@
+"""Inference over binary labels that are all connected, split into star trees."""

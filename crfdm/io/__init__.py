@@ -1,0 +1,1 @@
+"""Corpora and tagged text, read from files and written to them."""

@@ -1,0 +1,245 @@
+"""A run of whole sentences from a file: parsed into a corpus, and written back with new columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crfdm.base import limits
+from crfdm.base.arrays import offsets_of
+from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Column, Corpus, Layout
+from crfdm.io.columns import treebank
+from crfdm.io.columns.choice import FEATS, ID, MISC, UPOS, conllu_label, plural_columns
+from crfdm.io.columns.scanning import (
+    Misfit,
+    Positions,
+    RowSpans,
+    Syntax,
+    Text,
+    intern_spans,
+    splice,
+    split_rows,
+)
+from crfdm.io.fields import check_fields
+
+_REST_OF_LINE = re.compile(rb"[^\r\n]*")
+_BLANKS = re.compile(rb"[ \t]+")
+_SAMPLE_BYTES = 4096
+_LAST_LINE = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """All that was settled about a file from its first rows."""
+
+    name: str
+    layout: Layout
+    syntax: Syntax
+    separator: str  # what goes before an appended field
+    labeled: bool
+    first_row: int  # the line of the first row of the usual width
+
+
+@dataclass(frozen=True)
+class RawBlock:
+    """Whole sentences as UTF-8, from line `line` on. No row lies before `start`. It can be pickled.
+
+    A file's last block may hold only the `fault` that stopped its reading. Raising it on parsing keeps
+    errors in the file's order, however far ahead of the parsing blocks are drawn.
+    """
+
+    dialect: Dialect
+    line: int
+    data: bytes
+    start: int = 0
+    skipped_lines: int = 0
+    fault: CrfdmError | None = None
+
+    def parse(self) -> "ParsedBlock":
+        if self.fault is not None:
+            raise self.fault
+        return ParsedBlock(self)
+
+    def sample(self) -> Corpus | None:
+        """The first rows, at little cost. A fault among them gives None, and is left for `parse`."""
+        rest = _REST_OF_LINE.match(self.data, self.start + _SAMPLE_BYTES)
+        try:
+            return replace(self, data=self.data[: rest.end() if rest else None]).parse().corpus
+        except CrfdmError:
+            return None
+
+
+def long_sentence(name: str, line: int) -> CrfdmError:
+    return CrfdmError(
+        f"the sentence that starts here passes the limit of {limits.SENTENCE_TOKENS:,} tokens or "
+        f"{limits.SENTENCE_BYTES:,} bytes; put a blank line after each sentence",
+        name,
+        line,
+    )
+
+
+class ParsedBlock:
+    """A block's sentences, as `corpus`, and the means to write it back."""
+
+    def __init__(self, raw: RawBlock) -> None:
+        self._raw, layout = raw, raw.dialect.layout
+        self._text = Text(raw.data if raw.data.endswith((b"\n", b"\r")) else raw.data + b"\n")
+        self._is_conllu = layout.format == "conllu"
+        self._label, self._key = layout.label, None
+        wanted = set(layout.columns or ())
+        if self._is_conllu:
+            self._label, self._key = conllu_label(UPOS if layout.label is None else layout.label)
+            wanted |= {ID, self._label, MISC}
+        elif raw.dialect.labeled and isinstance(layout.label, int):
+            wanted.add(layout.label)
+        self._slots = {column: slot for slot, column in enumerate(wanted)}
+        self._rows, misfit = split_rows(self._text, raw.start, raw.dialect.syntax, list(self._slots))
+        if self._is_conllu:
+            self._rows = self._words_only()
+        too_long = np.flatnonzero(np.diff(self._rows.offsets) > limits.SENTENCE_TOKENS)
+        if len(too_long):
+            raise long_sentence(raw.dialect.name, self._line_of(self._rows.offsets[too_long[0]]))
+        if misfit is not None:
+            raise self._misfit_error(misfit)
+        self.corpus = Corpus(
+            tuple(map(self._column, layout.columns or ())),
+            self._rows.offsets,
+            self._labels() if raw.dialect.labeled else None,
+            layout,
+            self._lines(),
+            ((0, raw.dialect.name),),
+        )
+
+    def render(self, columns: Sequence[Column], *, names: Sequence[str] = ()) -> bytes:
+        """The block as it was read, in its encoding, with one more field in each row for each column.
+
+        In CoNLL-U the first column fills the label's field, and the others go to MISC under `names`.
+        """
+        self._check_columns(columns)
+        if not columns:
+            return self._recoded(self._raw.data)
+        if self._is_conllu:
+            edits = self._conllu_edits(columns, names)
+            return self._recoded(self._spliced(edits, ""))
+        stops = self._rows.stops
+        return self._recoded(self._spliced([(stops, stops, c) for c in columns], self._raw.dialect.separator))
+
+    def relabel(self, labels: Column) -> bytes:
+        """A labelled block as UTF-8, with these labels in place of its own."""
+        self._check_columns([labels])
+        if self._is_conllu:
+            return self._spliced(self._conllu_edits([labels], ()), "")
+        return self._spliced([(*self._spans(int(self._label or 0)), labels)], "")
+
+    def joined_rows(self) -> list[bytes]:
+        """Each token's whole row with one tab between its fields, as `crf_test` echoes it."""
+        lines = self._raw.data[self._raw.start :].splitlines()
+        return [_BLANKS.sub(b"\t", lines[line].strip(b" \t")) for line in self._rows.lines.tolist()]
+
+    def _check_columns(self, columns: Sequence[Column]) -> None:
+        syntax = self._raw.dialect.syntax
+        for values, ids in columns:
+            inside = not len(ids) or 0 <= ids.min() <= ids.max() < len(values)
+            if len(ids) != self.corpus.token_count or not inside:
+                raise ValueError(f"a column needs a value for each of {self.corpus.token_count} tokens")
+            check_fields(
+                self.corpus, Column(values, ids), "\t" if syntax.tabs_only or syntax.width == 1 else " "
+            )
+
+    def _spans(self, column: int) -> tuple[Positions, Positions]:
+        return self._rows.starts[self._slots[column]], self._rows.ends[self._slots[column]]
+
+    def _column(self, column: int) -> Column:
+        return intern_spans(self._text, *self._spans(column))
+
+    def _labels(self) -> Column:
+        field = self._column(int(self._label or 0))
+        if self._key is None:
+            return field
+        return treebank.keyed_values(field, self._key)
+
+    def _lines(self) -> Positions:
+        first = min(self._raw.line + self._raw.skipped_lines, _LAST_LINE)
+        return np.minimum(self._rows.lines, _LAST_LINE - first) + np.int32(first)
+
+    def _line_of(self, row: int) -> int:
+        return self._raw.line + self._raw.skipped_lines + int(self._rows.lines[row])
+
+    def _text_from(self, start: int) -> str:
+        match = _REST_OF_LINE.match(self._raw.data, start)
+        return match[0].decode(errors="surrogateescape") if match else ""
+
+    def _words_only(self) -> RowSpans:
+        rows, flags = self._rows, treebank.word_flags(self._column(ID))
+        if (flags < 0).any():
+            row = int(np.argmin(flags))
+            raise CrfdmError(
+                "a CoNLL-U row starts with an id such as 2, 2-3 or 5.1; correct this one",
+                self._raw.dialect.name,
+                self._line_of(row),
+                self._text_from(self._spans(ID)[0][row]),
+            )
+        words = np.flatnonzero(flags)
+        offsets = np.unique(offsets_of(flags)[rows.offsets])
+        return RowSpans(
+            rows.starts[:, words], rows.ends[:, words], rows.stops[words], rows.lines[words], offsets
+        )
+
+    def _misfit_error(self, misfit: Misfit) -> CrfdmError:
+        dialect, text = self._raw.dialect, self._text_from(misfit.start)
+        line, width = self._raw.line + self._raw.skipped_lines + misfit.line, dialect.syntax.width
+        if self._is_conllu:
+            others, remedy = "CoNLL-U has", "put one tab between fields, and _ in an empty one"
+        elif dialect.syntax.extra_fields:
+            others, remedy = "the model reads", "add what is missing"
+        elif line < dialect.first_row:
+            others, remedy = "the rows after it have", "correct it, or delete it if it is a title or a header"
+        elif misfit.width > width:
+            others, remedy = "the rows before it have", "remove the extra field"
+            remedy += "" if dialect.syntax.tabs_only else ", or separate with tabs if a token holds a space"
+        else:
+            others, remedy = "the rows before it have", "add what is missing"
+            remedy += " (only tabs separate in this file)" if dialect.syntax.tabs_only and " " in text else ""
+        message = f"{plural_columns(misfit.width)}, but {others} {width}; {remedy}"
+        return CrfdmError(message, dialect.name, line, text)
+
+    def _conllu_edits(
+        self, columns: Sequence[Column], names: Sequence[str]
+    ) -> list[tuple[Positions, Positions, Column]]:
+        label, labels, extras = int(self._label or 0), columns[0], columns[1:]
+        if self._key is not None:
+            labels = treebank.with_key(self._column(label), self._key, labels, sort=label == FEATS)
+        fields = {label: labels}
+        for key, values in zip(treebank.extra_keys(names, len(extras)), extras, strict=True):
+            fields[MISC] = treebank.with_key(fields.get(MISC) or self._column(MISC), key, values)
+        return [(*self._spans(field), values) for field, values in fields.items()]
+
+    def _spliced(self, edits: Sequence[tuple[Positions, Positions, Column]], prefix: str) -> bytes:
+        """Each edit has a span and a value for every token; a row's spans come in the edits' order."""
+        pieces: list[bytes] = []
+        ids = []
+        for _, _, column in edits:
+            ids.append(column.ids + len(pieces))
+            pieces += [(prefix + value).encode(errors="surrogateescape") for value in column.values]
+        starts, ends, _ = zip(*edits, strict=True)
+        return splice(self._text, _interleaved(starts), _interleaved(ends), pieces, _interleaved(ids))
+
+    def _recoded(self, data: bytes) -> bytes:
+        layout = self._raw.dialect.layout
+        if layout.encoding == "utf-8" or layout.format == "crfpp":
+            return data
+        try:
+            recoded = data.decode().encode(layout.encoding)
+        except UnicodeError as error:
+            raise CrfdmError(
+                f"a label cannot be written in {layout.encoding} ({error}); save the file as UTF-8",
+                self._raw.dialect.name,
+            ) from error
+        # Only the first block may open with the byte order mark of UTF-16 or UTF-32.
+        return recoded if self._raw.line == 1 else recoded.removeprefix("".encode(layout.encoding))
+
+
+def _interleaved(arrays: Sequence[Positions]) -> Positions:
+    return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=1).ravel()

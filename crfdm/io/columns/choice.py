@@ -1,0 +1,133 @@
+"""Which of a file's columns are observed and which is the label, by the user's word or a model's."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Layout
+
+CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+ID, FORM, UPOS, FEATS, MISC = map(CONLLU_FIELDS.index, ("id", "form", "upos", "feats", "misc"))
+
+
+class Request(NamedTuple):
+    """The options of `reading.read`, which documents them."""
+
+    encoding: str
+    columns: tuple[int | str, ...] | None
+    label_column: int | str | None
+    labeled: bool
+    format: str | None
+    like: Layout | None
+    text_flag: str | None
+
+
+Choice = tuple[tuple[int, ...], int | str | None]
+
+
+def choose_in_columns(request: Request, width: int) -> Choice:
+    """The observed columns and the label of a column file. Errors lack only their place."""
+    like = request.like
+    label = None if request.label_column is None else _number(request.label_column, width, "--label-column")
+    if request.labeled and width == 1:
+        raise CrfdmError(
+            "1 column, but a token and a label are needed; separate them by a tab or a space, not by , or ;"
+        )
+    if request.columns is not None:
+        columns = tuple(_number(column, width, "--columns") for column in request.columns)
+    elif like is not None and like.columns is not None:
+        columns, usual_label = _as_before(like, width, request.labeled)
+        label = usual_label if label is None else label
+    elif label is None:
+        columns = tuple(range(width - request.labeled))
+    else:
+        columns = tuple(range(label) if label else range(1, width))
+    if request.labeled and label is None:
+        label = width - 1
+    _check_apart(columns, label)
+    return columns, label
+
+
+def choose_in_conllu(request: Request) -> Choice:
+    """The observed fields and the label of a CoNLL-U file."""
+    like = request.like or Layout()
+    same_format = like.format == "conllu"
+    if request.columns is not None:
+        columns = tuple(map(_conllu_field, request.columns))
+    elif same_format and like.columns is not None:
+        columns = tuple(map(_conllu_field, like.columns))
+    elif like.columns is not None and len(like.columns) > 1:
+        raise CrfdmError(
+            f"the model reads {len(like.columns)} columns; say which CoNLL-U fields they are, "
+            "as in --columns form,xpos"
+        )
+    else:
+        columns = (FORM,)
+    label = like.label if same_format and request.label_column is None else request.label_column
+    field, key = conllu_label(UPOS if label is None else label)
+    if field == ID:
+        raise CrfdmError("the first field of CoNLL-U numbers the words; choose another --label-column")
+    _check_apart(columns, field)
+    return columns, field if key is None else f"{CONLLU_FIELDS[field]}:{key}"
+
+
+def conllu_label(label: int | str) -> tuple[int, str | None]:
+    """The field that holds the label, and its key there if the field is a list of `key=value`."""
+    name, colon, key = str(label).partition(":")
+    field = _conllu_field(name)
+    if colon and (field not in (FEATS, MISC) or not key or set(key) & set("=| \t\r\n")):
+        raise CrfdmError(f"--label-column {label}: write misc:KEY or feats:KEY, as in misc:name")
+    return field, key or None
+
+
+def _as_before(like: Layout, width: int, labeled: bool) -> tuple[tuple[int, ...], int | None]:
+    """Find a training file's columns in a file that may lack its label, or be of another format."""
+    columns = like.columns or (0,)
+    if like.format in ("columns", "crfpp") and isinstance(like.label, int) and like.width is not None:
+        label, usual_width = like.label, like.width
+    else:
+        columns, label, usual_width = tuple(range(len(columns))), len(columns), len(columns) + 1
+    if labeled and label == usual_width - 1:
+        label = width - 1
+    if width < usual_width and not labeled:
+        only_observed = width == len(columns)
+        columns = tuple(sorted(columns).index(c) if only_observed else c - (c > label) for c in columns)
+    needed = max(columns) + 1 + (labeled and label == width - 1 and label in columns)
+    if width < needed or (labeled and label >= width):
+        wanted = f"column{'s' * (len(columns) > 1)} {', '.join(map(str, columns))}"
+        missing = f"column {max(columns)}" if max(columns) >= width else "the label or one of them"
+        raise CrfdmError(
+            f"{plural_columns(width)}, but the model reads {wanted} (from 0){' and a label' * labeled}: "
+            f"{missing} is missing; give the columns that the training file had, or name them with --columns"
+        )
+    return columns, label if labeled else None
+
+
+def plural_columns(count: int) -> str:
+    return f"{count} column{'s' * (count != 1)}"
+
+
+def _number(column: int | str, width: int, flag: str) -> int:
+    try:
+        number = int(column)
+    except ValueError:
+        raise CrfdmError(f"{flag} {column}: only CoNLL-U has named columns; give a number, from 0") from None
+    if not -width <= number < width:
+        raise CrfdmError(f"{flag} {column}: this file's columns are 0 to {width - 1}")
+    return number % width
+
+
+def _conllu_field(column: int | str) -> int:
+    name = str(column).lower()
+    if name in CONLLU_FIELDS:
+        return CONLLU_FIELDS.index(name)
+    if name in map(str, range(-len(CONLLU_FIELDS), len(CONLLU_FIELDS))):
+        return int(name) % len(CONLLU_FIELDS)
+    raise CrfdmError(f"CoNLL-U has no field {column}; give 0 to 9, or one of {', '.join(CONLLU_FIELDS)}")
+
+
+def _check_apart(columns: Sequence[int], label: int | None) -> None:
+    if not columns:
+        raise CrfdmError("no column is left for the token; name one with --columns")
+    if label in columns:
+        raise CrfdmError(f"column {label} is the label, so it cannot be in --columns; change one of them")

@@ -1,0 +1,145 @@
+"""Cut a file into blocks of whole sentences, and settle from the first rows how all are read."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.source import (
+    BOM,
+    CHUNK_BYTES,
+    Chunk,
+    content_suffix,
+    count_line_ends,
+    is_live,
+    line_chunks,
+    source_name,
+)
+from crfdm.data.corpus import Layout
+from crfdm.io.columns import sniffing
+from crfdm.io.columns.blocks import Dialect, RawBlock, long_sentence
+from crfdm.io.columns.choice import Request, choose_in_columns, choose_in_conllu
+from crfdm.io.columns.scanning import Syntax
+from crfdm.io.columns.sniffing import CONLLU_WIDTH, SAMPLE_ROWS, Line, Shape
+
+_TO_LAST_BLANK_LINE = re.compile(rb"(?s)(?:.*(?:\n|\r(?!\n)))?[ \t]*+(?:\r\n|\n|\r)")
+
+
+def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iterator[RawBlock]:
+    """Yield blocks of about `size` bytes. What they parse to does not depend on `size`."""
+    name = source_name(path)
+    if request.format is None and content_suffix(path) == ".conllu":
+        request = request._replace(format="conllu")
+    lines = line_chunks(path, None if request.format == "crfpp" else request.encoding, size)
+    chunks = _whole_sentences(lines, name)
+    for chunk in chunks:
+        head = _gather_sample(chunk, chunks, is_live(path))
+        first, settled = _first_block(head, name, request)
+        yield first
+        if settled:
+            try:
+                yield from (RawBlock(first.dialect, *later) for later in chunks)
+            except CrfdmError as fault:
+                yield RawBlock(first.dialect, 0, b"", fault=fault)
+
+
+def _whole_sentences(chunks: Iterator[Chunk], name: str) -> Iterator[Chunk]:
+    """Cut again, after the last blank line of each chunk."""
+    held: list[bytes] = []
+    first = 1
+    for line, data in chunks:
+        if line - first > limits.SENTENCE_TOKENS + SAMPLE_ROWS or sum(map(len, held)) > limits.SENTENCE_BYTES:
+            raise long_sentence(name, first)
+        match = _TO_LAST_BLANK_LINE.match(data)
+        if match is None:
+            held.append(data)
+            continue
+        whole, rest = memoryview(data)[: match.end()], data[match.end() :]
+        chunk = Chunk(first, b"".join([*held, whole]))
+        held, first = [rest], line + count_line_ends(data) - count_line_ends(rest)
+        yield chunk
+    if any(held):
+        yield Chunk(first, b"".join(held))
+
+
+def _gather_sample(head: Chunk, more: Iterator[Chunk], live: bool) -> Chunk:
+    """Extend the first chunk until it holds enough rows to judge by. A pipe is not kept waiting."""
+    while len(head.data) < CHUNK_BYTES:
+        rows = sniffing.sample_rows(head)
+        enough = len(rows) == SAMPLE_ROWS or (live and any(row.text[:2] != "# " for row in rows))
+        if enough or (chunk := next(more, None)) is None:
+            break
+        head = Chunk(head.line, head.data + chunk.data)
+    return head
+
+
+def _first_block(head: Chunk, name: str, request: Request) -> tuple[RawBlock, bool]:
+    """The block, and whether it had rows to settle the dialect by."""
+    start, skipped_lines = len(BOM) * (head.line == 1 and head.data.startswith(BOM)), 0
+    if request.format == "crfpp":
+        rows = list(islice(sniffing.filled_lines(head), 1))
+    else:
+        rows = sniffing.sample_rows(head)
+        if rows and sniffing.is_header(rows[0].text):
+            header, *rows = rows
+            start, skipped_lines = header.end, header.number - head.line
+        rows = sniffing.sure_rows(rows) or rows
+    if rows:
+        dialect = _dialect(rows, name, request)
+    else:
+        dialect, start = _dialect_without_rows(name, request), len(head.data)
+    return RawBlock(dialect, head.line, head.data, start, skipped_lines), bool(rows)
+
+
+def opening_block(data: bytes, request: Request) -> RawBlock:
+    """Whole sentences in memory, read as the start of a file is."""
+    return _first_block(Chunk(1, data), "", request)[0]
+
+
+def empty_block(path: StrPath, request: Request) -> RawBlock:
+    return RawBlock(_dialect_without_rows(source_name(path), request), 1, b"")
+
+
+def _dialect_without_rows(name: str, request: Request) -> Dialect:
+    count = len(request.columns or (request.like and request.like.columns) or (0,))
+    layout = Layout("columns", request.encoding, tuple(range(count)), count, count + 1)
+    return Dialect(name, layout, Syntax(count + 1), "\t", request.labeled, 0)
+
+
+def _dialect(rows: list[Line], name: str, request: Request) -> Dialect:
+    like = request.like or Layout()
+    if request.format == "crfpp":
+        kind, shape = "crfpp", Shape(len(Shape(0, " ").fields(rows[0].text)), " ")
+    else:
+        shape = sniffing.shape_of(rows)
+        as_trained = like.format == "columns" and like.width == CONLLU_WIDTH
+        kind = request.format or (
+            "conllu" if not as_trained and sniffing.is_conllu(rows, shape) else "columns"
+        )
+    if kind == "conllu":
+        shape = Shape(CONLLU_WIDTH, "\t")
+    usual = next((row for row in rows if len(shape.fields(row.text)) == shape.width), rows[0])
+    if kind == "columns":
+        sniffing.refuse_other_tables(rows, shape, name)
+        if not request.labeled and request.text_flag and sniffing.looks_like_prose(rows, shape, like.width):
+            message = f"this looks like plain text, not a token on each line; use {request.text_flag}"
+            raise CrfdmError(message, name, usual.number, usual.text)
+        if not request.labeled and like.separator == "\t" and sniffing.holds_only_tokens(rows):
+            shape = Shape(1, "\t")
+    try:
+        if shape.width > limits.COLUMNS:
+            raise CrfdmError(f"more columns than the limit of {limits.COLUMNS:,}; put a token on each line")
+        columns, label = (
+            choose_in_conllu(request) if kind == "conllu" else choose_in_columns(request, shape.width)
+        )
+    except CrfdmError as error:
+        raise CrfdmError(str(error), name, usual.number, usual.text) from None
+    layout = Layout(kind, request.encoding, columns, label, shape.width, shape.separator)
+    if kind == "crfpp" and not request.labeled and like.columns is not None:
+        syntax = Syntax(max(columns) + 1, markup=False, extra_fields=True)
+    else:
+        capital_tags = sniffing.has_capital_tags(rows, shape)
+        syntax = Syntax(shape.width, shape.separator == "\t", kind != "crfpp", capital_tags=capital_tags)
+    separator = "\t" if shape.width == 1 or "\t" in usual.text else " "
+    return Dialect(name, layout, syntax, separator, request.labeled, usual.number)

@@ -1,0 +1,184 @@
+"""Faults that only a file's many rows show: the wrong column, an unknown header, a misspelt label."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError, warn
+from crfdm.data.corpus import Column, Corpus, Layout
+from crfdm.io.columns.choice import CONLLU_FIELDS, MISC, plural_columns
+from crfdm.io.columns.sniffing import is_header
+
+_CHUNK_TAG = re.compile(r"[BIOESLUM](?:[-_|].+)?|\?")
+_TYPED_CHUNK_TAG = re.compile(r"[BIESLUM]-.+")
+_QUOTED_QUOTE = '"' * 4
+_MOST_WARNINGS = 5
+_FEWEST_FOR_A_HABIT = 20
+
+
+def check_labelled(corpus: Corpus) -> None:
+    """Raise on what cannot be meant, and warn of what is unlikely to be. The corpus is one file's."""
+    labels = corpus.required_labels()
+    counts = np.bincount(labels.ids, minlength=len(labels.values)).tolist()
+    if len(labels.values) > limits.LABELS:
+        raise CrfdmError(
+            f"more different labels than the limit of {limits.LABELS:,}; check --label-column",
+            *_first_place(corpus, limits.LABELS),
+        )
+    if corpus.layout.format == "crfpp":
+        return
+    if corpus.layout.format == "conllu":
+        _check_conllu_field(corpus)
+    if corpus.layout.format == "columns":
+        _check_first_row(corpus, counts)
+        _check_later_headers(corpus)
+        _check_token_column(corpus)
+    strays = _stray_labels(labels, counts)
+    for label in sorted(strays)[:_MOST_WARNINGS]:
+        times = "once" if counts[label] == 1 else f"{counts[label]} times"
+        warn(
+            f"the label {labels.values[label]!r:.60} ({times}) {strays[label]}", *_first_place(corpus, label)
+        )
+
+
+def check_narrower(corpus: Corpus, like: Layout, model_labels: Collection[str] = ()) -> None:
+    """A file narrower than the training file does not say which columns it lacks, so the guess is tested."""
+    layout = corpus.layout
+    if layout.format != "columns" or not 1 < (layout.width or 0) < (like.width or 0):
+        return
+    if _holds_labels(corpus.columns[0], model_labels):
+        raise CrfdmError(
+            f"{plural_columns(layout.width or 0)}, but the training file had {like.width}, and column "
+            f"{(layout.columns or (0,))[0]} (from 0) holds labels where the model expects tokens; "
+            "name the columns to read with --columns, the token first",
+            *corpus.place(0),
+        )
+
+
+def check_text_to_tag(corpus: Corpus, model_labels: Collection[str] = ()) -> None:
+    """Warn if a model is about to read the wrong column. The corpus is one file's, or its start."""
+    if corpus.layout.format != "columns" or corpus.layout.width == 1:
+        return
+    remedy = "name the token's column, from 0, as in --columns 1"
+    if counts_rows(corpus.columns[0], corpus.offsets):
+        warn(f"the token column only counts the rows; {remedy}", *corpus.place(0))
+    elif _holds_labels(corpus.columns[0], model_labels):
+        warn(f"the tokens look like labels; {remedy}", *corpus.place(0))
+
+
+def counts_rows(column: Column, offsets: NDArray[np.int64]) -> bool:
+    """Whether a column numbers the tokens of each sentence."""
+    if len(column.ids) < 2 or not all(value.isdecimal() and len(value) < 18 for value in column.values):
+        return False
+    steps = np.diff(np.array(list(map(int, column.values)))[column.ids])
+    inside = np.delete(steps, offsets[1:-1] - 1)
+    return bool(len(inside) and (inside == 1).mean() > 0.9)
+
+
+def _holds_labels(tokens: Column, model_labels: Collection[str]) -> bool:
+    """Punctuation alone proves nothing, as many tag sets give each mark itself for its label."""
+    known = {"O", "?", *model_labels}
+    fits = [value in known or bool(_TYPED_CHUNK_TAG.fullmatch(value)) for value in tokens.values]
+    telling = any(fit and re.search(r"[\w?]", value) for fit, value in zip(fits, tokens.values, strict=True))
+    return telling and bool(np.array(fits)[tokens.ids].mean() > 0.7)
+
+
+def has_chunk_tags(labels: Column) -> bool:
+    """Whether most tokens' labels are chunk tags, and one at least has a type."""
+    fits = np.array([bool(_CHUNK_TAG.fullmatch(value)) for value in labels.values], bool)
+    return any(map(_TYPED_CHUNK_TAG.fullmatch, labels.values)) and fits[labels.ids].mean() > 0.7
+
+
+def _first_place(corpus: Corpus, label: int) -> tuple[str | None, int | None]:
+    return corpus.place(int(np.argmax(corpus.required_labels().ids == label)))
+
+
+def _check_conllu_field(corpus: Corpus) -> None:
+    values, label = corpus.required_labels().values, corpus.layout.label
+    if values == ["_"]:
+        field = CONLLU_FIELDS[label].upper() if isinstance(label, int) else label
+        raise CrfdmError(
+            f"no word has a label in {field}; say where they are, as in --label-column xpos or misc:name",
+            *corpus.place(0),
+        )
+    for index, value in enumerate(values if label == MISC else []):
+        if "=" in value:
+            key = value.rpartition("|")[2].partition("=")[0]
+            raise CrfdmError(
+                f"MISC holds key=value pairs; name the label's key, as in --label-column misc:{key:.40}",
+                *_first_place(corpus, index),
+            )
+
+
+def _check_first_row(corpus: Corpus, counts: list[int]) -> None:
+    """A header or a title as wide as the rows leaves a label that is used once, and is unlike the others."""
+    labels = corpus.required_labels()
+    first, *others = labels.values
+    if counts[0] > 1 or not others or _CHUNK_TAG.fullmatch(_respelt(first)):
+        return
+    among_capitals = len(others) > 2 and all(other == other.upper() for other in others)
+    if has_chunk_tags(Column(labels.values, labels.ids[1:])) or (
+        among_capitals and first.upper() not in labels.values
+    ):
+        raise CrfdmError(
+            f"this looks like a header or a title, since no other row has a label like {first!r:.60}; "
+            "delete the line, or correct the label",
+            *corpus.place(0),
+        )
+
+
+def _check_later_headers(corpus: Corpus) -> None:
+    """A header below a title, or one left by joining files, makes a label that goes with no other token."""
+    tokens, labels = corpus.columns[0], corpus.required_labels()
+    for label, value in enumerate(labels.values):
+        if is_header(f"word\t{value}"):
+            used = np.unique(tokens.ids[labels.ids == label]).tolist()
+            if all(is_header(f"{tokens.values[token]}\t{value}") for token in used):
+                raise CrfdmError("this looks like a header; delete the line", *_first_place(corpus, label))
+
+
+def _check_token_column(corpus: Corpus) -> None:
+    tokens = corpus.columns[0]
+    if _QUOTED_QUOTE in tokens.values:
+        warn(
+            f"the token {_QUOTED_QUOTE} is how a spreadsheet saves a quote; save the file without quoting",
+            *corpus.place(int(np.argmax(tokens.ids == tokens.values.index(_QUOTED_QUOTE)))),
+        )
+    if counts_rows(tokens, corpus.offsets):
+        warn(
+            "the token column only counts the rows; choose the columns, from 0, "
+            "as in --columns 1 --label-column 2",
+            *corpus.place(0),
+        )
+    elif has_chunk_tags(tokens) and not has_chunk_tags(corpus.required_labels()):
+        warn("the tokens look like labels; if the label comes first, use --label-column 0", *corpus.place(0))
+    if len(corpus) == corpus.token_count >= _FEWEST_FOR_A_HABIT:
+        warn("every sentence has one token; a blank line belongs only between sentences", *corpus.place(0))
+
+
+def _respelt(label: str) -> str:
+    return re.sub("[_‐-―]", "-", unicodedata.normalize("NFKC", label).upper()).rstrip(".")
+
+
+def _stray_labels(labels: Column, counts: list[int]) -> dict[int, str]:
+    """What is odd about each label that looks like a slip."""
+    strays: dict[int, str] = {}
+    usual: dict[str, int] = {}
+    chunked = has_chunk_tags(labels)
+
+    def rank(label: int) -> tuple[int, bool]:
+        return -counts[label], not _TYPED_CHUNK_TAG.fullmatch(labels.values[label])
+
+    for label in sorted(range(len(counts)), key=rank):
+        value = labels.values[label]
+        twin = usual.setdefault(_respelt(value), label)
+        is_tag = _TYPED_CHUNK_TAG.fullmatch(_respelt(value))
+        if twin != label and (chunked or is_tag or 10 * counts[label] <= counts[twin]):
+            strays[label] = f"looks like a misspelling of {labels.values[twin]!r:.60}; correct it"
+        elif chunked and not all(map(_CHUNK_TAG.fullmatch, value.split("|"))):
+            strays[label] = "is not a chunk tag, as the others are; correct it"
+    return strays

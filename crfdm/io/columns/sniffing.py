@@ -1,0 +1,167 @@
+"""What a file's first rows say of the whole: its format, separator and width, or why it is no column file."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError
+from crfdm.base.source import BOM, Chunk
+
+SAMPLE_ROWS = 200
+CONLLU_WIDTH = 10
+
+_FILLED_LINE = re.compile(rb"[^ \t\r\n][^\r\n]*")
+_BLANKS = re.compile(r"[ \t]+")
+_TABS = re.compile(r"\t[ \t]*")
+_NEVER_A_ROW = re.compile(r"-DOCSTART-(?:[ \t]|$)|# [^ ]* =")
+_TOKEN_HEADING = re.compile(r"(?:word|token|form|text|char|character|wort|mot|palabra)s?")
+_LABEL_HEADING = re.compile(
+    r"(?:(?:ne|ner|pos|chunk|bio|iob|entity|gold)[-_ ]?)?(?:tag|label)s?|ner|[ux]?pos|chunk|entity|class|gold"
+)
+_OTHER_HEADING = re.compile(r"(?:.*[-_ ])?id|index|sent.*|doc.*|lemma|feats|head|dep.*|misc|start|end")
+_CAPITAL_TAG = re.compile(r"[A-Z]|[^a-z0-9]*$")
+_WORD_ID = re.compile(r"\d+(?:[-.]\d+)?")
+_TAG = re.compile(r"[A-Z]+(?:[-_|$/].*)?|.*\d")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    end: int  # where the text stops in its chunk
+
+
+class Shape(NamedTuple):
+    """`separator` is a tab where only tabs separate, and a space where any run of blanks does."""
+
+    width: int
+    separator: str
+
+    def fields(self, text: str) -> list[str]:
+        splitter = _TABS if self.separator == "\t" else _BLANKS
+        return [field.strip(" ") for field in splitter.split(text, limits.COLUMNS)]
+
+
+def filled_lines(chunk: Chunk) -> Iterator[Line]:
+    """The lines that are not blank, trimmed."""
+    start = len(BOM) if chunk.line == 1 and chunk.data.startswith(BOM) else 0
+    data, number = chunk.data, chunk.line
+    for match in _FILLED_LINE.finditer(data, start):
+        gap = data[start : match.start()]
+        number += gap.count(b"\n") + gap.count(b"\r") - gap.count(b"\r\n")
+        start = match.end()
+        yield Line(number, match[0].rstrip(b" \t").decode(errors="surrogateescape"), start)
+
+
+def sample_rows(chunk: Chunk) -> list[Line]:
+    """The first lines that may be rows."""
+    return list(
+        islice((line for line in filled_lines(chunk) if not _NEVER_A_ROW.match(line.text)), SAMPLE_ROWS)
+    )
+
+
+def sure_rows(rows: list[Line]) -> list[Line]:
+    """Those that cannot be comments."""
+    return [row for row in rows if not row.text.startswith("#")]
+
+
+def is_header(text: str) -> bool:
+    """Whether a line names a token column and a label column, and mostly names columns."""
+    fields = Shape(0, "\t" if "\t" in text else " ").fields(text.lower().lstrip("# \t"))
+    names = [field.strip('"') for field in fields]
+    tokens, labels, others = (
+        sum(bool(heading.fullmatch(name)) for name in names)
+        for heading in (_TOKEN_HEADING, _LABEL_HEADING, _OTHER_HEADING)
+    )
+    return tokens > 0 and labels > 0 and 2 * (tokens + labels + others) > len(names)
+
+
+def shape_of(rows: Sequence[Line]) -> Shape:
+    """The shape that most rows have."""
+    blank_widths = Counter(len(Shape(0, " ").fields(row.text)) for row in rows)
+    by_blanks = Shape(blank_widths.most_common(1)[0][0], " ")
+    tabbed = [row for row in rows if "\t" in row.text]
+    if 2 * len(tabbed) < len(rows):
+        return by_blanks
+    tab_widths = Counter(len(Shape(0, "\t").fields(row.text)) for row in tabbed)
+    by_tabs = Shape(tab_widths.most_common(1)[0][0], "\t")
+    # `paste` joins a column to a space-separated file with a tab; then every row has the same spaces.
+    pasted = len(rows) > 2 and len(blank_widths) == 1 and by_blanks.width > by_tabs.width
+    return by_blanks if pasted else by_tabs
+
+
+def has_capital_tags(rows: Sequence[Line], shape: Shape) -> bool:
+    """Whether every row ends in a tag such as `B-PER`, `NN` or `:`."""
+    return shape.width > 1 and all(_CAPITAL_TAG.match(shape.fields(row.text)[-1]) for row in rows)
+
+
+def is_conllu(rows: Sequence[Line], shape: Shape) -> bool:
+    """Ten tab-separated fields, with a word's number first and its head's seventh."""
+
+    def is_word(text: str) -> bool:
+        fields = shape.fields(text)
+        return len(fields) == CONLLU_WIDTH and all(
+            _WORD_ID.fullmatch(field) for field in (fields[0], fields[6].replace("_", "0"))
+        )
+
+    return shape == (CONLLU_WIDTH, "\t") and _most(rows, is_word)
+
+
+def refuse_other_tables(rows: Sequence[Line], shape: Shape, name: str) -> None:
+    """Name the cause when the rows are JSON, CSV or quoted, which would pass for odd tokens."""
+
+    def refuse(test: Callable[[str], object], message: str) -> None:
+        if _most(rows, test):
+            row = next(row for row in rows if test(row.text))
+            raise CrfdmError(message, name, row.number, row.text)
+
+    refuse(
+        re.compile(r'\{ ?"\w+": ?').match, "these are JSON lines; give the file a name that ends in .jsonl"
+    )
+    for mark, marks in ((",", "commas"), (";", "semicolons"), ("|", "bars")):
+        refuse(
+            partial(_is_separated_by, mark),
+            f"the columns are separated by {marks}; save the file with tabs or spaces between them",
+        )
+    refuse(
+        lambda text: all(len(field) > 2 and field[0] == field[-1] == '"' for field in shape.fields(text)),
+        "every field is in quotes; save the file without quoting",
+    )
+
+
+def looks_like_prose(rows: Sequence[Line], shape: Shape, known_width: int | None) -> bool:
+    """Whether the lines are sentences rather than tokens. `known_width` is a training file's."""
+    if shape.separator == "\t":
+        return False
+    if shape.width == 1 and _most(rows, re.compile(r"\w\w.*[。！？，]").match):
+        return True
+    split = [shape.fields(row.text) for row in rows]
+    after_token = [field for fields in split for field in fields[1:]]
+    if 2 * sum(bool(_TAG.fullmatch(field)) for field in after_token) >= len(after_token):
+        return False
+    misfits = sum(len(fields) != shape.width for fields in split)
+    if 4 * misfits > len(rows):
+        return any(len(fields) > 2 for fields in split) or known_width is None
+    return known_width is not None and shape.width > known_width and len(rows) < 20
+
+
+def holds_only_tokens(rows: Sequence[Line]) -> bool:
+    """Whether this could be the first column of a tab-separated file, where `10 000` is one token."""
+    spaced = [row.text.rpartition(" ")[2] for row in rows if " " in row.text]
+    single = len(rows) - len(spaced)
+    tagged = sum(last.isupper() or last[1:2] == "-" for last in spaced)
+    return 3 * single >= len(rows) and 4 * tagged < single and not any("\t" in row.text for row in rows)
+
+
+def _is_separated_by(mark: str, text: str) -> bool:
+    """`Anna,B-PER`, `Anna, B-PER` or `Anna , B-PER`, but not `1,000` or `, , O`."""
+    cells = [cell.strip(' "') for cell in text.rstrip(mark).split(mark, limits.COLUMNS)]
+    plain = all(cell and not _BLANKS.search(cell) for cell in cells)
+    return len(cells) > 1 and plain and cells[-1][0].isupper()
+
+
+def _most(rows: Sequence[Line], test: Callable[[str], object]) -> bool:
+    return 3 * sum(bool(test(row.text)) for row in rows) > 2 * len(rows)

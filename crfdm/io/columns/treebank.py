@@ -1,0 +1,67 @@
+"""What sets CoNLL-U apart from other column files: lines that are not words, and `key=value` fields.
+
+The `conllu` library parses ids, once for each distinct value. It cuts a pair's value at a second `=`, so
+pairs are split here.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Column
+
+
+def word_flags(ids: Column) -> NDArray[np.int8]:
+    """For each row: 1 for a word, 0 for a range `2-3` or an empty node `5.1`, and -1 for a bad id."""
+    from conllu.exceptions import ParseException
+    from conllu.parser import parse_id_value
+
+    def flag(value: str) -> int:
+        try:
+            parsed = parse_id_value(value)
+        except (ParseException, ValueError):
+            return -1
+        return -1 if parsed is None else isinstance(parsed, int)
+
+    return np.array([flag(value) for value in ids.values], np.int8)[ids.ids]
+
+
+def keyed_values(field: Column, key: str) -> Column:
+    """The value of one key in a field such as `SpaceAfter=No|name=O`, or `_` where it is absent."""
+    pairs = (dict(part.partition("=")[::2] for part in value.split("|")) for value in field.values)
+    found = Column.of(by_key.get(key) or "_" for by_key in pairs)
+    return Column(found.values, found.ids[field.ids])
+
+
+def with_key(field: Column, key: str, values: Column, *, sort: bool = False) -> Column:
+    """The field with `key` set to each token's value, or left out where that is `_`.
+
+    FEATS must `sort` its pairs, whatever their case. Otherwise they stay as they were written.
+    """
+    count = max(len(values.values), 1)
+    pairs, ids = np.unique(field.ids.astype(np.int64) * count + values.ids, return_inverse=True)
+    return Column(
+        [
+            _set_key(field.values[pair // count], key, values.values[pair % count], sort)
+            for pair in pairs.tolist()
+        ],
+        ids.astype(np.int32),
+    )
+
+
+def extra_keys(names: Sequence[str], count: int) -> list[str]:
+    """MISC keys for `count` further columns: those given, and then Extra1, Extra2 and so on."""
+    return [*names, *(f"Extra{number + 1}" for number in range(len(names), count))][:count]
+
+
+def _set_key(pairs: str, key: str, value: str, sort: bool) -> str:
+    if "|" in value:
+        raise CrfdmError(f"{value!r} cannot be the value of {key}= in CoNLL-U, where | separates pairs")
+    parts = [] if pairs == "_" else pairs.split("|")
+    keys = [part.partition("=")[0] for part in parts]
+    parts = [part for old, part in zip(keys, parts, strict=True) if old != key]
+    if value != "_":
+        parts.insert([*keys, key].index(key), f"{key}={value}")
+    return "|".join(sorted(parts, key=str.lower) if sort else parts) or "_"

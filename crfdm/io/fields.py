@@ -1,0 +1,38 @@
+"""What one field of a column file can hold. Everything that writes rows asks here."""
+
+import re
+
+import numpy as np
+
+from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Column, Corpus
+
+_UNFIT = {
+    "\t": re.compile(r"[\t\r\n\0]|^ | $|^$"),
+    " ": re.compile(r"[ \t\r\n\0]|^$"),
+}
+
+
+def check_fields(corpus: Corpus, column: Column, separator: str, codec: str = "utf-8") -> None:
+    """Refuse a value, of the corpus's tokens, that would not be read back as one field."""
+    if separator not in _UNFIT:
+        raise CrfdmError(f"the separator is a tab or a space, not {separator!r}")
+    for value_id, value in enumerate(column.values):
+        if problem := _problem(value, separator, codec):
+            for token in np.flatnonzero(column.ids == value_id)[:1].tolist():
+                raise CrfdmError(f"{value!r:.60} cannot be {problem}", *corpus.place(token))
+
+
+def _problem(value: str, separator: str, codec: str) -> str | None:
+    try:
+        value.encode(codec)
+    except UnicodeError:
+        return f"written in {codec}; choose another --encoding"
+    if _UNFIT["\t"].search(value):
+        return (
+            "a field, for it is empty, holds a tab, a line break or a NUL, or has a space at an end; "
+            "correct it, or write JSON lines"
+        )
+    if _UNFIT[separator].search(value):
+        return "a field where spaces separate the columns; separate them with tabs, or write JSON lines"
+    return None

@@ -1,0 +1,94 @@
+"""Text with its entities, and the ways to show it: JSON lines, HTML and a terminal."""
+
+import io
+import os
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TextIO
+
+from crfdm.base.html_page import PAGE_END, escape, mark, page_start
+from crfdm.base.terminal import printable
+from crfdm.data.corpus import Corpus
+from crfdm.io.jsonl import json_line
+from crfdm.io.writing import write_columns
+
+PAGE_START = page_start(
+    "Tagged text", "p { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2 }\n"
+)
+
+_COLOURS = (31, 32, 33, 34, 35, 36)
+
+
+class Entity(NamedTuple):
+    """Characters `start` up to `end` of a text, and the probability of just that span with that label."""
+
+    start: int
+    end: int
+    text: str
+    label: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class TaggedText:
+    """A text, its entities, and its tokens and their labels, a list a sentence."""
+
+    text: str
+    entities: list[Entity]
+    tokens: list[list[str]]
+    labels: list[list[str]]
+
+    def to_json(self) -> str:
+        """One line of `crfdm tag --format jsonl`."""
+        return json_line({"text": self.text, "entities": entity_objects(self.entities)})
+
+    def to_html(self) -> str:
+        """A self-contained page with the entities highlighted."""
+        return PAGE_START + html_paragraph(self.text, self.entities) + PAGE_END
+
+    def to_conll(self) -> str:
+        """A token and its label on each row, and a blank line after each sentence."""
+        written = io.BytesIO()
+        write_columns(Corpus.from_sentences(self.tokens, self.labels), written)
+        return written.getvalue().decode()
+
+
+def entity_objects(entities: list[Entity]) -> list[dict[str, Any]]:
+    return [{**entity._asdict(), "confidence": round(entity.confidence, 6)} for entity in entities]
+
+
+def html_paragraph(text: str, entities: list[Entity]) -> str:
+    def marked(entity: Entity) -> str:
+        return mark(entity.text, entity.label, f"confidence {entity.confidence:.2f}")
+
+    return f'<p dir="auto">{_interleaved(text, entities, escape, marked)}</p>\n'
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR")
+
+
+def terminal_line(text: str, entities: list[Entity], *, colour: bool, confidence: bool = True) -> str:
+    """The text with each entity in brackets, as in `[Oslo LOC 0.98]`."""
+
+    def marked(entity: Entity) -> str:
+        name, note = printable(entity.text), printable(entity.label)
+        if confidence:
+            note = f"{note} {entity.confidence:.2f}".lstrip()
+        if not colour:
+            return f"[{name} {note}]"
+        code = _COLOURS[zlib.crc32(entity.label.encode(errors="replace")) % len(_COLOURS)]
+        return f"\x1b[{code}m[\x1b[1m{name}\x1b[22m {note}]\x1b[0m"
+
+    return _interleaved(text, entities, printable, marked) + "\n"
+
+
+def _interleaved(
+    text: str, entities: list[Entity], plain: Callable[[str], str], marked: Callable[[Entity], str]
+) -> str:
+    pieces, position = [], 0
+    for entity in entities:
+        pieces += [plain(text[position : entity.start]), marked(entity)]
+        position = entity.end
+    return "".join([*pieces, plain(text[position:])])

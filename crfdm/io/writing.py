@@ -1,0 +1,97 @@
+"""Write a corpus as a column file or as CoNLL-U, so that reading it back gives the same corpus."""
+
+import codecs
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+from typing import BinaryIO
+
+import numpy as np
+
+from crfdm.base.errors import CrfdmError
+from crfdm.base.source import codec_name
+from crfdm.data.corpus import Column, Corpus
+from crfdm.io.columns import treebank
+from crfdm.io.columns.blocks import RawBlock
+from crfdm.io.columns.choice import CONLLU_FIELDS, FEATS, FORM, ID, UPOS, Request, conllu_label
+from crfdm.io.columns.cutting import opening_block
+from crfdm.io.fields import check_fields
+
+_BATCH_SENTENCES = 2_000
+_AS_COLUMNS = Request("utf-8", None, None, False, "columns", None, None)
+
+
+def write_columns(
+    corpus: Corpus,
+    out: BinaryIO,
+    *,
+    extra: Sequence[Column] = (),
+    separator: str = "\t",
+    encoding: str = "utf-8",
+) -> None:
+    """Write a row a token: its observed columns, its label if it has one, and then `extra`."""
+    labels = [] if corpus.label_column is None else [corpus.label_column]
+    _write_rows(corpus, [*corpus.columns, *labels, *extra], out, separator, encoding, "columns")
+
+
+def write_conllu(
+    corpus: Corpus, out: BinaryIO, *, label_column: int | str | None = None, encoding: str = "utf-8"
+) -> None:
+    """Write the token as FORM and the label as UPOS, or where `label_column` says, such as `misc:name`.
+
+    A corpus that was read from CoNLL-U puts its columns and label back in their own fields. Any other
+    keeps its further columns in MISC.
+    """
+    layout, lengths = corpus.layout, np.diff(corpus.offsets)
+    was_conllu = layout.format == "conllu"
+    fields = [Column(["_"], np.zeros(corpus.token_count, np.int32))] * len(CONLLU_FIELDS)
+    numbers = np.arange(corpus.token_count) - np.repeat(corpus.offsets[:-1], lengths)
+    fields[ID] = Column([str(n + 1) for n in range(lengths.max(initial=0))], numbers.astype(np.int32))
+    places = layout.columns if was_conllu and layout.columns else (FORM,)
+    for place, column in zip(places, corpus.columns, strict=False):
+        fields[place] = column
+    for number, column in enumerate(corpus.columns[len(places) :], len(places)):
+        fields[-1] = treebank.with_key(fields[-1], f"Column{number}", column)
+    if corpus.label_column is not None:
+        usual = layout.label if was_conllu and layout.label is not None else UPOS
+        place, key = conllu_label(usual if label_column is None else label_column)
+        if place == ID or place in places:
+            raise CrfdmError(f"the field {CONLLU_FIELDS[place]} is taken; choose another --label-column")
+        labels = corpus.label_column
+        if key is not None:
+            labels = treebank.with_key(fields[place], key, labels, sort=place == FEATS)
+        fields[place] = labels
+    _write_rows(corpus, fields, out, "\t", encoding, "conllu")
+
+
+def _write_rows(
+    corpus: Corpus, columns: Sequence[Column], out: BinaryIO, separator: str, encoding: str, format: str
+) -> None:
+    """Nothing is written until all is known to read back."""
+    codec = codec_name(encoding)
+    for column in columns:
+        check_fields(corpus, column, separator, codec)
+    corpus_offsets, batches, dialect = np.unique(corpus.offsets), [], None
+    for first in range(0, len(corpus_offsets) - 1, _BATCH_SENTENCES):
+        offsets = corpus_offsets[first : first + _BATCH_SENTENCES + 1]
+        cells = [Column(values, ids[offsets[0] : offsets[-1]]).strings() for values, ids in columns]
+        rows = list(map(separator.join, zip(*cells, strict=True)))
+        sentences = (rows[start:end] for start, end in pairwise((offsets - offsets[0]).tolist()))
+        batches.append("".join("\n".join(rows) + "\n\n" for rows in sentences).encode())
+        if format == "conllu":  # a row that starts with its word's number is nothing else
+            continue
+        try:
+            block = RawBlock(dialect, 2, batches[-1]) if dialect else opening_block(batches[-1], _AS_COLUMNS)
+            dialect, back = block.dialect, [column.strings() for column in block.parse().corpus.columns]
+        except CrfdmError:
+            back = []
+        if back != cells:
+            pairs = zip_longest(zip(*cells, strict=True), zip(*back, strict=True))
+            row = next(row for row, (written, read) in enumerate(pairs) if written != read)
+            raise CrfdmError(
+                f"the row {rows[row]!r:.60} cannot be written, for it would be read back as a comment, "
+                "a header, a document marker or other columns; write JSON lines or CoNLL-U",
+                *corpus.place(int(offsets[0]) + row),
+            )
+    encoder = codecs.getincrementalencoder(codec)()
+    for batch in batches:
+        out.write(encoder.encode(batch.decode()))

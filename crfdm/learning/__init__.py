@@ -1,1 +1,0 @@
-"""Optimisers and training terms over arrays: no strings, no files."""

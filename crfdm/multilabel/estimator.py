@@ -1,0 +1,253 @@
+"""The multi-label model as a scikit-learn estimator."""
+
+from collections.abc import Collection, Iterable, Sequence
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from crfdm.base.checks import sound_matrix
+from crfdm.base.container import read_container, refusing_damage
+from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.data.rules import Rule, as_rules
+from crfdm.inference.stars.pairwise import LabelSets
+from crfdm.multilabel.files.examples import Feature, Schema
+from crfdm.multilabel.label_rules import ESTIMATES
+from crfdm.multilabel.learners import LOSSES
+from crfdm.multilabel.model import KIND, Model, model_from, write_model
+from crfdm.multilabel.reports import plot_history
+from crfdm.multilabel.scaling import Matrix
+from crfdm.multilabel.training import SearchSettings, Sets, train
+from crfdm.optim.annealing import SCHEDULE
+
+_CHOICES: dict[str, Sequence[object]] = {
+    "learner": list(LOSSES),
+    "pairs": ["constant", "input"],
+    "decoder": ["dual", "exact"],
+    "smoothing": ["auto", True, False],
+    "metric": ["auto", "micro_f1", "macro_f1"],
+}
+
+
+class MultiLabelCRF(ClassifierMixin, BaseEstimator):
+    """A fully connected CRF over binary labels, which can also learn from unlabelled rows.
+
+    Parameters
+    ----------
+    learner : "composite", "exact", "tsvm" or "codl"
+        The composite likelihood of K star trees, the exact likelihood (up to 14 labels), a hinge
+        loss, or the composite likelihood with the unlabelled rows' weights averaged in.
+    C : float or "auto"
+        The inverse strength of the L2 penalty, on features scaled to a mean squared norm of 1.
+    pairs : "constant" or "input"
+        Whether the scores of pairs of labels depend on the features.
+    decoder : "dual" or "exact"
+        Dual decomposition, or trying every set of labels (up to 14).
+    smoothing : bool or "auto"
+        Whether features are smoothed over the rows' neighbour graph. "auto" tries both ways when
+        there are unlabelled rows.
+    metric : "micro_f1", "macro_f1" or "auto"
+        What thresholds and settings are chosen for. "auto" is macro-F1 with unlabelled rows, and
+        micro-F1 without.
+    constraints : a TOML file's path, or a list of rules
+        Rules about single rows hold in every prediction; the others guide the unlabelled rows.
+    estimate : any of "shares", "labels_per_row" and "pairs"
+        The kinds of rule to estimate from the labelled and dev rows, where `constraints` is silent.
+    schedule : sequence of float
+        The weight of the unlabelled rows in each round.
+    random_state : int, RandomState or None
+        Seeds the folds and the principal components.
+
+    Attributes
+    ----------
+    labels_ : the labels' names, from `label_names`, from Y's columns, or else "0", "1" and so on.
+    classes_ : the labels' column numbers.
+    C_, smoothing_ : the settings chosen.
+    thresholds_ : what each label must add to a row's score to be on.
+    history_ : a dict for each round tried.
+    violations_ : the whole-set rules that the chosen round's decoding left unmet.
+    """
+
+    def __init__(
+        self,
+        *,
+        learner: str = "composite",
+        C: float | str = "auto",
+        pairs: str = "constant",
+        decoder: str = "dual",
+        smoothing: bool | str = "auto",
+        metric: str = "auto",
+        constraints: StrPath | Iterable[Rule] | None = None,
+        estimate: Collection[str] = ESTIMATES,
+        schedule: Sequence[float] = SCHEDULE,
+        random_state: Any = 0,
+    ) -> None:
+        self.learner = learner
+        self.C = C
+        self.pairs = pairs
+        self.decoder = decoder
+        self.smoothing = smoothing
+        self.metric = metric
+        self.constraints = constraints
+        self.estimate = estimate
+        self.schedule = schedule
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        tags.target_tags.single_output = tags.classifier_tags.multi_class = False
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def fit(
+        self,
+        X: Any,
+        Y: Any,
+        X_unlabeled: Any = None,
+        X_dev: Any = None,
+        Y_dev: Any = None,
+        *,
+        label_names: Sequence[str] | None = None,
+    ) -> Self:
+        """Y is (rows, labels) of 0 and 1. Dev rows choose settings and thresholds, but fit no weights."""
+        self.__dict__.pop("_model", None)
+        if (X_dev is None) != (Y_dev is None):
+            raise CrfdmError("give X_dev and Y_dev together")
+        features = self._features(X, reset=True)
+        labels = _indicators(Y, "Y", features.shape[0])
+        unlabelled, dev = (
+            features[:0] if rows is None else self._features(rows) for rows in (X_unlabeled, X_dev)
+        )
+        dev_labels = labels[:0] if Y_dev is None else _indicators(Y_dev, "Y_dev", dev.shape[0])
+        if dev_labels.shape[1] != labels.shape[1]:
+            raise CrfdmError(f"Y_dev has {dev_labels.shape[1]} labels, but Y has {labels.shape[1]}")
+        if hasattr(Y, "columns") and list(getattr(Y_dev, "columns", Y.columns)) != list(Y.columns):
+            raise CrfdmError("Y_dev must have the columns of Y, in the same order")
+        given = getattr(Y, "columns", range(labels.shape[1])) if label_names is None else label_names
+        names = tuple(map(str, given))
+        if not len(set(names)) == len(names) == labels.shape[1]:
+            raise CrfdmError(f"the {labels.shape[1]} labels need as many different names")
+        columns = tuple(map(Feature, getattr(self, "feature_names_in_", ()))) or None
+        trained = train(
+            Sets(features, labels, unlabelled, dev, dev_labels),
+            Schema(names, features.shape[1], columns),
+            as_rules(self.constraints),
+            self._settings(semi_supervised=unlabelled.shape[0] > 0),
+        )
+        self.C_, self.history_, self.violations_ = trained.C, trained.history, list(trained.violations)
+        return self._adopt(trained.model)
+
+    def predict(self, X: Any) -> NDArray[np.int64]:
+        """The best labels of each row that the rules allow, as 0 and 1."""
+        check_is_fitted(self)
+        return self._model.predict(self._features(X)).astype(np.int64)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Each label's probability: the mean of the trees' marginals, before thresholds and rules."""
+        check_is_fitted(self)
+        return self._model.probabilities(self._features(X))
+
+    def plot_history(self, ax: Any = None) -> Any:
+        """Plot the held-out score of each round on matplotlib axes, and return them."""
+        check_is_fitted(self)
+        return plot_history(self.history_, ax)
+
+    def save(self, path: StrPath) -> None:
+        """Write a model file, which `load` and `crfdm multilabel` read."""
+        check_is_fitted(self)
+        options = {name: getattr(self, name) for name in _CHOICES}
+        options["smoothing"] = "auto" if self.smoothing == "auto" else bool(self.smoothing)
+        options |= {"C": "auto" if self.C == "auto" else float(self.C), "estimate": list(self.estimate)}
+        options["schedule"] = list(map(float, self.schedule))
+        options["random_state"] = (
+            int(self.random_state) if isinstance(self.random_state, int | np.integer) else None
+        )
+        found = {"C": self.C_, "history": self.history_, "violations": self.violations_}
+        write_model(
+            path, self._model, {"options": options, "named": hasattr(self, "feature_names_in_"), **found}
+        )
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        file = read_container(path, KIND)
+        with refusing_damage(path):
+            model, training = model_from(file), file.metadata["training"]
+            options = dict(training["options"])
+            options |= {name: tuple(options[name]) for name in ("estimate", "schedule")}
+            self = cls(**options, constraints=model.rules or None)
+            self.C_, self.violations_ = float(training["C"]), list(map(str, training["violations"]))
+            self.history_ = list(map(dict, training["history"]))
+            if training["named"]:
+                self.feature_names_in_ = np.array([name for name, _ in model.schema.features or ()], object)
+        return self._adopt(model)
+
+    def _adopt(self, model: Model) -> Self:
+        self._model, self.n_features_in_ = model, model.schema.width
+        self.labels_, self.classes_ = list(model.schema.labels), np.arange(len(model.offsets))
+        self.thresholds_, self.smoothing_ = -model.offsets, model.neighbours is not None
+        return self
+
+    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
+        checked = validate_data(
+            self,
+            sound_matrix("X", X),
+            reset=reset,
+            accept_sparse="csr",
+            dtype=np.float64,
+            ensure_min_samples=int(reset),
+        )
+        return sparse.csr_array(checked) if sparse.issparse(checked) else checked
+
+    def _settings(self, *, semi_supervised: bool) -> SearchSettings:
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise CrfdmError(f"{name} must be one of {choices}, not {getattr(self, name)!r}")
+        if self.C != "auto" and not _positive(self.C):
+            raise CrfdmError(f"C must be a positive number or 'auto', not {self.C!r}")
+        if not isinstance(self.estimate, Collection) or not set(self.estimate) <= set(ESTIMATES):
+            raise CrfdmError(f"estimate must be a list of any of {ESTIMATES}, not {self.estimate!r}")
+        if not isinstance(self.schedule, Collection) or not all(map(_positive, self.schedule)):
+            raise CrfdmError(f"schedule must be a list of positive weights, not {self.schedule!r}")
+        usual_metric = "macro_f1" if semi_supervised else "micro_f1"
+        return SearchSettings(
+            learner=self.learner,
+            C=None if self.C == "auto" else float(self.C),
+            input_pairs=self.pairs == "input",
+            exact_decoding=self.decoder == "exact",
+            smoothing=None if self.smoothing == "auto" else bool(self.smoothing),
+            metric=usual_metric if self.metric == "auto" else self.metric,
+            estimate=self.estimate,
+            schedule=list(map(float, self.schedule)),
+            seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
+        )
+
+
+def _positive(value: Any) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < np.inf
+
+
+def _indicators(Y: Any, name: str, rows: int) -> LabelSets:
+    if Y is None:
+        raise CrfdmError("MultiLabelCRF requires y to be passed, but the target y is None")
+    shape = f"{name} must be (rows, labels) of 0 and 1; MultiLabelBinarizer makes that from sets of labels"
+    try:
+        matrix = check_array(
+            sound_matrix(name, Y).toarray() if sparse.issparse(Y) else Y,
+            ensure_min_samples=0,
+            input_name=name,
+        )
+    except (ValueError, TypeError) as error:
+        raise CrfdmError(f"{shape} ({error})") from error
+    if len(wrong := np.argwhere((matrix != 0) & (matrix != 1))):
+        raise CrfdmError(f"{shape}, but row {wrong[0, 0]} holds {matrix[tuple(wrong[0])]}")
+    if len(matrix) != rows:
+        raise CrfdmError(f"{name} has {len(matrix)} rows, but its features have {rows}")
+    return np.ascontiguousarray(matrix, bool)

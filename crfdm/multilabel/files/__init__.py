@@ -1,0 +1,1 @@
+"""The files that multi-label data comes in."""

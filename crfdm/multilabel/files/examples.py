@@ -1,0 +1,216 @@
+"""A multi-label set from an ARFF, CSV or LIBSVM file, in the columns that a model remembers."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError, StrPath, warn
+from crfdm.base.source import content_suffix, source_name
+from crfdm.multilabel.files.arff import read_arff, read_label_names, unescaped
+from crfdm.multilabel.files.delimited import read_csv
+from crfdm.multilabel.files.libsvm import read_libsvm
+from crfdm.multilabel.files.sheet import Sheet
+
+_SHEETS = {"arff": read_arff, "csv": read_csv}
+_FORMATS = {".arff": "arff", ".csv": "csv", ".tsv": "csv"}
+_BINARY = ["0", "1"]
+
+
+class Feature(NamedTuple):
+    """A column's number or, given a category, whether the column holds that category."""
+
+    column: str
+    category: str | None = None
+
+
+class Schema(NamedTuple):
+    labels: tuple[str, ...]
+    width: int
+    features: tuple[Feature, ...] | None = None  # None if they are known only by number
+
+
+class Examples(NamedTuple):
+    """If a LIBSVM file has indices or labels beyond those expected, they follow, and `schema` has them."""
+
+    features: sparse.csr_array
+    truths: NDArray[np.bool_]  # (rows, labels), or (rows, 0) if the labels were not asked for
+    schema: Schema
+
+    def at_width(self, width: int) -> sparse.csr_array:
+        resized = self.features.copy()
+        resized.resize(resized.shape[0], width)
+        return resized
+
+
+def read_rows(
+    path: StrPath,
+    *,
+    labels: str | None = None,
+    like: Schema | None = None,
+    labeled: bool = True,
+    format: str | None = None,
+    encoding: str = "utf-8",
+) -> Examples:
+    """Read a training file, whose labels `labels` picks as --labels does, or a later one `like` it."""
+    format = format or _FORMATS.get(content_suffix(path), "libsvm")
+    if format not in _SHEETS:
+        return _numbered_rows(path, labels, like, labeled, encoding)
+    sheet = _SHEETS[format](path, encoding)
+    if not sheet.lines and like:
+        return Examples(sparse.csr_array((0, like.width)), np.zeros((0, len(like.labels)), bool), like)
+    if not sheet.lines:
+        raise CrfdmError("there are no rows", sheet.path)
+    schema = like or _schema(sheet, _label_columns(sheet, labels))
+    features, names = (schema.features, schema.labels) if schema.features else _by_position(sheet, schema)
+    truths = np.array([_label(sheet, column) for column in _find(sheet, names if labeled else [])], bool)
+    return Examples(_features(sheet, features), truths.reshape(-1, len(sheet.lines)).T, schema)
+
+
+def _numbered_rows(
+    path: StrPath, count: str | None, like: Schema | None, labeled: bool, encoding: str
+) -> Examples:
+    name = source_name(path)
+    try:
+        features, sets, declared = read_libsvm(path, encoding)
+    except CrfdmError as error:
+        error.args = (f"{error}\nthe file was read as LIBSVM; if it is ARFF or CSV, say so with --format",)
+        raise
+    if like and like.features and sets:
+        raise CrfdmError("LIBSVM has no column names, which the training file had; use ARFF or CSV", name)
+    if like and features.shape[1] == like.width + 1 and features.indices.min(initial=1) > 0:
+        warn(f"indices end at {like.width}, the model's at {like.width - 1}; are they one off?", name)
+    texts = {label: f"{label:.15g}" for label in sorted({label for own in sets for label in own})}
+    if count is not None:
+        if not re.fullmatch("[0-9]{1,9}", count):
+            raise CrfdmError("LIBSVM labels are numbers, so --labels takes only how many there are", name)
+        declared = int(count)
+    known = list(like.labels) if like else []
+    if declared and not like:
+        first = int(0 not in texts and declared in texts)
+        known = [str(label) for label in range(first, first + min(declared, limits.MULTILABEL_LABELS + 1))]
+        if stray := [text for text in texts.values() if text not in known]:
+            raise CrfdmError(
+                f"label {stray[0]} is not one of the {declared} declared; correct --labels", name
+            )
+    index = {text: i for i, text in enumerate(dict.fromkeys([*known, *texts.values()] if labeled else known))}
+    if len(index) > limits.MULTILABEL_LABELS:
+        raise CrfdmError(f"there are more labels than the limit of {limits.MULTILABEL_LABELS:,}", name)
+    schema = Schema(tuple(index), features.shape[1])
+    if not labeled:
+        return Examples(features, np.zeros((len(sets), 0), bool), schema)
+    truths = np.zeros((len(sets), len(index)), bool)
+    for row, own in enumerate(sets):
+        truths[row, [index[texts[label]] for label in own]] = True
+    return Examples(features, truths, schema)
+
+
+def _label_columns(sheet: Sheet, choice: str | None) -> Sequence[int]:
+    if choice is not None and not re.fullmatch("[-+]?[0-9]{1,9}", choice):
+        is_xml = content_suffix(choice) == ".xml"
+        names = read_label_names(choice) if is_xml else [name.strip() for name in choice.split(",")]
+        return sorted(set(_find(sheet, names)))
+    count, width = int(choice) if choice else sheet.meka_labels, len(sheet.names)
+    if count is None:
+        message = (
+            "say which columns are labels, with --labels: a Mulan XML file, their number, or their names"
+        )
+        raise CrfdmError(message, sheet.path)
+    if not 0 < abs(count) < width:
+        raise CrfdmError(f"{width} columns cannot be {abs(count)} labels and their features", sheet.path)
+    first, last = range(abs(count)), range(width - abs(count), width)
+
+    def binary(columns: range) -> bool:
+        return not any(np.isinf(sheet.truths(column)).any() for column in columns)
+
+    leading = count > 0 and (count == sheet.meka_labels or (not binary(last) and binary(first)))
+    return first if leading else last
+
+
+def _schema(sheet: Sheet, label_columns: Sequence[int]) -> Schema:
+    features, labels = [], set(label_columns)
+    for column, (name, categories) in enumerate(zip(sheet.names, sheet.categories, strict=True)):
+        if column in labels:
+            continue
+        if categories is None or sorted(categories) == _BINARY:
+            features.append(Feature(name))
+            continue
+        if len(categories) >= len(sheet.lines) > 20:
+            warn(
+                f"column {name!r} has a different text in each row, so nothing is learnt from it", sheet.path
+            )
+        folded = {category.casefold(): category for category in categories}
+        if twin := next((text for text in categories if folded[text.casefold()] != text), None):
+            warn(
+                f"column {name!r} has both {twin!r} and {folded[twin.casefold()]!r}; they count apart",
+                sheet.path,
+            )
+        features += [Feature(name, category) for category in categories]
+    if not features:
+        raise CrfdmError("every column is a label; there must be features too", sheet.path)
+    return Schema(tuple(sheet.names[column] for column in label_columns), len(features), tuple(features))
+
+
+def _by_position(sheet: Sheet, schema: Schema) -> tuple[Sequence[Feature], Sequence[str]]:
+    """For a model without column names: the features, then perhaps the labels."""
+    named = set(schema.labels) <= set(sheet.names)
+    labels = schema.labels if named else sheet.names[schema.width :] or schema.labels
+    features = [Feature(name) for name in sheet.names if name not in labels]
+    if (len(features), len(labels)) != (schema.width, len(schema.labels)):
+        message = f"the model knows its {schema.width} features by number, and these columns do not match"
+        raise CrfdmError(f"{message}; use the training file's format", sheet.path)
+    return features, labels
+
+
+def _find(sheet: Sheet, names: Sequence[str]) -> list[int]:
+    index = {name: column for column, name in enumerate(sheet.names)}
+    names = [name if name in index else unescaped(name) for name in names]  # a model may hold ARFF's escapes
+    if missing := [name for name in names if name not in index]:
+        raise CrfdmError(f"there is no column {missing[0]!r}; the first is {sheet.names[0]!r}", sheet.path)
+    return [index[name] for name in names]
+
+
+def _label(sheet: Sheet, column: int) -> NDArray[np.bool_]:
+    truths = sheet.truths(column)
+    if not np.isfinite(truths).all():
+        row = int(np.isfinite(truths).argmin())
+        raise sheet.fault(row, column, "a label must be 0 or 1, true or false, or yes or no")
+    return truths == 1
+
+
+def _features(sheet: Sheet, features: Sequence[Feature]) -> sparse.csr_array:
+    """Columns that already hold the feature's number are copied in bulk; the others are translated."""
+    columns = _find(sheet, [feature.column for feature in features])
+    wanted: dict[int, dict[str | None, int]] = {}
+    copied = []
+    for position, (column, feature) in enumerate(zip(columns, features, strict=True)):
+        if feature.category is None and sheet.categories[column] in (None, _BINARY):
+            copied.append(position)
+        else:
+            wanted.setdefault(column, {})[feature.category] = position
+    bulk = sheet.cells[:, [columns[position] for position in copied]].tocoo()
+    parts = [(bulk.data, bulk.row, np.array(copied, np.intp)[bulk.col])]
+    for column, positions in wanted.items():
+        texts, which = sheet.texts(column)
+        if None in positions:
+            values = np.array([float(text) if text in _BINARY else np.nan for text in texts])[which]
+            targets = np.full(len(which), positions[None])
+        else:  # a missing or a new category is none of the known ones
+            if new := [text for text in texts if text is not None and text not in positions]:
+                warn(
+                    f"column {sheet.names[column]!r} has values new to the model, such as {new[0]!r}",
+                    sheet.path,
+                )
+            targets = np.array([positions.get(text, -1) for text in texts])[which]
+            values = (targets >= 0).astype(float)
+        rows = np.flatnonzero(values)
+        parts.append((values[rows], rows, targets[rows]))
+    values, rows, targets = map(np.concatenate, zip(*parts, strict=True))
+    if len(faulty := np.flatnonzero(~np.isfinite(values))):
+        worst = faulty[rows[faulty].argmin()]
+        raise sheet.fault(rows[worst], columns[targets[worst]], "put a finite number there, or drop the row")
+    return sparse.csr_array((values, (rows, targets)), shape=(len(sheet.lines), len(features)))

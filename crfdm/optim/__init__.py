@@ -1,0 +1,1 @@
+"""Optimisers and training terms over plain arrays. None knows a model."""

@@ -1,1 +1,0 @@
-"""The chain model: train, tag, adapt to unlabelled text."""

@@ -1,0 +1,1 @@
+"""The chain tagger: its features, training, prediction and tools."""

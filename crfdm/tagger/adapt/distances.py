@@ -1,0 +1,72 @@
+"""How far the unlabelled text's outputs are from held-out labelled text's, before and after adapting."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from crfdm.base.errors import StrPath
+from crfdm.base.progress import log
+from crfdm.optim.mmd import Similarity, measure
+from crfdm.tagger.adapt.evidence import Evidence, sampled_sentences
+from crfdm.tagger.adapt.matching import BLOCK_WIDTH
+from crfdm.tagger.adapt.plot import CurvePoint, Outputs, draw
+from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
+from crfdm.tagger.potentials import Batch, Weights
+from crfdm.tagger.run import TrainingRun
+from crfdm.tagger.trainers import trainer
+
+# One yardstick for every form and kernel, so that runs compare.
+_SIMILARITY = Similarity.named("rbf", BLOCK_WIDTH)
+
+
+class Distances:
+    """MMD² between tokens' marginals over entity types. It follows the epochs only if there is a plot."""
+
+    def __init__(
+        self, run: TrainingRun, pool: Batch, evidence: Evidence | None, plot: StrPath | None
+    ) -> None:
+        self.run, self.sample, self.plot = run, pool.take(sampled_sentences(pool)), plot
+        self.reference = None if evidence is None else evidence.reference
+        self.curve: list[CurvePoint] = []
+
+    def _scores(self, batch: Batch, weights: Weights) -> ScoredText:
+        return ScoredText.of(batch, weights, self.run.problem.grammar, self.run.model.codec)
+
+    def _point(self, weights: Weights, bias: Offsets | None = None) -> CurvePoint:
+        scores = self._scores(self.sample, weights)
+        if self.reference is None:
+            return CurvePoint(math.nan, scores.share(bias))
+        return CurvePoint(
+            measure(_SIMILARITY, self.reference, scores.type_marginals(bias)), scores.share(bias)
+        )
+
+    def traced(self, epochs: Iterator[Weights]) -> Iterator[Weights]:
+        for weights in epochs:
+            if self.plot is not None:
+                self.curve.append(self._point(weights))
+            yield weights
+
+    def finish(self, supervised: Weights, adapted: Weights, bias: Offsets) -> dict[str, float]:
+        """Log the figures, draw the plot, and return what the model's record keeps."""
+        before = self._point(supervised)
+        after = before if adapted is supervised and not bias.any() else self._point(adapted, bias)
+        if self.plot is not None:
+            self._draw(self.plot, [(supervised, np.zeros_like(bias)), (adapted, bias)], after)
+        if math.isnan(before.mmd):
+            return {}
+        log.info("MMD² against held-out labelled text: %.2g before, %.2g after", before.mmd, after.mmd)
+        return {"mmd_before": before.mmd, "mmd_after": after.mmd}
+
+    def _draw(self, path: StrPath, models: list[tuple[Weights, Offsets]], saved: CurvePoint) -> None:
+        labelled = self.run.problem.batch.take(sampled_sentences(self.run.problem.batch))
+        outputs = [
+            Outputs(
+                self._scores(labelled, weights).type_marginals(bias),
+                self.reference,
+                self._scores(self.sample, weights).type_marginals(bias),
+            )
+            for weights, bias in models
+        ]
+        epochs = trainer(self.run.settings.algorithm).train(self.run.problem, self.run.settings)
+        draw(path, outputs, [self._point(weights) for weights in epochs], self.curve, saved)

@@ -1,0 +1,133 @@
+"""What labelled text that the model has not seen says about the unlabelled text's needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.progress import progress_bar
+from crfdm.data.corpus import Corpus
+from crfdm.data.rules import ALL_LABELS, Share
+from crfdm.tagger.adapt.prevalence import Tokens, entity_share
+from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
+from crfdm.tagger.adapt.words import in_agreement, times_seen
+from crfdm.tagger.potentials import Batch, Weights
+from crfdm.tagger.run import TrainingRun
+from crfdm.tagger.trainers import trainer
+
+_FOLDS = 4
+_ENOUGH_HELD_OUT_TOKENS = 50_000
+_SAMPLED_TOKENS = 100_000
+# F1 peaks when a model finds a little less than there is, since its last finds are its worst.
+_PART_WORTH_FINDING = 0.88
+# The fewer entities a text has, the more of those finds are false: half as many makes it a tenth less.
+_CAUTION = 0.15
+_TOLERATED_ERROR = 1.05
+
+
+class _Fold(NamedTuple):
+    """Labelled text, and the weights that other text gave."""
+
+    corpus: Corpus
+    batch: Batch
+    trained_on: Corpus
+    weights: Weights
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """F1 is from 0 to 1, on the held-out text. Shares are of tokens inside entities."""
+
+    source: str
+    f1: float
+    biased_f1: float  # with the bias that finds the share worth finding
+    agreed_f1: float  # with that, and agreement between a word's occurrences
+    labelled_share: float
+    found_share: float  # in the unlabelled text, by the supervised model
+    estimated_share: float  # what the unlabelled text truly holds
+    wanted_share: float
+    reference: NDArray[np.float32]  # the held-out tokens' type marginals, under that bias
+
+
+def _folds(run: TrainingRun, supervised: Weights) -> Iterator[_Fold]:
+    """The dev set, or else runs of training sentences. Runs, not random ones, keep documents whole."""
+    if run.dev is not None and run.dev_batch is not None:
+        yield _Fold(run.dev, run.dev_batch, run.corpus, supervised)
+        return
+    sentences = np.arange(len(run.corpus))
+    algorithm = trainer(run.settings.algorithm)
+    settings = algorithm.with_defaults(run.problem, run.settings)
+    tokens = 0
+    for left in np.array_split(sentences, max(_FOLDS, run.corpus.token_count // _ENOUGH_HELD_OUT_TOKENS)):
+        if tokens > 0.8 * _ENOUGH_HELD_OUT_TOKENS:
+            return
+        corpus, kept = run.corpus[left], np.delete(sentences, left)
+        if 0 < corpus.token_count < run.corpus.token_count:
+            tokens += corpus.token_count
+            *_, weights = algorithm.train(run.problem.take(kept), settings)
+            yield _Fold(corpus, run.problem.batch.take(left), run.corpus[kept], weights)
+
+
+def sampled_sentences(batch: Batch) -> NDArray[np.int64]:
+    """Enough of a text to measure shares on, spread evenly over it."""
+    return np.flatnonzero(np.diff(batch.offsets))[:: len(batch.dense) // _SAMPLED_TOKENS + 1]
+
+
+def _at_share(scores: ScoredText, share: float) -> tuple[NDArray[np.int32], Offsets]:
+    """The states that put about this share of the tokens inside entities, and the bias that gives them."""
+    rules = [] if scores.inside.all() else [Share(ALL_LABELS, min=share, max=min(1.02 * share, 1))]
+    decoding = scores.decode(rules)
+    return decoding.labels, decoding.offsets
+
+
+def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: Batch) -> Evidence | None:
+    """None if no labelled text can be held out."""
+    grammar, codec, sentences = run.problem.grammar, run.model.codec, sampled_sentences(batch)
+    pool, batch = pool[sentences], batch.take(sentences)
+    corpora, texts, counts, pool_tokens = [], [], [], []
+    with progress_bar("scoring held-out text", None, "folds") as advance:
+        for fold in _folds(run, supervised):
+            corpora.append(fold.corpus)
+            texts.append(ScoredText.of(fold.batch, fold.weights, grammar, codec))
+            counts.append(times_seen(fold.corpus, fold.trained_on))
+            marginals = ScoredText.of(batch, fold.weights, grammar, codec).type_marginals()
+            pool_tokens.append(Tokens.of(marginals, times_seen(pool, fold.trained_on) > 0))
+            advance(1)
+    if not corpora:
+        return None
+    corpus, held_out, seen = Corpus.join(corpora), ScoredText.join(texts), np.concatenate(counts)
+    gold, _ = codec.encode(corpus.required_labels(), corpus.offsets)
+    known = gold >= 0
+    if not known.any():
+        return None
+    inside = held_out.inside[gold[known]]
+    tokens = Tokens.of(held_out.type_marginals()[known], seen[known] > 0)
+    estimated = entity_share(tokens, inside, Tokens.join(pool_tokens))
+
+    def score(states: NDArray[np.int32]) -> float:
+        return held_out.f1(states, corpus)
+
+    # Where that share clearly costs F1 on the held-out text, the model's own recall there is the aim.
+    states = held_out.states()
+    bias: Offsets = np.zeros(len(codec.states))
+    plain_f1, labelled_share = score(states), float(inside.mean())
+    part = min(float(held_out.inside[states[known]].mean()) / max(labelled_share, 1e-9), _PART_WORTH_FINDING)
+    if part < _PART_WORTH_FINDING:
+        biased, offsets = _at_share(held_out, _PART_WORTH_FINDING * labelled_share)
+        if 1 - score(biased) <= _TOLERATED_ERROR * (1 - plain_f1):
+            states, bias, part = biased, offsets, _PART_WORTH_FINDING
+
+    agreed = ScoredText.join([in_agreement(*fold, bias) for fold in zip(texts, corpora, counts, strict=True)])
+    return Evidence(
+        source="held-out training text" if run.dev is None else "the dev set",
+        f1=plain_f1,
+        biased_f1=score(states),
+        agreed_f1=score(_at_share(agreed, float(held_out.inside[states].mean()))[0]),
+        labelled_share=labelled_share,
+        found_share=ScoredText.of(batch, supervised, grammar, codec).share(),
+        estimated_share=estimated,
+        wanted_share=part * estimated * min(estimated / max(labelled_share, 1e-9), 1) ** _CAUTION,
+        reference=held_out.type_marginals(bias),
+    )

@@ -1,0 +1,139 @@
+"""A whole text's scores, and its best labels under corpus-wide counts, with Viterbi as the slave."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.arrays import Vector
+from crfdm.base.errors import warn
+from crfdm.base.progress import log
+from crfdm.data.codec import LabelCodec
+from crfdm.data.corpus import Corpus
+from crfdm.data.rules import Rule, as_rules
+from crfdm.evaluation.scores import f1
+from crfdm.inference import chain, dual_decomposition
+from crfdm.inference.bounds import token_bounds
+from crfdm.inference.dual_decomposition import Bound, Decoding, Proposal
+from crfdm.tagger.model import ChainModel
+from crfdm.tagger.potentials import Batch, Grammar, Weights, scores_in_parts
+
+Offsets = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class ScoredText:
+    """Runs of sentences with their scores. A `bias` has a number a state, added at every token."""
+
+    parts: Sequence[chain.ChainScores]
+    codec: LabelCodec
+
+    @classmethod
+    def of(cls, batch: Batch, weights: Weights, grammar: Grammar, codec: LabelCodec) -> "ScoredText":
+        single = weights if weights.unary.dtype == np.float32 else weights.copy()
+        return cls(list(scores_in_parts(batch, single, grammar)), codec)
+
+    @classmethod
+    def join(cls, texts: Sequence["ScoredText"]) -> "ScoredText":
+        return cls([part for text in texts for part in text.parts], texts[0].codec)
+
+    @property
+    def tokens(self) -> int:
+        return sum(len(part.unary) for part in self.parts)
+
+    @property
+    def inside(self) -> NDArray[np.bool_]:
+        """Which states are inside an entity."""
+        return self.codec.state_type >= 0
+
+    def _shifted(self, offsets: Offsets | None) -> Iterator[chain.ChainScores]:
+        start = 0
+        for part in self.parts:
+            unary = part.unary
+            if offsets is not None:
+                unary = unary.copy()
+                unary[:, : offsets.shape[-1]] += (
+                    offsets if offsets.ndim == 1 else offsets[start:][: len(unary)]
+                )
+            start += len(unary)
+            yield part._replace(unary=unary)
+
+    def shifted(self, offsets: Offsets) -> "ScoredText":
+        """These scores plus a bias, or plus a row of offsets for each token."""
+        return replace(self, parts=list(self._shifted(offsets)))
+
+    def states(self, bias: Offsets | None = None) -> NDArray[np.int32]:
+        return np.concatenate([*map(chain.argmax, self._shifted(bias))])
+
+    def share(self, bias: Offsets | None = None) -> float:
+        """The share of tokens that the best labels put inside an entity."""
+        return float(self.inside[self.states(bias)].mean())
+
+    def f1(self, states: NDArray[np.int32], gold: Corpus) -> float:
+        return f1(gold.required_labels(), self.codec.decode(states, gold.offsets), gold.offsets)
+
+    def type_marginals(self, bias: Offsets | None = None) -> NDArray[np.float32]:
+        """Each token's probability of being outside, in column 0, and then of each entity type."""
+        membership = np.eye(len(self.codec.types) + 1, dtype=np.float32)[self.codec.state_type + 1]
+        marginals = (chain.marginals(part, count_edges=False).unary for part in self._shifted(bias))
+        return np.concatenate([part[:, : len(membership)] @ membership for part in marginals])
+
+    def decode(self, rules: Sequence[Rule], start: Vector | None = None) -> Decoding:
+        bounds = bounds_of(rules, self.codec, self.tokens)
+        return dual_decomposition.decode(self._propose, len(self.codec.states), bounds, start=start)
+
+    def _propose(self, bias: Vector) -> Proposal:
+        paths, score = [], 0.0
+        for part in self._shifted(bias.astype(np.float32)):
+            paths.append(chain.argmax(part))
+            score += _path_score(part, paths[-1])
+        states = np.concatenate(paths)
+        return Proposal(states, np.bincount(states, minlength=len(bias)), score)
+
+
+def _path_score(scores: chain.ChainScores, states: NDArray[np.int32]) -> float:
+    tokens = np.arange(len(states))
+    later = np.delete(tokens, scores.offsets[scores.offsets < len(states)])
+    edges = scores.edges[later if len(scores.edges) > 1 else 0, states[later - 1], states[later]]
+    return float(scores.unary[tokens, states].sum(dtype=np.float64) + edges.sum(dtype=np.float64))
+
+
+def bounds_of(rules: Sequence[Rule], codec: LabelCodec, tokens: int) -> list[Bound]:
+    """Bounds on the counts of states. An unknown type or a contradiction is an error."""
+    states = {
+        name: np.flatnonzero(codec.state_type == kind).tolist() for kind, name in enumerate(codec.types)
+    }
+    return token_bounds(rules, states, tokens)
+
+
+def warn_of_violations(decoding: Decoding) -> None:
+    for violation in decoding.violations:
+        warn(f"no labels were found within the rule {violation}; widen its interval")
+
+
+def with_bias(model: ChainModel, decoding: Decoding) -> ChainModel:
+    """The model whose plain Viterbi gives this decoding."""
+    if not decoding.offsets.any():
+        return model
+    bias = decoding.offsets + (0 if model.bias is None else model.bias)
+    return replace(model, bias=bias.astype(np.float32))
+
+
+def constrained_model(model: ChainModel, corpus: Corpus, constraints: Any) -> ChainModel:
+    """The model, with the bias under which its labels for this corpus keep to some rules or their file."""
+    rules = as_rules(constraints)
+    bounds_of(rules, model.codec, corpus.token_count)
+    if corpus.token_count == 0:
+        return model
+    decoding = ScoredText(list(model.scores_in_parts(corpus)), model.codec).decode(rules)
+    log.info(
+        "constraints: %d of %d bind, after %d passes; duality gap %.3g",
+        np.count_nonzero(decoding.multipliers),
+        len(rules),
+        decoding.calls,
+        decoding.gap,
+    )
+    warn_of_violations(decoding)
+    return with_bias(model, decoding)

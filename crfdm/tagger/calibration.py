@@ -1,0 +1,86 @@
+"""The temperature at which a model's confidence in its entities matches how often they are right."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.data.schemes import Chunks, Flags
+from crfdm.inference import chain
+from crfdm.tagger.model import ChainModel
+from crfdm.tagger.potentials import Batch, scores_in_parts
+from crfdm.tagger.probabilities import chunk_confidence, tempered
+from crfdm.tagger.run import TrainingRun
+
+# The usual temperature counts as much as this many entities of the dev text.
+_PRIOR_ENTITIES = 30
+# Of a very large dev text, only the first part is used, so that its scores fit in memory.
+_MOST_SCORES = 2**24
+_STEP = 1.3
+_MOST_STEPS = 20
+
+
+def calibrated(model: ChainModel, run: TrainingRun) -> ChainModel:
+    """The model that `run` has finished, with its temperature: fitted to the dev text, if there is any."""
+    temperature = _usual_temperature(model)
+    if run.dev is not None and run.dev_batch is not None:
+        batch = model.featurizer.encode(run.dev)._replace(dense=run.dev_batch.dense)
+        temperature = _fitted_temperature(model, batch, run.targets(run.dev).states, temperature)
+    return replace(model, temperature=round(temperature, 3))
+
+
+def _usual_temperature(model: ChainModel) -> float:
+    """What dev sets tend to choose; `python -m benchmarks.raw_text` shows how closely.
+
+    SGD fits a little too tightly, and margins stretch the scores further. That matters most with few
+    states, where one rival holds nearly all of the doubt.
+    """
+    if model.record.get("algorithm") != "sgd":
+        return 1.0
+    stretch = min(max(2.3 / len(model.codec.states), 0.15), 0.47)
+    margin, recall = (model.record.get(name) or 0 for name in ("margin", "recall"))
+    return 1.15 + stretch * (margin + 0.75 * recall)
+
+
+def _fitted_temperature(model: ChainModel, batch: Batch, states: NDArray[np.int32], usual: float) -> float:
+    """Where the mean confidence of the entities found in `batch` is their precision."""
+    codec, parts, verdicts, start, held = model.codec, [], [], 0, 0
+    for scores in scores_in_parts(batch, model.weights, model.grammar):
+        gold = states[start : start + len(scores.unary)]
+        start += len(gold)
+        chunks = codec.chunks(chain.argmax(scores), scores.offsets)
+        firsts, right = _judged(chunks, codec.chunks(np.maximum(gold, 0), scores.offsets), gold >= 0)
+        parts.append((scores, chunks, firsts))
+        verdicts += right.tolist()
+        held += scores.unary.size + scores.edges.size
+        if held > _MOST_SCORES:
+            break
+    if not verdicts:
+        return usual
+    precision = (sum(verdicts) + 0.5) / (len(verdicts) + 1)
+
+    def excess(temperature: float) -> float:
+        sure = (chunk_confidence(codec, tempered(s, temperature), c)[firsts].sum() for s, c, firsts in parts)
+        return float(sum(sure)) / len(verdicts) - precision
+
+    # Confidence falls as the temperature rises. Step until the excess changes sign, then interpolate.
+    found, gap = usual, excess(usual)
+    step = _STEP if gap > 0 else 1 / _STEP
+    for _ in range(_MOST_STEPS):
+        next_gap = excess(found * step)
+        if (next_gap > 0) != (gap > 0):
+            found *= step ** (gap / (gap - next_gap))
+            break
+        found, gap = found * step, next_gap
+    trust = len(verdicts) / (len(verdicts) + _PRIOR_ENTITIES)
+    return float(found**trust * usual ** (1 - trust))
+
+
+def _judged(found: Chunks, gold: Chunks, known: Flags) -> tuple[NDArray[np.int64], Flags]:
+    """The first tokens of the chunks that known labels settle, and whether each is right."""
+    firsts, afters, _ = found.spans()
+    settled = known & np.roll(known, 1) & np.roll(known, -1)
+    agrees = (found.kind == gold.kind) & (found.begins == gold.begins) & (found.ends == gold.ends)
+    unsettled, wrong = (np.cumsum(np.append(0, ~flags)) for flags in (settled, agrees))
+    usable = unsettled[afters] == unsettled[firsts]
+    return firsts[usable], (wrong[afters] == wrong[firsts])[usable]

@@ -1,0 +1,133 @@
+"""A template and the attributes that it has made: from a corpus to a batch of attribute ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base import limits
+from crfdm.base.arrays import padded
+from crfdm.base.container import Container
+from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Corpus
+from crfdm.inference.chain.passes import longest_sentence
+from crfdm.tagger.features.attribute_table import AttributeTable, empty_slots
+from crfdm.tagger.features.cells import Cells, lay_out
+from crfdm.tagger.features.expansion import find_attributes, spell_attributes, tally_attributes
+from crfdm.tagger.features.lexicon import Lexicon
+from crfdm.tagger.features.strings import ByteSpans, Strings
+from crfdm.tagger.features.template import EVERY_FURTHER_COLUMN, Template, TemplateLine
+from crfdm.tagger.potentials import Batch, SparseRows
+
+
+@dataclass(frozen=True)
+class TemplateFeaturizer:
+    """As in CRF++, an attribute is a template line with its macros filled in, and equal strings are one.
+
+    `unary` attributes own a weight a label, and `pair` ones a weight for each two labels.
+    `normalize` reads composed and decomposed accents alike.
+    """
+
+    template: Template
+    unary: AttributeTable
+    pair: AttributeTable
+    normalize: bool = True
+
+    @classmethod
+    def empty(cls, template: Template, *, normalize: bool = True) -> "TemplateFeaturizer":
+        """One that knows no attribute yet. The template has been through `for_columns`."""
+        nothing = AttributeTable(Strings.of([]), empty_slots(0))
+        return cls(template, nothing, nothing, normalize)
+
+    def grown(self, corpus: Corpus, labels: int, min_count: int = 1) -> "TemplateFeaturizer":
+        """Add the attributes that fire at least `min_count` times. Known ones keep their rows."""
+        width = padded(labels)
+        unary = self._grown_table(corpus, False, min_count, width, limits.WEIGHTS)
+        pair = self._grown_table(corpus, True, min_count, labels * width, limits.WEIGHTS - unary.size * width)
+        return replace(self, unary=unary, pair=pair)
+
+    def encode(self, corpus: Corpus) -> Batch:
+        """The corpus's known attributes, with no dense vectors."""
+        unary, pair = (self._find(corpus, on_edges) for on_edges in (False, True))
+        return Batch(
+            np.require(corpus.offsets, np.int64, ["C", "W"]),
+            unary,
+            pair,
+            np.empty((corpus.token_count, 0), np.float32),
+        )
+
+    def line_counts(self, corpus: Corpus, on_edges: bool, min_count: int = 1) -> list[int]:
+        """How many new attributes each of the template's unary or pair lines would bring."""
+        lines, table = self._side(on_edges)
+        if not lines:
+            return []
+        tally = tally_attributes(self._lay_out(lines, corpus)[0], table, on_edges).at_least(min_count)
+        return list(np.bincount(tally.lines, minlength=len(lines)).tolist())
+
+    def _side(self, on_edges: bool) -> tuple[Sequence[TemplateLine], AttributeTable]:
+        return (self.template.pair_lines, self.pair) if on_edges else (self.template.unary_lines, self.unary)
+
+    def _lay_out(self, lines: Sequence[TemplateLine], corpus: Corpus) -> tuple[Cells, ByteSpans]:
+        needed = self.template.columns_needed
+        if len(corpus.columns) < needed and corpus.token_count:
+            raise CrfdmError(
+                f"the model reads columns 0 to {needed - 1}, but this text lacks "
+                f"column {len(corpus.columns)}; "
+                "add it, or put a model that predicts it before this one",
+                *corpus.place(0),
+            )
+        longest_sentence(corpus.offsets, len(corpus.columns[0].ids))
+        return lay_out(lines, corpus, self.template.lexicons, self.normalize)
+
+    def _find(self, corpus: Corpus, on_edges: bool) -> SparseRows:
+        lines, table = self._side(on_edges)
+        if not (lines and corpus.token_count):
+            return SparseRows.none()
+        return find_attributes(self._lay_out(lines, corpus)[0], table, on_edges)
+
+    def _grown_table(
+        self, corpus: Corpus, on_edges: bool, min_count: int, weights_each: int, room: int
+    ) -> AttributeTable:
+        lines, table = self._side(on_edges)
+        if not (lines and corpus.token_count):
+            return table
+        cells, strings = self._lay_out(lines, corpus)
+        tally = tally_attributes(cells, table, on_edges).at_least(min_count)
+        weights = (table.size + len(tally.counts)) * weights_each
+        if weights > room:
+            by_line = np.bincount(tally.lines, minlength=len(lines))
+            line = lines[int(by_line.argmax())]
+            raise CrfdmError(
+                f"the model would need {weights:,} weights ({4 * weights / 1e9:,.1f} GB), past the limit of "
+                f"{limits.WEIGHTS:,}; this line makes {int(by_line.max()) * weights_each:,} of them. "
+                "Remove it, or drop rare features with -f",
+                self.template.name,
+                line.number,
+                line.text,
+            )
+        return AttributeTable.of(table.names.followed_by(spell_attributes(cells, strings, tally)))
+
+    def to_container(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        metadata = {
+            "name": self.template.name,
+            "lines": [line.text for line in self.template.lines],
+            "lexicons": {name: lexicon.entries for name, lexicon in self.template.lexicons.items()},
+            "normalize": self.normalize,
+        }
+        return metadata, self.unary.to_arrays("unary") | self.pair.to_arrays("pair")
+
+    @classmethod
+    def from_container(cls, metadata: dict[str, Any], container: Container) -> "TemplateFeaturizer":
+        lexicons = {name: Lexicon(entries) for name, entries in metadata["lexicons"].items()}
+        template = replace(Template.parse(metadata["lines"], str(metadata["name"])), lexicons=lexicons)
+        for line in template.lines:
+            line.text.encode("utf-8", "surrogateescape")
+            for macro in line.macros:
+                if macro.column == EVERY_FURTHER_COLUMN or (
+                    macro.name == "lexicon" and macro.argument not in lexicons
+                ):
+                    raise ValueError(f"{macro.text} has nothing to read")
+        unary, pair = (AttributeTable.from_container(container, prefix) for prefix in ("unary", "pair"))
+        return cls(template, unary, pair, bool(metadata["normalize"]))

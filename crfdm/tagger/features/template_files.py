@@ -1,0 +1,62 @@
+"""Templates by name or path, with their lexicons."""
+
+import os
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from crfdm.base.errors import CrfdmError, StrPath, warn
+from crfdm.base.source import decoded_lines
+from crfdm.tagger.features.lexicon import Lexicon
+from crfdm.tagger.features.template import Template, TemplateLine
+
+BUILT_IN = ("ner", "chunking", "pos", "cjk")
+
+
+def load_template(source: StrPath | Template, encoding: str = "utf-8") -> Template:
+    """Read a built-in template or a file. A lexicon's path is relative to its template."""
+    if isinstance(source, Template):
+        return source
+    if source in BUILT_IN:
+        return Template.parse(_built_in_lines(str(source)), str(source))
+    path = Path(source)
+    if not path.exists():
+        raise CrfdmError(f"no such template; name a file or one of {', '.join(BUILT_IN)}", source)
+    template = Template.parse((text for _, text in decoded_lines(path, encoding)), os.fspath(source))
+    lexicons = {}
+    for line in template.lines:
+        for macro in line.macros:
+            if macro.name == "lexicon" and (name := str(macro.argument)) not in lexicons:
+                lexicons[name] = _read_lexicon(path.parent / name, encoding, template, line)
+    return replace(template, lexicons=lexicons)
+
+
+def _built_in_lines(name: str) -> list[str]:
+    """The wheel carries the templates inside the package, and a checkout beside it. Either may be zipped."""
+    package: Any = files("crfdm")
+    for parent in (package, package.parent):
+        if (file := parent / "feature_templates" / f"{name}.template").is_file():
+            return file.read_text("utf-8").splitlines()
+    raise CrfdmError(
+        "this copy of crfdm lacks the built-in templates; put the folder feature_templates in it or beside it"
+    )
+
+
+def _read_lexicon(path: Path, encoding: str, template: Template, line: TemplateLine) -> Lexicon:
+    if not path.is_file():
+        raise CrfdmError(f"there is no lexicon file {path}", template.name, line.number, line.text)
+    entries = []
+    for number, text in decoded_lines(path, encoding):
+        if "\t" in text.strip():
+            raise CrfdmError("a lexicon has one entry a line, and no further columns", path, number, text)
+        entries.append(text)
+    lexicon = Lexicon(entries)
+    if len(lexicon.entries) > 1 and any(all(mark in entry for entry in lexicon.entries) for mark in ",;"):
+        warn(
+            "every entry holds a comma or a semicolon, but a lexicon has no columns: each line is one entry",
+            path,
+        )
+    if not lexicon.entries:
+        raise CrfdmError("the lexicon is empty; give it one word or phrase a line", path)
+    return lexicon

@@ -1,0 +1,100 @@
+"""A chain model in the model file."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from crfdm.base import limits
+from crfdm.base.arrays import padded
+from crfdm.base.container import Container, is_container, read_container, refusing_damage, write_container
+from crfdm.base.errors import StrPath
+from crfdm.data.codec import LabelCodec
+from crfdm.data.corpus import Layout
+from crfdm.data.habits import Habits
+from crfdm.tagger.features.featurizer import TemplateFeaturizer
+from crfdm.tagger.model import ChainModel
+from crfdm.tagger.potentials import Weights
+
+KIND = "chain"
+
+
+def save_model(model: ChainModel, path: StrPath) -> None:
+    features, arrays = model.featurizer.to_container()
+    metadata = {
+        "features": features,
+        "labels": model.codec.to_json(),
+        "layout": asdict(model.layout),
+        "habits": asdict(model.habits),
+        "temperature": model.temperature,
+        "record": model.record,
+        "embedder": None,
+    }
+    arrays |= {f"weights.{name}": table for name, table in model.weights._asdict().items()}
+    if model.bias is not None:
+        arrays["weights.bias"] = model.bias
+    if model.embedder is not None:
+        metadata["embedder"], embedder_arrays = model.embedder.save(model.weights.dense)
+        arrays |= embedder_arrays
+    write_container(path, KIND, metadata, arrays)
+
+
+def load_model(
+    path: StrPath, *, encoding: str | None = None, encoder: StrPath | None = None, device: str | None = None
+) -> ChainModel:
+    """Open a model, and check all that a kernel will rely on."""
+    if not is_container(path):
+        from crfdm.compat.crfpp.importing import load_crfpp
+
+        return load_crfpp(path, encoding)
+    container = read_container(path, KIND)
+    metadata = container.metadata
+    with refusing_damage(path):
+        featurizer = TemplateFeaturizer.from_container(metadata["features"], container)
+        codec = LabelCodec.from_json(metadata["labels"])
+        "".join(codec.states).encode("utf-8", "surrogateescape")
+        labels = len(codec.states)
+        weights = _weights(container, labels, featurizer, bool(metadata["embedder"]))
+        bias = _finite(container, "weights.bias", labels) if "weights.bias" in container.arrays else None
+        temperature = float(metadata["temperature"])
+        if not 1e-3 <= temperature <= 1e3:
+            raise ValueError("its temperature is out of range")
+        layout, habits, record = (
+            _layout(metadata["layout"]),
+            Habits(**metadata["habits"]),
+            dict(metadata["record"]),
+        )
+        has_embedder = bool(metadata["embedder"])
+    embedder = None
+    if has_embedder or encoder is not None:
+        from crfdm.tagger.embedders import load_embedder
+
+        embedder = load_embedder(container, weights.dense, encoder=encoder, device=device)
+    return ChainModel(featurizer, codec, weights, layout, habits, embedder, bias, temperature, record)
+
+
+def _weights(container: Container, labels: int, featurizer: TemplateFeaturizer, has_dense: bool) -> Weights:
+    width = padded(labels)
+    return Weights(
+        _finite(container, "weights.unary", featurizer.unary.size, width),
+        _finite(container, "weights.transition", labels, width),
+        _finite(container, "weights.pair", featurizer.pair.size, labels, width),
+        _finite(container, "weights.dense", None if has_dense else 0, width),
+    )
+
+
+def _finite(container: Container, name: str, *shape: int | None) -> Any:
+    array = container.array(name, np.float32, *shape)
+    if not -limits.WEIGHT_SIZE < array.min(initial=0) <= array.max(initial=0) < limits.WEIGHT_SIZE:
+        raise ValueError(f"array {name} holds a number that is no weight")
+    return array
+
+
+def _layout(fields: dict[str, Any]) -> Layout:
+    columns = fields["columns"]
+    layout = Layout(**{**fields, "columns": None if columns is None else tuple(columns)})
+    numbers = [*(columns or []), layout.width or 0, 0 if isinstance(layout.label, str) else layout.label or 0]
+    texts = [layout.format or "", layout.encoding, layout.separator or ""]
+    if not (all(type(n) is int and n >= 0 for n in numbers) and all(isinstance(text, str) for text in texts)):
+        raise ValueError("its columns are out of range")
+    return layout

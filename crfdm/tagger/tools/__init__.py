@@ -1,0 +1,1 @@
+"""Tools for improving a tagger: score, tune, select, inspect and explain."""

@@ -1,0 +1,113 @@
+"""What a model holds: how it was trained, its transitions and its strongest features."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crfdm.base.errors import CrfdmError
+from crfdm.data.codec import LabelCodec
+from crfdm.data.corpus import Corpus
+from crfdm.data.schemes import UNTYPED, Flags
+from crfdm.tagger.model import ChainModel
+
+
+class StrongFeature(NamedTuple):
+    weight: float
+    state: str
+    feature: str
+
+
+class Transition(NamedTuple):
+    weight: float
+    before: str
+    after: str
+
+
+def states_by_label(codec: LabelCodec) -> dict[str, list[int]]:
+    """The states of each chunk type and of the outside, or else of each class."""
+    groups: dict[str, list[int]] = {}
+    for state, kind in enumerate(codec.state_type.tolist()):
+        groups.setdefault(codec.states[state] if kind < 0 else codec.types[kind] or UNTYPED, []).append(state)
+    return groups
+
+
+def states_named(codec: LabelCodec, name: str) -> list[int]:
+    """The states of a type or a class, or the one state of this name."""
+    groups = states_by_label(codec)
+    if name not in groups and name not in codec.states:
+        raise CrfdmError(f"the model has no label {name!r}; it has {', '.join(groups):.300}")
+    return groups.get(name) or [codec.states.index(name)]
+
+
+def summary(model: ChainModel) -> dict[str, Any]:
+    """The model's parts and its record of training. What it lacks is left out."""
+    codec, featurizer, layout = model.codec, model.featurizer, model.layout
+    scheme = "plain classes"
+    if codec.scheme:
+        scheme = codec.scheme.name + ("" if codec.inner == "none" else f", learnt as {codec.inner.upper()}")
+    parts = {
+        "labels": list(states_by_label(codec)),
+        "scheme": scheme,
+        "states": len(codec.states),
+        "template": featurizer.template.name,
+        "lexicons": list(featurizer.template.lexicons) or None,
+        "features": featurizer.unary.size + featurizer.pair.size,
+        "nonzero_weights": sum(int(np.count_nonzero(table)) for table in model.weights),
+        "vector_width": len(model.weights.dense) or None,
+        "temperature": None if model.temperature == 1 else model.temperature,
+        "format": layout.format,
+        "encoding": layout.encoding,
+        "columns": layout.columns,
+        "label_column": layout.label,
+    }
+    return {name: value for name, value in (parts | model.record).items() if value is not None}
+
+
+def transitions(model: ChainModel) -> list[Transition]:
+    """The pairs of states that may follow each other, the most favoured first."""
+    before, after = np.nonzero(model.codec.allowed)
+    weights, states = model.weights.transition[before, after], model.codec.states
+    order = np.argsort(-weights, kind="stable")
+    rows = zip(weights[order].tolist(), before[order].tolist(), after[order].tolist(), strict=True)
+    return [Transition(weight, states[first], states[second]) for weight, first, second in rows]
+
+
+def strongest_features(model: ChainModel, states: list[int], count: int) -> list[StrongFeature]:
+    """The features with the largest positive weight for any of these states, edge features included."""
+
+    def candidates() -> Iterator[StrongFeature]:
+        names, featurizer = model.codec.states, model.featurizer
+        unary = model.weights.unary[:, states]
+        for row in _largest(unary.max(axis=1), count):
+            best = int(unary[row].argmax())
+            yield StrongFeature(float(unary[row, best]), names[states[best]], featurizer.unary.names.at(row))
+        pair = np.where(model.codec.allowed[:, states], model.weights.pair[:, :, states], 0)
+        for row in _largest(pair.max(axis=(1, 2)), count):
+            before, best = divmod(int(pair[row].argmax()), len(states))
+            edge = f"{names[before]} > {names[states[best]]}"
+            yield StrongFeature(float(pair[row, before, best]), edge, featurizer.pair.names.at(row))
+
+    return sorted((found for found in candidates() if found.weight > 0), reverse=True)[:count]
+
+
+def _largest(values: np.ndarray, count: int) -> list[int]:
+    return (
+        list(range(len(values))) if count >= len(values) else np.argpartition(-values, count)[:count].tolist()
+    )
+
+
+def known_words(model: ChainModel, corpus: Corpus) -> Flags | None:
+    """The tokens whose very word has weights; None if no template line reads the word alone."""
+    template = model.featurizer.template
+    lines = tuple(
+        line
+        for line in template.unary_lines
+        if [(m.name, m.row, m.column, m.absolute) for m in line.macros]
+        in ([("x", 0, 0, False)], [("lower", 0, 0, False)])
+    )
+    if not lines:
+        return None
+    featurizer = replace(model.featurizer, template=replace(template, lines=lines))
+    return np.diff(featurizer.encode(corpus).unary.starts) > 0

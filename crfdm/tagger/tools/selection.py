@@ -1,0 +1,87 @@
+"""Which sentences to label next: those whose doubtful words are many, common and not yet chosen.
+
+    doubt(t) = (1 - max_y p(y_t = y)) / (tokens of that word in its sentence)
+    worth(t) = doubt(t) · sqrt(1 + Σ doubt over the pool's tokens of the same word)
+    gain(s)  = Σ_{t in s} worth(t) · REPEAT^(chosen sentences with that word) / length(s)^LENGTH_POWER
+
+The root favours words whose label would settle many other tokens over one-off oddities. Length is
+the labeller's cost; a power of 1 would fill the batch with fragments.
+"""
+
+import heapq
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.checks import whole_number
+from crfdm.base.errors import StrPath
+from crfdm.data.corpus import Column, Corpus
+from crfdm.inference import chain
+from crfdm.tagger.model import ChainModel, Sentences, as_corpus
+from crfdm.tagger.tagger import Tagger, model_of
+
+_REPEAT = 0.5
+_LENGTH_POWER = 0.5
+
+
+def select(
+    tagger: Tagger | StrPath, pool: Sentences, count: int = 50, *, exclude: Sentences | None = None
+) -> list[int]:
+    """The indices of up to `count` sentences of the pool that are worth labelling, the best first.
+
+    No two have the same words, and none has the words of a sentence in `exclude`. The pool's own
+    labels are never read.
+    """
+    count = whole_number("the number of sentences", count, 1)
+    corpus = as_corpus(pool)
+    if not corpus.token_count:
+        return []
+    tokens = corpus.columns[0]
+    words = Column.of(word.lower() for word in tokens.values).ids[tokens.ids]
+    doubt = _once_a_sentence(_doubts(model_of(tagger), corpus), words, corpus.offsets)
+    worth = doubt * np.sqrt(1 + np.bincount(words, doubt))[words]
+    discount = np.ones(len(tokens.values))
+    offsets = corpus.offsets.tolist()
+
+    def gain(sentence: int) -> float:
+        start, end = offsets[sentence : sentence + 2]
+        return float(worth[start:end] @ discount[words[start:end]]) / (end - start) ** _LENGTH_POWER
+
+    # Gains only fall, so a sentence that is still on top once its gain is brought up to date is the best.
+    queue = [(-gain(sentence), sentence) for sentence in _distinct(corpus, exclude)]
+    heapq.heapify(queue)
+    chosen: list[int] = []
+    while queue and len(chosen) < count:
+        _, sentence = heapq.heappop(queue)
+        entry = (-gain(sentence), sentence)
+        if queue and entry > queue[0]:
+            heapq.heappush(queue, entry)
+        else:
+            chosen.append(sentence)
+            discount[words[offsets[sentence] : offsets[sentence + 1]]] *= _REPEAT
+    return chosen
+
+
+def _doubts(model: ChainModel, corpus: Corpus) -> NDArray[np.float64]:
+    parts = (chain.marginals(scores, count_edges=False).unary for scores in model.scores_in_parts(corpus))
+    return np.maximum(1 - np.concatenate([part.max(axis=1) for part in parts], dtype=float), 0)
+
+
+def _once_a_sentence(
+    doubt: NDArray[np.float64], words: NDArray[np.int32], offsets: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """Share a word's doubt among its repeats in a sentence, or rows of one emoji would win."""
+    sentences = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    _, group, repeats = np.unique(sentences << 32 | words, return_inverse=True, return_counts=True)
+    return doubt / repeats[group]
+
+
+def _distinct(corpus: Corpus, exclude: Sentences | None) -> list[int]:
+    """The first sentence with each text that is not excluded. Tokenisation makes no difference."""
+    firsts: dict[str, int] = {}
+    for sentence, words in enumerate(corpus.tokens):
+        firsts.setdefault(normalize("NFC", "".join(words)), sentence)
+    for words in [[], *([] if exclude is None else as_corpus(exclude).tokens)]:
+        firsts.pop(normalize("NFC", "".join(words)), None)
+    return list(firsts.values())

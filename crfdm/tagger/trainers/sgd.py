@@ -1,0 +1,146 @@
+"""The default trainer: AdaGrad on the log-loss, with dropout, a softmax margin and averaged epochs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.arrays import aligned
+from crfdm.base.errors import CrfdmError
+from crfdm.base.threads import ordered_map
+from crfdm.inference.chain.lattice import new_lattice
+from crfdm.jit.random import new_state
+from crfdm.tagger.learning.adagrad import shrink_and_average
+from crfdm.tagger.learning.problem import Problem, Settings
+from crfdm.tagger.learning.sgd_epoch import Accumulators, Rates, SgdScratch, descend_sentences
+from crfdm.tagger.potentials import SparseRows, Weights
+
+# One compiled call covers about this many scores, so that Ctrl-C is prompt.
+_SCORES_A_CALL = 2**22
+# With many labels, paths less likely than this are left out of the gradient.
+_MESSAGE_FLOOR = 1e-5
+
+
+def with_defaults(problem: Problem, settings: Settings) -> Settings:
+    """Fill in the settings that were left open. The fewer the tokens, the more epochs and noise pay."""
+    tokens = max(len(problem.targets.states), 1)
+    large = tokens >= 150_000
+    defaults: dict[str, Any] = {
+        "epochs": 5 if large else min(round(1.5e6 / tokens), 20),
+        "dropout": 0.0 if large else 0.05 if tokens >= 30_000 else 0.1,
+        "margin": 4.0,
+        "recall": 1.0 if _chunks_are_rare(problem) else 0.0,
+        "c": 100.0,
+        "step": 0.35 if large else 0.25,
+    }
+    return replace(
+        settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None}
+    )
+
+
+def _chunks_are_rare(problem: Problem) -> bool:
+    """Whether two tokens in three are outside, as with entities. Then a CRF misses more than it invents."""
+    known = problem.targets.states[problem.targets.states >= 0]
+    return problem.outside is not None and 3 * int((known == problem.outside).sum()) > 2 * len(known)
+
+
+class AveragedSgd:
+    """Holds the moving `weights`, their AdaGrad `squares`, and the `averaged` weights that are the result."""
+
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        self.settings = settings = with_defaults(problem, settings)
+        self.weights, self.averaged = problem.start.copy(), problem.start.copy()
+        self.squares = Accumulators(*(np.zeros(table.shape[:-1], np.float32) for table in self.weights))
+        self.generator = np.random.default_rng(settings.seed)
+        self.epochs_done = 0
+        step = float(settings.step or 0)
+        self.rates = Rates(
+            step=step,
+            transition_step=step if problem.transitions else 0.0,
+            dense_step=float(settings.dense_step),
+            dropout=float(settings.dropout or 0),
+            dense_dropout=float(settings.dense_dropout),
+            margin=float(settings.margin or 0),
+        )
+        self.use(problem)
+
+    def use(self, problem: Problem) -> None:
+        """Go on with other sentences or targets for the same weights."""
+        self.problem = problem = replace(problem, start=self.weights)
+        self._grammar = problem.grammar._replace(unary=problem.grammar.unary.copy())
+        if problem.outside is not None:
+            # A head start that decoding does not give, so that doubtful chunks are found rather than missed.
+            self._grammar.unary[:, problem.outside] += self.settings.recall or 0
+        longest, batch = max(problem.check(), 1), problem.batch
+        varying = len(batch.pair.starts) > 0
+        attributes = (
+            np.diff(batch.unary.starts[batch.offsets]).max(initial=0) if len(batch.unary.starts) else 0
+        )
+        labels, width = self.weights.transition.shape
+        unary, gradient, spare = aligned((3, longest, width), np.float32)
+        edges, edge_gradient = aligned((2, longest if varying else 1, labels, width), np.float32)
+        kept = SparseRows(
+            np.zeros(longest + 1, np.int64), np.zeros(attributes, np.int32), np.zeros(attributes, np.float32)
+        )
+        vectors = np.zeros((longest, batch.dense.shape[1]), np.float32)
+        self._scratch = SgdScratch(
+            kept, vectors, unary, edges, gradient, edge_gradient, spare, new_state(self.generator)
+        )
+        self._lattice = new_lattice(longest, labels, varying, np.float32, _MESSAGE_FLOOR)
+
+    def descend(self, sentences: NDArray[np.int64]) -> float:
+        """Take a step for each of these sentences, and return their loss."""
+        problem = self.problem
+        order = np.require(sentences, np.int64, ["C", "W"])
+        if len(order) and not 0 <= order.min() <= order.max() < problem.sentences:
+            raise ValueError("no such sentence")
+        data = (problem.batch, problem.targets, self._grammar)
+        loss = descend_sentences(
+            order, data, (self.weights, self.squares), self.rates, self._scratch, self._lattice
+        )
+        if not np.isfinite(loss):
+            raise CrfdmError(
+                f"training diverged in epoch {self.epochs_done + 1}; scale down large feature values"
+            )
+        return loss
+
+    def end_epoch(self) -> Weights:
+        """Apply the epoch's L2 penalty, |w|² / 2C, and return the averaged weights."""
+        self.epochs_done += 1
+        # This share weighs epoch e about as e^k. In a short run, the first epochs are too poor to count.
+        k = 6 if (self.settings.epochs or 0) <= 5 else 2
+        share = (k + 1) / (self.epochs_done + k)
+        rates = self.rates
+        steps = (rates.step, rates.transition_step, rates.step, rates.dense_step)
+        jobs = []
+        for table, squares, average, step in zip(
+            self.weights, self.squares, self.averaged, steps, strict=True
+        ):
+            width, shrink = table.shape[-1], step / (self.settings.c or np.inf)
+            count = _SCORES_A_CALL // width
+            for rows in (slice(first, first + count) for first in range(0, squares.size, count)):
+                moving, mean = table.reshape(-1, width)[rows], average.reshape(-1, width)[rows]
+                jobs.append((moving, squares.reshape(-1)[rows], shrink, mean, share))
+        threads = self.settings.threads if self.weights.unary.size > _SCORES_A_CALL else 1
+        list(ordered_map(lambda job: shrink_and_average(*job), jobs, threads))
+        return self.averaged
+
+    def epoch(self) -> Weights:
+        """Visit every sentence once, in random order."""
+        order = self.generator.permutation(self.problem.sentences)
+        calls = len(self.problem.targets.states) * self.weights.transition.shape[1] // _SCORES_A_CALL + 1
+        for sentences in np.array_split(order, calls):
+            self.descend(sentences)
+        return self.end_epoch()
+
+
+def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
+    if settings.l1:
+        raise CrfdmError("sgd has no L1 penalty; use --algorithm owlqn")
+    if settings.scheduler is not None:
+        raise CrfdmError("sgd runs on one machine; use --scheduler with --algorithm lbfgs or owlqn")
+    sgd = AveragedSgd(problem, settings)
+    for _ in range(sgd.settings.epochs or 0):
+        yield sgd.epoch()

@@ -1,0 +1,90 @@
+import itertools
+import os
+import signal
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import crfdm
+from crfdm.base.cluster import Residents, cluster_map
+from crfdm.tagger.features.template_files import load_template
+from crfdm.tagger.learning.on_cluster import on_cluster
+from crfdm.tagger.learning.problem import Settings
+from crfdm.tagger.learning.support import Support
+from crfdm.tagger.run import TrainingRun
+from crfdm.tagger.trainers import lbfgs
+
+distributed = pytest.importorskip("distributed")
+pytestmark = [pytest.mark.slow, pytest.mark.dask, pytest.mark.xdist_group("cluster")]
+
+DEMO = Path(crfdm.__file__).parent / "demo_corpus"
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return crfdm.read([DEMO / "train.conll"] * 5)
+
+
+def kill_a_worker_that_holds_data(client):
+    client.wait_for_workers(2)
+    address = next(address for address, keys in client.has_what().items() if keys)
+    os.kill(client.run(os.getpid)[address], signal.SIGKILL)
+
+
+def test_training_gives_the_same_model(client, corpus, tmp_path):
+    for name, scheduler in (("here", None), ("there", client)):
+        crfdm.train(corpus, algorithm="lbfgs", epochs=4, scheduler=scheduler).save(tmp_path / name)
+    assert (tmp_path / "here").read_bytes() == (tmp_path / "there").read_bytes()
+
+
+def test_the_objective_survives_a_killed_worker(client, corpus):
+    problem = TrainingRun(corpus, load_template("ner"), Settings()).problem
+    support = Support.observed(problem)
+    expected = [epoch.loss for epoch in lbfgs.epochs(problem, support, max_iterations=6)]
+    losses = []
+    for epoch in lbfgs.epochs(problem, support, max_iterations=6, spread=on_cluster(client)):
+        losses.append(epoch.loss)
+        if len(losses) == 2:
+            kill_a_worker_that_holds_data(client)
+    assert losses == expected
+
+
+def test_labels_keep_their_order_when_a_worker_is_killed(client, corpus):
+    model = crfdm.train(corpus, epochs=1)._model
+    results = cluster_map(model.states, (corpus[k : k + 25] for k in range(0, len(corpus), 25)), client)
+    first = list(itertools.islice(results, 3))
+    kill_a_worker_that_holds_data(client)
+    assert np.array_equal(np.concatenate([*first, *results]), model.states(corpus))
+
+
+def test_tagging_takes_an_address_or_a_client(client, corpus, cli, tmp_path):
+    tagger = crfdm.train(corpus, epochs=1)
+    tagger.save(tmp_path / "model")
+    command = ("tag", "-m", tmp_path / "model", DEMO / "test.conll", DEMO / "dev.conll")
+    remote = cli(*command, "--scheduler", client.scheduler.address)
+    assert (remote.status, remote.data) == (0, cli(*command).data)
+    assert tagger.tag(corpus, scheduler=client) == tagger.tag(corpus)
+
+
+def test_sgd_refuses_a_scheduler(client, corpus):
+    with pytest.raises(crfdm.CrfdmError, match="lbfgs"):
+        crfdm.train(corpus, scheduler=client)
+
+
+def test_each_worker_keeps_its_copy_when_the_memory_manager_runs(client):
+    client.wait_for_workers(2)
+    residents = Residents(client, [partial(abs)], everywhere=True)
+    keys = {remote.key for remote in residents._remote}
+    client.amm.run_once()
+    assert [residents.start(0, -n)() for n in range(4)] == [0, 1, 2, 3]
+    assert [len(keys.intersection(held)) for held in client.has_what().values()] == [1, 1]
+    assert len(keys) == 2  # the manager drops only a key's further replicas
