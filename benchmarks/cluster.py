@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from crfdm.tagger.learning.on_cluster import on_cluster
 from distributed import Client, LocalCluster
 
 import crfdm
@@ -19,7 +20,6 @@ from crfdm.io.reading import stream
 from crfdm.tagger.block_job import TaggingJob
 from crfdm.tagger.features.template_files import load_template
 from crfdm.tagger.learning.objective import BatchObjective, cut_into_shards, on_threads
-from crfdm.tagger.learning.on_cluster import on_cluster
 from crfdm.tagger.learning.problem import Settings
 from crfdm.tagger.learning.support import Support
 from crfdm.tagger.prediction import Wanted

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from crfdm.io.tagged_text import Entity, TaggedText
     from crfdm.linear.estimators import TransductiveClassifier, TransductiveRegressor
     from crfdm.multilabel.estimator import MultiLabelCRF
+    from crfdm.tagger.prose import read_text
     from crfdm.tagger.tagger import Tagger, load
     from crfdm.tagger.tools.selection import select
     from crfdm.tagger.training import TrainingInterrupted, train
@@ -37,6 +38,7 @@ _EXPORTS = {
     "io.reading": "read",
     "io.tagged_text": "Entity TaggedText",
     "tagger.tools.selection": "select",
+    "tagger.prose": "read_text",
     "tagger.tagger": "Tagger load",
     "tagger.training": "TrainingInterrupted train",
 }

@@ -59,4 +59,4 @@ class MovedModules:
     def exec_module(self, module: ModuleType) -> None:
         if home := _HOMES.get(module.__name__.removeprefix("crfdm.")):
             moved = importlib.import_module(f"crfdm.{home}")
-            vars(module)["__getattr__"] = lambda name: getattr(moved, _RENAMED.get(name, name))
+            vars(module)["__getattr__"] = lambda name: getattr(moved, _RENAMED.get(name) or name)

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from crfdm.base import limits
-from crfdm.base.errors import CrfdmError
+from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.wording import counted
 
 
@@ -46,6 +46,16 @@ def check_path(name: str, value: Any) -> None:
         raise CrfdmError(f"{name} must be a file's path, not {value!r:.40}")
 
 
+def as_paths(paths: Any) -> list[StrPath]:
+    """One path or several, as a list."""
+    listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+    if not listed:
+        raise CrfdmError("name at least one file to read")
+    for path in listed:
+        check_path("what is read", path)
+    return listed
+
+
 def as_list(place: str, value: Any, items: str) -> list[Any]:
     """Any iterable but a string, whose characters would pass for the items."""
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
@@ -73,21 +83,26 @@ def check_text(place: str, text: Any) -> None:
 
 def label_texts(place: str, labels: list[Any]) -> list[str]:
     """One sentence's labels as strings. A number is spelt out, but a missing value is no label."""
-    texts = [label if type(label) is str else _label_text(label) for label in labels]
-    if None in texts or not is_text("".join(filter(None, texts))):
-        token = next(t for t, text in enumerate(texts) if text is None or not is_text(text))
+    if set(map(type, labels)) <= {str} and is_text("".join(labels)):
+        return labels
+    for token in (token for token, label in enumerate(labels) if not _is_label(label)):
         raise CrfdmError(
             f"{place}, token {token}: {labels[token]!r:.40} is not a label; "
             'give a string of valid text, or "?" where the label is not known'
         )
-    return texts  # type: ignore[return-value]
+    return list(map(label_text, labels))
 
 
-def _label_text(label: Any) -> str | None:
+def label_text(label: Any) -> str:
+    """A string enum is its value, not the name that it prints."""
+    return str.__str__(label) if isinstance(label, str) else str(label)
+
+
+def _is_label(label: Any) -> bool:
     if isinstance(label, str):
-        return str.__str__(label)  # the value of a member of an enumeration, not its name
+        return is_text(label)
     is_missing = label is None or str(label) in ("nan", "NaN", "NaT", "<NA>")
-    return None if is_missing or isinstance(label, bytes | bytearray) else str(label)
+    return not (is_missing or isinstance(label, bytes | bytearray))
 
 
 def sound_matrix(name: str, matrix: Any) -> Any:

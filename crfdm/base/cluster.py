@@ -25,7 +25,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
     try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
-        raise CrfdmError(f"no Dask scheduler answers at {scheduler} ({error}); check --scheduler") from error
+        raise CrfdmError(f"no Dask scheduler answers at {scheduler} ({error}); check `scheduler`") from error
     with client:
         yield client
 

@@ -88,7 +88,7 @@ def codec_name(encoding: str) -> str:
         name = None
     if name is None or name in _NOT_FOR_FILES:
         raise CrfdmError(
-            f"unknown encoding {encoding!r}; give --encoding a name such as utf-8, cp1252 or euc-jp"
+            f"unknown encoding {encoding!r}; give `encoding` a name such as utf-8, cp1252 or euc-jp"
         )
     return name
 
@@ -126,7 +126,7 @@ def line_chunks(path: StrPath, encoding: str | None, size: int = CHUNK_BYTES) ->
     except UnicodeError as error:
         raise CrfdmError(
             f"this is not {encoding} text ({getattr(error, 'reason', error)}); name the file's encoding "
-            "with --encoding, such as utf-8, cp1252, euc-jp or utf-16",
+            "with `encoding`, such as utf-8, cp1252, euc-jp or utf-16",
             name,
             line + count_line_ends(unfinished),
         ) from error

@@ -6,6 +6,8 @@ While the format stays, only labels change: comments and other columns are kept.
 import argparse
 import sys
 
+from crfdm import io
+from crfdm.base import log, open_output, printable
 from crfdm.cli.guard import InputFile, output_file
 
 EXAMPLES = """\
@@ -46,12 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from crfdm.base.progress import log
-    from crfdm.base.sink import open_output
-    from crfdm.base.terminal import printable
-    from crfdm.io.rewriting import LabelledFile, format_by_name
 
-    file = LabelledFile(
+    file = io.LabelledFile(
         arguments.file,
         encoding=arguments.encoding,
         columns=arguments.columns,
@@ -66,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
         return 1 if found else 0
     labels = file.labels_in(arguments.scheme, repair=arguments.repair, discard=arguments.discard)
-    format = arguments.format or format_by_name(arguments.output or "")
+    format = arguments.format or io.format_by_name(arguments.output or "")
     with open_output(arguments.output) as out:
         file.write(labels, out, format, output_label=arguments.output_label)
     return 0

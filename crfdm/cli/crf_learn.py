@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from crfdm.base.atomic import atomic_write
-from crfdm.base.errors import CrfdmError, StrPath
+import crfdm
+from crfdm.base import CrfdmError, StrPath, atomic_write
 from crfdm.cli.crfpp_manners import adopt_manners, count, positive
 from crfdm.cli.guard import InputFile, OutputFile, guarding
 from crfdm.cli.saving import save_or_rescue
 from crfdm.cli.streams import print_log
+from crfdm.compat import crfpp
 
 EXAMPLES = """\
   crfdm crf_learn -f 3 -c 4 template train.data model
@@ -83,19 +84,15 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _make_model(arguments: argparse.Namespace, files: argparse.Namespace) -> None:
-    from crfdm.compat.crfpp.model_file import read_crfpp, write_binary, write_text
 
     inputs, report = files.inputs, partial(print_log, stream=sys.stdout)
     started = time.perf_counter()
     if arguments.convert:
-        model = read_crfpp(inputs[0])
+        model = crfpp.read_crfpp(inputs[0])
     else:
-        from crfdm.compat.crfpp.training import LearnFlags, learn, read_template
-        from crfdm.io.reading import read
-
         if arguments.shrinking_size < 1:
             raise CrfdmError("-H must be at least 1")
-        options = LearnFlags(
+        options = crfpp.LearnFlags(
             "CRF-L2" if arguments.algorithm == "CRF" else arguments.algorithm,
             arguments.freq,
             arguments.maxiter,
@@ -104,15 +101,15 @@ def _make_model(arguments: argparse.Namespace, files: argparse.Namespace) -> Non
             arguments.thread or None,
             arguments.shrinking_size,
         )
-        template = read_template(inputs[0])
-        model = learn(read(inputs[1], format="crfpp"), template, options, report, started)
+        template = crfpp.read_template(inputs[0])
+        model = crfpp.learn(crfdm.read(inputs[1], format="crfpp"), template, options, report, started)
 
     def save(write: Callable[..., None], path: StrPath) -> None:
         with atomic_write(path) as stream:
             write(model, stream)
 
-    save_or_rescue(partial(save, write_binary), files.binary)
+    save_or_rescue(partial(save, crfpp.write_binary), files.binary)
     if files.text:
-        save_or_rescue(partial(save, write_text), files.text)
+        save_or_rescue(partial(save, crfpp.write_text), files.text)
     if not arguments.convert:
         report(f"\nDone!{time.perf_counter() - started:.2f} s\n")

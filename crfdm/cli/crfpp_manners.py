@@ -4,7 +4,7 @@ import argparse
 import math
 from typing import NoReturn
 
-from crfdm.version import __version__
+from crfdm import __version__
 
 _ERROR_STATUS = 255
 

@@ -5,9 +5,9 @@ import sys
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from crfdm.base.atomic import atomic_write
-from crfdm.base.errors import CrfdmError
-from crfdm.base.progress import log
+import crfdm
+from crfdm import io
+from crfdm.base import CrfdmError, atomic_write, log
 
 EXAMPLES = """\
   crfdm demo
@@ -37,38 +37,19 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save is not None:
         _save(Path(arguments.save))
         return
-    from crfdm.cli.rehearsal import compiling_sgd_beside
-    from crfdm.data.tokenizer import Tokenizer
-    from crfdm.evaluation.scores import score
-    from crfdm.io.reading import read
-    from crfdm.io.tagged_text import terminal_line, wants_colour
-    from crfdm.tagger.entities import line_entities
-    from crfdm.tagger.features.template_files import load_template
-    from crfdm.tagger.learning.problem import Settings
-    from crfdm.tagger.prediction import Wanted, decode
-    from crfdm.tagger.run import TrainingRun
-    from crfdm.tagger.tagger import model_of
-    from crfdm.tagger.training import train
 
-    with compiling_sgd_beside():
-        with as_file(_CORPUS / "train.conll") as train_path, as_file(_CORPUS / "test.conll") as test_path:
-            training, test = read(train_path), read(test_path)
-        # Meanwhile, an untrained model takes this process through the other kernels and imports.
-        TrainingRun(test, load_template("ner"), Settings()).model.predict(test)
-        score(test, test)
-    tagger = train(training)
-
-    model = model_of(tagger)
+    with as_file(_CORPUS / "train.conll") as train_path, as_file(_CORPUS / "test.conll") as test_path:
+        training, test = crfdm.read(train_path), crfdm.read(test_path)
+    tagger = crfdm.train(training)
     lines = (_CORPUS / "text.txt").read_text("utf-8").splitlines()[:_SHOWN_LINES]
-    text = Tokenizer(model.habits).split(lines)
     print("Plain text, tagged:\n")
-    for line, entities in zip(
-        lines, line_entities(text, decode(model, text.corpus, Wanted()).best), strict=True
-    ):
-        print(" ", terminal_line(line, entities, colour=wants_colour(sys.stdout), confidence=False), end="")
-
+    for tagged in tagger.tag_text(lines):
+        line = io.terminal_line(
+            tagged.text, tagged.entities, colour=io.wants_colour(sys.stdout), confidence=False
+        )
+        print(" ", line, end="")
     print(f"\nScores on {len(test)} sentences that training did not see:\n")
-    print(score(test, tagger.tag(test)))
+    print(crfdm.score(test, tagger.tag(test)))
     print(_CLOSING)
 
 

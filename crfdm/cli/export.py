@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from crfdm.base.errors import CrfdmError
-from crfdm.base.sink import open_output
+from crfdm.base import CrfdmError, open_output
 from crfdm.cli.guard import InputFile, output_file
+from crfdm.compat import crfpp
 
 EXAMPLES = """\
   crfdm export chunk.crf -o model.txt
@@ -26,13 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.compat.crfpp.exporting import to_crfpp
-    from crfdm.compat.crfpp.model_file import is_crfpp, read_crfpp, write_text
-    from crfdm.tagger.storage import load_model
 
     path, output = arguments.model, arguments.output
     if output in (None, "-") and sys.stdout.isatty():
         raise CrfdmError("a model has a line for each weight; name a file with -o")
-    model = read_crfpp(path) if is_crfpp(path) else to_crfpp(load_model(path))
+    model = crfpp.read_as_crfpp(path)
     with open_output(output) as stream:
-        write_text(model, stream)
+        crfpp.write_text(model, stream)

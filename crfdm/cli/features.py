@@ -4,34 +4,26 @@ import argparse
 import shutil
 from collections.abc import Iterator
 
-from crfdm.base.checks import check_range
-from crfdm.base.errors import CrfdmError
-from crfdm.base.terminal import printable
-from crfdm.base.text_tables import format_table
-from crfdm.base.wording import counted
+import crfdm
+from crfdm import io, tagger
+from crfdm.base import CrfdmError, counted, format_table, printable
 from crfdm.cli.flags import add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile
+from crfdm.cli.option_flags import add_option_flags, given_options
+from crfdm.tagger import tools
 
 EXAMPLES = """\
   crfdm features train.conll
   crfdm features -t my.template train.conll --sentence 3 -f 2
   crfdm features -t my.template train.conll --line 120
 """
+_OPTIONS = ("template", "min_count", "inner")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=InputFile, metavar="FILE", help="labelled text; - is standard input")
-    add(
-        "-t",
-        "--template",
-        type=InputFile,
-        default="ner",
-        metavar="NAME|FILE",
-        help="as for train (default: ner)",
-    )
-    add("-f", "--min-count", type=int, default=1, metavar="N", help="count only features seen this often")
-    add("--inner", choices=("bioes", "bio", "none"), default="bioes", help="as for train")
+    add_option_flags(parser, _OPTIONS)
     add = parser.add_mutually_exclusive_group().add_argument
     add("--sentence", type=int, default=1, metavar="N", help="show this sentence, from 1 (default: 1)")
     add("--line", type=int, metavar="N", help="show only the token on this line of the file")
@@ -39,28 +31,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.data.codec import LabelCodec
-    from crfdm.io.reading import read, require_sentences
-    from crfdm.tagger.tools.explanation import find_token
-    from crfdm.tagger.tools.preview import line_costs, token_features
-    from crfdm.tagger.training import template_for
 
-    check_range("min_count", arguments.min_count, 1, whole=True)
-    corpus = require_sentences(read(arguments.file, **reading_options(arguments)), arguments.file)
-    template = template_for(corpus, arguments.template).for_columns(len(corpus.columns))
+    options = tagger.TrainOptions(**given_options(arguments, _OPTIONS))
+    corpus = io.require_sentences(crfdm.read(arguments.file, **reading_options(arguments)), arguments.file)
+    template = tagger.template_for(corpus, options.template).for_columns(len(corpus.columns))
     if arguments.line is not None:
-        sentence, *tokens = find_token(corpus, arguments.line)
+        sentence, *tokens = tools.find_token(corpus, arguments.line)
     elif 1 <= arguments.sentence <= len(corpus):
         sentence = corpus[[arguments.sentence - 1]]
         tokens = list(range(sentence.token_count))
     else:
         raise CrfdmError(f"--sentence goes from 1 to {len(corpus):,} in this file", corpus.place(0)[0])
-    [words], [labels], features = sentence.tokens, sentence.labels, token_features(template, sentence)
+    [words], [labels], features = sentence.tokens, sentence.labels, tools.token_features(template, sentence)
     for token in tokens:
         print(printable("\n".join([f"{words[token]}  {labels[token]}", *_wrapped(features[token])])))
 
-    states = len(LabelCodec.fit(corpus.required_labels(), corpus.offsets, arguments.inner).states)
-    costs = line_costs(template, corpus, states, arguments.min_count)
+    states = tools.state_count(corpus, options.inner)
+    costs = tools.line_costs(template, corpus, states, options.min_count)
     _, *total = zip(*costs, strict=True)
     all_features, all_weights, all_bytes = map(sum, total)
 

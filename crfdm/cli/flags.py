@@ -33,15 +33,13 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in ("encoding", "columns", "label_column")}
 
 
-def add_threads_flag(parser: Any) -> None:
-    parser.add_argument(
-        "--threads", type=int, metavar="N", help="default: all usable cores; the result is the same for any"
-    )
-
-
 def add_encoder_flags(parser: Any) -> None:
     """For commands that open a model."""
     parser.add_argument(
         "--encoder", metavar="FOLDER", help="a local copy of the encoder that the model was trained on"
     )
     parser.add_argument("--device", help="where that encoder runs, such as cuda (default: cpu)")
+
+
+def loading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("encoding", "encoder", "device")}

@@ -11,8 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from crfdm.base.atomic import Identity, check_writable, identity, reserving
-from crfdm.base.errors import CrfdmError
+from crfdm.base import CrfdmError, Identity, check_writable, identity, reserving
 
 
 class InputFile(str):

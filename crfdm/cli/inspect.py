@@ -4,20 +4,14 @@ import argparse
 import json
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from crfdm.base.checks import check_range
-from crfdm.base.errors import CrfdmError
-from crfdm.base.terminal import printable
-from crfdm.base.text_tables import format_table
-from crfdm.base.wording import listed
-from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
+import crfdm
+from crfdm import tagger
+from crfdm.base import CrfdmError, check_range, format_table, listed, printable
+from crfdm.cli.flags import add_encoder_flags, add_reading_flags, loading_options, reading_options
 from crfdm.cli.guard import InputFile
-
-if TYPE_CHECKING:
-    from crfdm.data.corpus import Corpus
-    from crfdm.tagger.model import ChainModel
-    from crfdm.tagger.tools.explanation import Explanation
+from crfdm.tagger import tools
 
 EXAMPLES = """\
   crfdm inspect ner.crf
@@ -51,18 +45,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.tagger.storage import load_model
-    from crfdm.tagger.tools.explanation import explain
 
     check_range("--top", arguments.top, 1, whole=True)
-    model = load_model(
-        arguments.model, encoding=arguments.encoding, encoder=arguments.encoder, device=arguments.device
-    )
+    model = tagger.load_model(arguments.model, **loading_options(arguments))
     if arguments.template:
         lines = "".join(f"{printable(line.text)}\n" for line in model.featurizer.template.lines)
         sys.stdout.buffer.write(lines.encode())  # A template is data, so it is UTF-8 whatever the locale.
     elif all(getattr(arguments, name) is None for name in ("file", "text", "token", "line", "versus")):
-        overview = _overview(model, arguments)
+        overview = tools.overview(model, arguments.label or (), arguments.top)
         print(
             json.dumps(overview, indent=2)
             if arguments.json
@@ -70,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         )
     else:
         found = [
-            (sentence.tokens[0], explain(model, sentence, token, arguments.versus))
+            (sentence.tokens[0], tools.explain(model, sentence, token, arguments.versus))
             for sentence, token in _asked_tokens(model, arguments)
         ]
         if arguments.json:
@@ -79,21 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
             print("\n\n".join(_why(*pair, arguments.top) for pair in found))
 
 
-def _overview(model: "ChainModel", arguments: argparse.Namespace) -> dict[str, Any]:
-    from crfdm.tagger.tools import inspection
-
-    named = {name: inspection.states_named(model.codec, name) for name in arguments.label or ()}
-    return {
-        "model": inspection.summary(model),
-        "transitions": [row._asdict() for row in inspection.transitions(model)],
-        "features": {
-            name: [row._asdict() for row in inspection.strongest_features(model, states, arguments.top)]
-            for name, states in (named or inspection.states_by_label(model.codec)).items()
-        },
-    }
-
-
-def _paragraphs(overview: dict[str, Any], model: "ChainModel", top: int) -> Iterator[str]:
+def _paragraphs(overview: dict[str, Any], model: "tagger.TemplateModel", top: int) -> Iterator[str]:
     def tabled(rows: list[dict[str, Any]]) -> str:
         cells = [[f"  {weight:+.2f}", *names] for weight, *names in map(dict.values, rows)]
         return format_table(cells, left=(1, 2))
@@ -121,26 +97,23 @@ def _spelt(value: Any) -> str:
     return format(value, {int: ",", float: ".4g"}.get(type(value), ""))
 
 
-def _asked_tokens(model: "ChainModel", arguments: argparse.Namespace) -> list[tuple["Corpus", int]]:
-    from crfdm.data.tokenizer import Tokenizer
-    from crfdm.io.reading import read
-    from crfdm.tagger.tools.explanation import entity_starts, find_token
+def _asked_tokens(
+    model: "tagger.TemplateModel", arguments: argparse.Namespace
+) -> list[tuple["crfdm.Corpus", int]]:
 
     if (arguments.file is None) == (arguments.text is None):
         raise CrfdmError("to explain a label, give either --text SENTENCE, or a FILE with --line or --token")
     if arguments.text is not None:
-        corpus = Tokenizer(model.habits).split([arguments.text]).corpus
-    else:
-        options = reading_options(arguments)
-        corpus = read(arguments.file, like=model.layout, habits=model.habits, labeled=False, **options)
-    if arguments.token is not None or arguments.line is not None:
-        return [find_token(corpus, arguments.line, arguments.token)]
-    if arguments.file is not None:
+        return tools.tokens_of_text(model, arguments.text, arguments.line, arguments.token)
+    if arguments.token is None and arguments.line is None:
         raise CrfdmError("say which token to explain, with --line or --token", arguments.file)
-    return entity_starts(model, corpus)
+    corpus = crfdm.read(
+        arguments.file, like=model.layout, habits=model.habits, labeled=False, **reading_options(arguments)
+    )
+    return [tools.find_token(corpus, arguments.line, arguments.token)]
 
 
-def _why(words: list[str], why: "Explanation", top: int) -> str:
+def _why(words: list[str], why: "tools.Explanation", top: int) -> str:
     token, labels, rival = why.token, why.labels, why.rival
     involved = [token, *(t for t, pair in enumerate(zip(labels, rival, strict=True)) if pair[0] != pair[1])]
     shown = slice(max(min(involved) - _CONTEXT_TOKENS, 0), max(involved) + _CONTEXT_TOKENS + 1)
@@ -158,5 +131,5 @@ def _why(words: list[str], why: "Explanation", top: int) -> str:
     )
 
 
-def _why_json(words: list[str], why: "Explanation") -> dict[str, Any]:
+def _why_json(words: list[str], why: "tools.Explanation") -> dict[str, Any]:
     return {"tokens": words, **why._asdict(), "reasons": [reason._asdict() for reason in why.reasons]}

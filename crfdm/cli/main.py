@@ -6,12 +6,12 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from crfdm.base.errors import CrfdmError
-from crfdm.base.progress import log
+from crfdm import __version__
+from crfdm.base import CrfdmError, flag_of, log
 from crfdm.cli.guard import guarding
+from crfdm.cli.option_flags import SPELLINGS
 from crfdm.cli.signals import stop_on_signals, stopped_status, was_stopped
 from crfdm.cli.streams import standard_streams
-from crfdm.version import __version__
 
 # Each is a module of this package with a docstring, EXAMPLES, configure(parser) and run(arguments).
 COMMANDS = {
@@ -69,10 +69,11 @@ def _top_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
-    with standard_streams():
+    with standard_streams() as messages:
         arguments = argparse.Namespace()
         try:
             arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+            messages.flags = {name: flag_of(name) for name in vars(arguments)} | SPELLINGS
             with guarding(arguments):
                 status = arguments.run(arguments) or 0
             sys.stdout.flush()

@@ -5,20 +5,21 @@ import csv
 import io
 import json
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from crfdm.base.atomic import atomic_write
-from crfdm.base.errors import CrfdmError, import_extra, warn
-from crfdm.base.progress import log
-from crfdm.base.terminal import printable
-from crfdm.base.wording import counted, listed
+import crfdm
+from crfdm import multilabel
+from crfdm.base import (
+    CrfdmError,
+    check_picture,
+    format_table,
+    log,
+    new_figure,
+    printable,
+    save_figure,
+)
 from crfdm.cli.guard import InputFile, OutputFile
 from crfdm.cli.saving import save_or_rescue
-
-if TYPE_CHECKING:
-    from crfdm.multilabel.files.examples import Examples
-    from crfdm.multilabel.model import Model
 
 EXAMPLES = """\
   crfdm multilabel train emotions.arff --labels emotions.xml -o emotions.crf
@@ -110,66 +111,26 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.action(arguments)
 
 
-def _read(arguments: argparse.Namespace, path: str, *, needs_rows: bool = True, **options: Any) -> "Examples":
-    from crfdm.multilabel.files.examples import read_rows
-
-    rows = read_rows(path, format=arguments.format, encoding=arguments.encoding, **options)
-    if needs_rows and not rows.features.shape[0]:
-        raise CrfdmError("there are no rows", path)
-    return rows
+def _files(arguments: argparse.Namespace) -> "multilabel.ExampleFiles":
+    return multilabel.ExampleFiles(arguments.format, arguments.encoding)
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    from crfdm.data.rules import as_rules
-    from crfdm.multilabel.estimator import MultiLabelCRF
-
-    figure = _new_figure(arguments.plot) if arguments.plot else None
+    if arguments.plot:
+        check_picture(arguments.plot)
     if not 0 <= (arguments.random_state or 0) < 2**32:
         raise CrfdmError("--seed must be from 0 to 4294967295")
     names = ("metric", "learner", "pairs", "decoder", "smoothing", "C", "random_state")
     options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    estimator = MultiLabelCRF(constraints=as_rules(arguments.constraints), **options)
-    rows = _read(arguments, arguments.file, labels=arguments.labels)
-    schema, more = rows.schema, {}
-    if not schema.labels:
-        raise CrfdmError("no row has a label", arguments.file)
-    if arguments.unlabeled:
-        more["X_unlabeled"] = unlabelled = _read(arguments, arguments.unlabeled, like=schema, labeled=False)
-        schema = schema._replace(width=max(schema.width, unlabelled.schema.width))
-    dev_labels = None
-    if arguments.dev:
-        more["X_dev"] = dev = _read(arguments, arguments.dev, like=schema)
-        dev_labels = dev.truths[:, : len(schema.labels)]
-    shown = listed(schema.labels[:8]) + (", ..." if len(schema.labels) > 8 else "")
-    sizes = {"row": len(rows.truths), "feature": schema.width, "label": len(schema.labels)}
-    log.info("%s: %s", ", ".join(counted(count, noun) for noun, count in sizes.items()), shown)
-    matrices = {name: part.at_width(schema.width) for name, part in more.items()}
-    estimator.fit(
-        rows.at_width(schema.width), rows.truths, Y_dev=dev_labels, label_names=schema.labels, **matrices
-    )
-    # The estimator saw only matrices. Later files are matched to the columns that they came from.
-    estimator._model = estimator._model._replace(schema=schema)
+    rules = [] if arguments.constraints is None else crfdm.read_constraints(arguments.constraints)
+    estimator = crfdm.MultiLabelCRF(constraints=rules, **options)
+    _files(arguments).fit(estimator, arguments.file, arguments.labels, arguments.unlabeled, arguments.dev)
     save_or_rescue(estimator.save, arguments.output)
     log.info("saved %s", arguments.output)
-    if figure:
+    if arguments.plot:
+        figure = new_figure()
         estimator.plot_history(figure.subplots())
-        with atomic_write(arguments.plot) as stream:
-            figure.savefig(stream, format=Path(arguments.plot).suffix[1:].lower())
-
-
-def _new_figure(path: str) -> Any:
-    if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise CrfdmError("--plot needs a name that ends in .png, .svg or .pdf", path)
-    return import_extra("matplotlib.figure", "plot").Figure(layout="constrained")
-
-
-def _load(path: str) -> "Model":
-    from crfdm.base.container import read_container, refusing_damage
-    from crfdm.multilabel.model import KIND, model_from
-
-    file = read_container(path, KIND)
-    with refusing_damage(path):
-        return model_from(file)
+        save_figure(figure, arguments.plot)
 
 
 def _write(text: str) -> None:
@@ -177,11 +138,9 @@ def _write(text: str) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> None:
-    from crfdm.multilabel.files.delimited import spreadsheet_safe
 
-    model = _load(arguments.model)
-    rows = _read(arguments, arguments.file, like=model.schema, labeled=False, needs_rows=False)
-    features, names = rows.at_width(model.schema.width), model.schema.labels
+    model = multilabel.load_model(arguments.model)
+    features, names = _files(arguments).features(model, arguments.file), model.schema.labels
     chances = model.probabilities(features).round(6).tolist() if arguments.probabilities else None
     if arguments.json:
         for row, on in enumerate(model.predict(features)):
@@ -192,23 +151,14 @@ def _predict(arguments: argparse.Namespace) -> None:
     elif features.shape[0]:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(spreadsheet_safe(printable(name)) for name in names)
+        writer.writerow(multilabel.spreadsheet_safe(printable(name)) for name in names)
         writer.writerows(chances or model.predict(features).astype(int).tolist())
         _write(text.getvalue())
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
-    import numpy as np
 
-    from crfdm.base.text_tables import format_table
-    from crfdm.multilabel.reports import score_labels
-
-    model = _load(arguments.model)
-    rows = _read(arguments, arguments.file, like=model.schema)
-    if unseen := rows.schema.labels[len(model.offsets) :]:
-        warn(f"labels that training never saw count as missed: {', '.join(unseen)}", arguments.file)
-    predicted = np.pad(model.predict(rows.at_width(model.schema.width)), [(0, 0), (0, len(unseen))])
-    scores = score_labels(rows.truths, predicted, rows.schema.labels)
+    scores = _files(arguments).scores(multilabel.load_model(arguments.model), arguments.file)
     if arguments.json:
         _write(json.dumps(scores, indent=2) + "\n")
         return

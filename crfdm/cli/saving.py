@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base import CrfdmError, StrPath
 
 
 def save_or_rescue(save: Callable[[StrPath], None], path: StrPath) -> None:

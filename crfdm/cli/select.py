@@ -5,11 +5,10 @@ They come out as they stand in the pool, the best first. Pipe them to `crfdm tag
 
 import argparse
 
-from crfdm.base.errors import CrfdmError
-from crfdm.base.progress import log
-from crfdm.base.sink import open_output
-from crfdm.base.wording import counted
-from crfdm.cli.flags import add_encoder_flags, add_reading_flags, reading_options
+import crfdm
+from crfdm import io, tagger
+from crfdm.base import CrfdmError, counted, log, open_output
+from crfdm.cli.flags import add_encoder_flags, add_reading_flags, loading_options, reading_options
 from crfdm.cli.guard import InputFile, output_file
 
 EXAMPLES = """\
@@ -53,28 +52,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.io.pool import read_pool, read_text_pool
-    from crfdm.io.reading import read
-    from crfdm.tagger.tagger import load, model_of
-    from crfdm.tagger.tools.selection import select
 
     if arguments.rest == "-" and arguments.output is None:
         raise CrfdmError("the picked sentences go to standard output; name a file for --rest or for -o")
-    tagger = load(
-        arguments.model, encoding=arguments.encoding, encoder=arguments.encoder, device=arguments.device
-    )
-    layout, habits = tagger.layout, model_of(tagger).habits
+    model = tagger.load_model(arguments.model, **loading_options(arguments))
+    layout, habits = model.layout, model.habits
     encoding = arguments.encoding or layout.encoding
     if arguments.text or arguments.pretokenized:
-        pool = read_text_pool(arguments.pool, habits, encoding, pretokenized=arguments.pretokenized)
+        pool = io.read_text_pool(arguments.pool, habits, encoding, pretokenized=arguments.pretokenized)
     else:
-        pool = read_pool(arguments.pool, layout, habits, **reading_options(arguments))
+        pool = io.read_pool(arguments.pool, layout, habits, **reading_options(arguments))
     done = [
         words
         for path in arguments.exclude
-        for words in read(path, like=layout, habits=habits, encoding=encoding, labeled=False).tokens
+        for words in crfdm.read(path, like=layout, habits=habits, encoding=encoding, labeled=False).tokens
     ]
-    chosen = select(tagger, pool.corpus, arguments.count, exclude=done)
+    chosen = crfdm.select(crfdm.Tagger(model), pool.corpus, arguments.count, exclude=done)
     with open_output(arguments.output) as output:
         output.write(pool.encoded(chosen, encoding))
         output.flush()  # The pool must not lose them if they cannot be delivered.

@@ -5,13 +5,13 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from types import MappingProxyType
 from typing import Any, TextIO
 
-from crfdm.base.errors import CrfdmError
-from crfdm.base.progress import log
-from crfdm.base.terminal import printable
+from crfdm.base import CrfdmError, log, printable
+from crfdm.cli.spelling import with_flags
 
 
 class _Closed(io.RawIOBase):
@@ -32,11 +32,15 @@ class _Closed(io.RawIOBase):
     read1 = readinto
 
 
-class _StderrHandler(logging.Handler):
+class Messages(logging.Handler):
+    """The log, on standard error. `flags` spells the keywords that the library's messages name."""
+
+    flags: Mapping[str, str] = MappingProxyType({})
+
     def emit(self, record: logging.LogRecord) -> None:
         # A progress bar may be on this line; it is drawn again at its next step.
         erase = "\r\x1b[K" if sys.stderr.isatty() else ""
-        print_log(erase + printable(record.getMessage()), sys.stderr)
+        print_log(erase + printable(with_flags(record.getMessage(), self.flags)), sys.stderr)
 
 
 def print_log(line: str, stream: TextIO) -> None:
@@ -54,20 +58,20 @@ def _discard(stream: TextIO) -> None:
 
 
 @contextmanager
-def standard_streams() -> Iterator[None]:
+def standard_streams() -> Iterator[Messages]:
     """Send the log and warnings to standard error, and let no character stop a printed report."""
     for name, role in (("stdin", "input"), ("stdout", "output"), ("stderr", "error")):
         if getattr(sys, name) is None:
             setattr(sys, name, io.TextIOWrapper(_Closed(role), "utf-8", write_through=True))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    handler, level = _StderrHandler(), log.level
+    handler, level = Messages(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: log.warning("warning: %s", message)
-            yield
+            yield handler
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

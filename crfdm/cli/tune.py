@@ -7,16 +7,15 @@ combination of them instead. It ends with the command to train with.
 import argparse
 import shlex
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from crfdm.base.terminal import printable
-from crfdm.cli.flags import add_reading_flags, add_threads_flag, reading_options
+import crfdm
+from crfdm import evaluation, io, tagger
+from crfdm.base import printable
+from crfdm.cli.flags import add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile
-from crfdm.tagger.trainers import ALGORITHMS
-
-if TYPE_CHECKING:
-    from crfdm.evaluation.significance import Difference
-    from crfdm.tagger.tools.tuning import Trial, Tuner, Values
+from crfdm.cli.option_flags import DEFAULTS, FLAGS, OPTIONS, add_option_flags, given_options, value_type
+from crfdm.tagger import tools
 
 EXAMPLES = """\
   crfdm tune train.conll
@@ -24,17 +23,8 @@ EXAMPLES = """\
   crfdm tune train.conll -t my.template --lines --folds 3
 """
 
-# A setting's flags, as train spells them, and its type.
-_SETTINGS: dict[str, tuple[list[str], type]] = {
-    "c": (["-c", "--cost"], float),
-    "l1": (["--l1"], float),
-    "epochs": (["--epochs"], int),
-    "dropout": (["--dropout"], float),
-    "margin": (["--margin"], float),
-    "recall": (["--recall-margin"], float),
-    "min_count": (["-f", "--min-count"], int),
-    "inner": (["--inner"], str),
-}
+_FIXED = ("template", "algorithm", "seed", "threads")
+_TUNABLE = [name for name, declaration in OPTIONS.items() if declaration.tunable]
 
 
 def _list_of(kind: type) -> Callable[[str], list[Any]]:
@@ -47,74 +37,66 @@ def _list_of(kind: type) -> Callable[[str], list[Any]]:
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", type=InputFile, nargs="+", metavar="FILE", help="labelled text")
-    add("-t", "--template", type=InputFile, metavar="NAME|FILE", help="as for train (default: ner)")
     add("--lines", action="store_true", help="leave out each template line in turn, and search no settings")
-    add("--algorithm", choices=ALGORITHMS, default="sgd", help="default: sgd")
-    add("--seed", type=int, default=0, metavar="N", help="as for train")
-    add_threads_flag(parser)
+    add_option_flags(parser, _FIXED)
     add = parser.add_mutually_exclusive_group().add_argument
     add("--folds", type=int, default=5, metavar="K", help="runs of consecutive sentences (default: 5)")
     add("--dev", type=InputFile, metavar="FILE", help="score on this file instead of on folds")
     add = parser.add_argument_group("values to try, with commas between; see crfdm train --help").add_argument
-    for name, (flags, kind) in _SETTINGS.items():
-        add(*flags, dest=name, type=_list_of(kind), metavar="LIST")
+    for name in _TUNABLE:
+        add(*FLAGS[name], dest=name, type=_list_of(value_type(OPTIONS[name])), metavar="LIST")
     add_reading_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.io.reading import read, require_sentences
-    from crfdm.tagger.learning.problem import Settings
-    from crfdm.tagger.tools.tuning import Tuner
-    from crfdm.tagger.training import template_for
 
-    settings = Settings(arguments.algorithm, seed=arguments.seed, threads=arguments.threads)
-    corpus = require_sentences(read(arguments.files, **reading_options(arguments)), arguments.files[0])
-    dev = arguments.dev and require_sentences(read(arguments.dev, like=corpus.layout), arguments.dev)
-    template = template_for(corpus, arguments.template)
-    tuner = Tuner(corpus, template, settings, folds=arguments.folds, dev=dev or None)
-    values = {name: getattr(arguments, name) for name in _SETTINGS if getattr(arguments, name)}
+    corpus = io.require_sentences(
+        crfdm.read(arguments.files, **reading_options(arguments)), arguments.files[0]
+    )
+    dev = arguments.dev and io.require_sentences(crfdm.read(arguments.dev, like=corpus.layout), arguments.dev)
+    options = tagger.TrainOptions(**given_options(arguments, _FIXED), dev=dev or None)
+    tuner = tools.Tuner(corpus, options, folds=arguments.folds)
+    values = {name: getattr(arguments, name) for name in _TUNABLE if getattr(arguments, name)}
     if arguments.lines and not values:
         best = tuner.trial({})
     else:
         best = _compare(tuner.grid(values) if values else tuner.search(), arguments)
     if arguments.lines:
-        _weigh_lines(tuner, best, {line.number: line.text for line in template.lines})
+        _weigh_lines(tuner, best, {line.number: line.text for line in tuner.template.lines})
 
 
-def _flags(options: "Values") -> list[str]:
+def _flags(options: "tools.Values") -> list[str]:
     spelt = {
         name: f"{value:g}" if isinstance(value, float) else str(value) for name, value in options.items()
     }
-    return [word for name, value in spelt.items() for word in (_SETTINGS[name][0][0], value)]
+    return [word for name, value in spelt.items() for word in (FLAGS[name][0], value)]
 
 
-def _print_row(trial: "Trial", difference: "Difference | None", text: str) -> None:
+def _print_row(trial: "tools.Trial", difference: "evaluation.Difference | None", text: str) -> None:
     change = f"{100 * difference.f1:+.2f} {difference.p_value:6.3f}" if difference else ""
     print(f"{100 * trial.f1:6.2f} {change:>14}  {printable(text)}", flush=True)
 
 
-def _compare(trials: Iterator["Trial"], arguments: argparse.Namespace) -> "Trial":
+def _compare(trials: Iterator["tools.Trial"], arguments: argparse.Namespace) -> "tools.Trial":
     """Print each trial as it ends, and then the advice. Return the best."""
     best = defaults = next(trials)
     print("    F1  change      p  settings")
     _print_row(defaults, None, "the defaults")
     for trial in trials:
-        _print_row(trial, trial.against(defaults), " ".join(_flags(trial.options)))
+        _print_row(trial, trial.against(defaults), " ".join(_flags(trial.values)))
         best = max(best, trial, key=lambda tried: tried.f1)
     gain = best.against(defaults)
     advice = "Nothing beat the defaults"
     if best is not defaults:
         verdict = "which is unlikely to be chance" if gain.is_clear else "which could be chance"
         advice = f"The best gains {100 * gain.f1:.2f} on the defaults, {verdict}"
-    print(printable(f"\n{advice}:\n  {shlex.join(_train_command(arguments, best.options))}"))
+    print(printable(f"\n{advice}:\n  {shlex.join(_train_command(arguments, best.values))}"))
     return best
 
 
-def _train_command(arguments: argparse.Namespace, options: "Values") -> list[str]:
-    given = {
-        "-t": arguments.template,
-        "--algorithm": None if arguments.algorithm == "sgd" else arguments.algorithm,
-        "--seed": arguments.seed or None,
+def _train_command(arguments: argparse.Namespace, options: "tools.Values") -> list[str]:
+    fixed = given_options(arguments, _FIXED) | {"threads": None}
+    given = {FLAGS[name][0]: value for name, value in fixed.items() if value != DEFAULTS[name]} | {
         "--encoding": arguments.encoding,
         "--columns": arguments.columns and ",".join(map(str, arguments.columns)),
         "--label-column": arguments.label_column,
@@ -123,11 +105,11 @@ def _train_command(arguments: argparse.Namespace, options: "Values") -> list[str
     return ["crfdm", "train", *arguments.files, "-o", "tuned.crf", *words, *_flags(options)]
 
 
-def _weigh_lines(tuner: "Tuner", whole: "Trial", texts: dict[int, str]) -> None:
+def _weigh_lines(tuner: "tools.Tuner", whole: "tools.Trial", texts: dict[int, str]) -> None:
     print("\n    F1  change      p  without line")
     _print_row(whole, None, "(the whole template)")
     verdicts: dict[bool, list[str]] = {True: [], False: []}
-    for number, trial in tuner.without_each_line(whole.options):
+    for number, trial in tuner.without_each_line(whole.values):
         difference = trial.against(whole)
         _print_row(trial, difference, f"{number:<3} {texts[number]}")
         if difference.is_clear:

@@ -7,6 +7,9 @@ ones, set NUMBA_CPU_NAME=generic both now and when running.
 
 import argparse
 
+from crfdm.base import log
+from crfdm.cli.rehearsal import rehearse
+
 EXAMPLES = """\
   crfdm warmup
   NUMBA_CACHE_DIR=/opt/kernels crfdm warmup --only tagger
@@ -25,8 +28,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from crfdm.base.progress import log
-    from crfdm.cli.rehearsal import rehearse
 
     for part in [arguments.only] if arguments.only else _PARTS:
         log.info("compiling for the %s", part)

@@ -50,8 +50,8 @@ class LabelCodec:
             raise CrfdmError(f"there are no labels to learn; label some tokens with other than {UNKNOWN}")
         if len(states) > limits.LABELS:
             raise CrfdmError(
-                f"{len(states):,} labels, but the limit is {limits.LABELS:,}; check that --label-column"
-                " names the labels" + ("" if scheme is None or inner == "none" else ", or use --inner none")
+                f"{len(states):,} labels, but the limit is {limits.LABELS:,}; check that `label_column`"
+                " names the labels" + ("" if scheme is None or inner == "none" else ", or use `inner='none'`")
             )
         if len(set(states)) < len(states):
             raise CrfdmError("a label is listed twice")
@@ -73,6 +73,11 @@ class LabelCodec:
     def plain(cls, labels: list[str]) -> "LabelCodec":
         """These labels as the states, in this order, with no scheme and no constraints."""
         return cls(list(labels))
+
+    @classmethod
+    def numbered(cls, count: int) -> "LabelCodec":
+        """Plain states for another tool's labels, which need be neither text nor all different."""
+        return cls(list(map(str, range(count))))
 
     @classmethod
     def fit(

@@ -63,7 +63,7 @@ def convert_labels(labels: Column, offsets: NDArray[np.int64], source: Scheme, t
     parts = (part for label in used_labels(labels) for part in source.alternatives(label))
     types = sorted({kind for role, kind in map(source.parse, parts) if role != "O"})
     if len(types) > limits.LABELS // 4:
-        raise CrfdmError(f"more than the limit of {limits.LABELS // 4:,} chunk types; check --label-column")
+        raise CrfdmError(f"more than the limit of {limits.LABELS // 4:,} chunk types; check `label_column`")
     states = [target.label("O", ""), *(target.label(role, kind) for kind in types for role in target.roles)]
     codes, choices = encode_chunks(labels, offsets, source, Automaton.of(states, target))
     spelt = [*states, *("|".join(states[state] for state in np.flatnonzero(row)) for row in choices)]

@@ -171,6 +171,13 @@ class Corpus:
         return (self.sources[file][1] if file >= 0 else None), line
 
 
+Sentences = Corpus | Iterable[Iterable[Token]]
+
+
+def as_corpus(sentences: Sentences) -> Corpus:
+    return sentences if isinstance(sentences, Corpus) else Corpus.from_sentences(sentences)
+
+
 def _rows(sentence: Iterable[Token], index: int) -> list[Sequence[str]]:
     tokens = as_list(f"sentence {index} is", sentence, "tokens")
     rows = [(token,) if isinstance(token, str) else token for token in tokens]

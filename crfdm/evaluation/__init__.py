@@ -1,1 +1,17 @@
 """Predicted labels against gold ones: scores, mistakes and significance."""
+
+from typing import TYPE_CHECKING
+
+from crfdm.base.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from crfdm.evaluation.page import report_page
+    from crfdm.evaluation.significance import Difference
+
+__all__, __getattr__ = lazy_exports(
+    __name__,
+    {
+        "page": "report_page",
+        "significance": "Difference",
+    },
+)

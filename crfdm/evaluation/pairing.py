@@ -49,7 +49,7 @@ def read_tagged(
     if isinstance(token, str) or isinstance(gold, str):
         raise CrfdmError("only CoNLL-U has named columns; give numbers, from 0", source_name(path))
     if (gold - predicted) % len(rows.columns) == 0:
-        raise CrfdmError("gold and prediction are the same column; change --label-column", source_name(path))
+        raise CrfdmError("gold and prediction are the same column; change `label_column`", source_name(path))
     width = len(rows.columns)
     others = [column for column in range(width) if column not in (gold % width, predicted % width)]
     if token is None:
@@ -68,7 +68,7 @@ def _warn_of_likelier_gold(rows: Corpus, predicted: Column, candidates: list[int
     if best != taken and shares[best] > 0.5:
         warn(
             f"column {taken} (from 0) is taken for gold, but the predictions are closer to column {best}; "
-            f"if that is the gold one, give --label-column {best}",
+            f"if that is the gold one, give `label_column={best}`",
             rows.place(0)[0],
         )
 
@@ -112,7 +112,7 @@ def warn_if_untouched(gold: Corpus, system: Corpus, gold_path: StrPath, path: St
             if field not in (layout.columns or ()) and _differ(*sides).any():
                 warn(
                     f"the compared labels are the same in both files, but column {name:.40} differs; "
-                    f"to score that, give --label-column {name:.40}",
+                    f"to score that, give `label_column={name!r:.40}`",
                     source_name(path),
                 )
                 return
@@ -170,8 +170,8 @@ def paired(gold: Corpus, systems: Sequence[Corpus], *, recut: bool) -> list[Corp
 def _check_labels(gold: Corpus, system: Corpus) -> None:
     """Refuse chunk tags against a column of something else, which is a wrong column and not a score of 0."""
     for one, other, name, flag in (
-        (system, gold, "gold", "--label-column"),
-        (gold, system, "predicted", "--predicted-column"),
+        (system, gold, "gold", "`label_column`"),
+        (gold, system, "predicted", "`predicted_column`"),
     ):
         tags, labels = one.required_labels(), other.required_labels()
         scheme = detect_scheme(tags, one.offsets)
@@ -190,7 +190,7 @@ def _check_labels(gold: Corpus, system: Corpus) -> None:
     elif (
         list(used_labels(gold.required_labels())) == ["O"] and len(used_labels(system.required_labels())) > 1
     ):
-        warn("every gold label is O; if they are in another column, give --label-column", gold.place(0)[0])
+        warn("every gold label is O; if they are in another column, give `label_column`", gold.place(0)[0])
 
 
 def _warn_of_strays(side: Corpus, scheme: Scheme) -> None:

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crfdm.base.arrays import Indices, offsets_of
+from crfdm.base.checks import as_list, label_text
 from crfdm.base.errors import CrfdmError
 from crfdm.base.text_tables import format_table
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.schemes import used_labels, warn_if_nearly_chunks
 from crfdm.evaluation.alignment import Alignment, ScoredSpans, align, rates
@@ -82,7 +84,7 @@ def report_heading(scores: Scores) -> str:
     }[scores.mode]
     unknown = f" (and {scores.unknown:,} of unknown label, not scored)" if scores.unknown else ""
     sizes = ((scores.sentences, "sentence"), (scores.tokens, "token"))
-    return ", ".join(f"{count:,} {unit}{'s' * (count != 1)}" for count, unit in sizes) + f"{unknown}; {how}"
+    return ", ".join(counted(count, unit) for count, unit in sizes) + f"{unknown}; {how}"
 
 
 def report_rows(scores: Scores) -> list[list[str]]:
@@ -111,10 +113,12 @@ def score(gold: LabelledText, predicted: LabelledText, *, strict: bool = False) 
     gold_labels, offsets = _flattened(gold, "gold")
     predicted_labels, predicted_offsets = _flattened(predicted, "predicted")
     if len(offsets) != len(predicted_offsets):
-        raise CrfdmError(f"{len(offsets) - 1} gold sentences, but {len(predicted_offsets) - 1} predicted")
+        raise CrfdmError(
+            f"{counted(len(offsets) - 1, 'gold sentence')}, but {len(predicted_offsets) - 1} predicted"
+        )
     for index in np.flatnonzero(offsets != predicted_offsets)[:1] - 1:
         sizes = np.diff(offsets)[index], np.diff(predicted_offsets)[index]
-        raise CrfdmError(f"sentence {index}: {sizes[0]} gold labels, but {sizes[1]} predicted")
+        raise CrfdmError(f"sentence {index}: {counted(sizes[0], 'gold label')}, but {sizes[1]} predicted")
     alignment = align(gold_labels, predicted_labels, offsets, strict=strict)
     if alignment.scheme is None:
         warn_if_nearly_chunks(used_labels(Column.join([gold_labels, predicted_labels])))
@@ -182,18 +186,9 @@ def _flattened(labels: LabelledText, side: str) -> tuple[Column, Indices]:
     return column, offsets_of([len(sentence) for sentence in sentences])
 
 
-def label_text(label: Any) -> str:
-    """A string enum is its value, not the name that it prints."""
-    return str.__str__(label) if isinstance(label, str) else str(label)
-
-
 def label_lists(labels: Iterable[Iterable[Any]], side: str) -> list[list[Any]]:
     """A list of labels for each sentence. `side` names them in the error that a flat list gets."""
-    sentences = []
-    for index, sentence in enumerate(labels):
-        if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
-            raise CrfdmError(
-                f"{side} sentence {index} is {sentence!r:.40}, not a list of labels; wrap it in a list"
-            )
-        sentences.append(list(sentence))
-    return sentences
+    sentences = as_list(f"the {side} labels are", labels, "sentences' labels")
+    return [
+        as_list(f"{side} sentence {index} is", sentence, "labels") for index, sentence in enumerate(sentences)
+    ]

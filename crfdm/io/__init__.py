@@ -1,1 +1,21 @@
 """Corpora and tagged text, read from files and written to them."""
+
+from typing import TYPE_CHECKING
+
+from crfdm.base.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from crfdm.io.pool import read_pool, read_text_pool
+    from crfdm.io.reading import require_sentences
+    from crfdm.io.rewriting import LabelledFile, format_by_name
+    from crfdm.io.tagged_text import terminal_line, wants_colour
+
+__all__, __getattr__ = lazy_exports(
+    __name__,
+    {
+        "pool": "read_pool read_text_pool",
+        "reading": "require_sentences",
+        "rewriting": "LabelledFile format_by_name",
+        "tagged_text": "terminal_line wants_colour",
+    },
+)

@@ -27,7 +27,7 @@ def _problem(value: str, separator: str, codec: str) -> str | None:
     try:
         value.encode(codec)
     except UnicodeError:
-        return f"written in {codec}; choose another --encoding"
+        return f"written in {codec}; choose another `encoding`"
     if _UNFIT["\t"].search(value):
         return (
             "a field, for it is empty, holds a tab, a line break or a NUL, or has a space at an end; "

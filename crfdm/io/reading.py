@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import offsets_of
-from crfdm.base.checks import check_path
+from crfdm.base.checks import as_paths
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import CHUNK_BYTES, codec_name, content_suffix, source_name
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout
 from crfdm.data.habits import Habits
 from crfdm.io.columns.blocks import RawBlock
-from crfdm.io.columns.choice import Request, plural_columns
+from crfdm.io.columns.choice import Request
 from crfdm.io.columns.cutting import empty_block, raw_blocks
 from crfdm.io.columns.plausibility import check_labelled, check_narrower, check_text_to_tag, has_chunk_tags
 
@@ -46,11 +47,7 @@ def read(
         habits: How a model's training corpus was tokenised, to cut the text in JSON lines alike.
     """
     request = _request(encoding, columns, label_column, labeled, format, like, text_flag)
-    files = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
-    for path in files:
-        check_path("what is read", path)
-    if not files:
-        raise CrfdmError("name at least one file to read")
+    files = as_paths(paths)
     parts: list[Corpus] = []
     for path in files:
         part = _read_jsonl(path, request, habits) if is_jsonl(path, format) else _read_blocks(path, request)
@@ -121,6 +118,8 @@ def _request(
         raise CrfdmError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     if format is None and like is not None and like.format == "crfpp":
         format = "crfpp"
+    if text_flag == "--text":  # the default, which suits no caller in Python
+        text_flag = "crfdm.read_text"
     if isinstance(columns, str):
         columns = [column.strip() for column in columns.split(",")]
     codec = codec_name(encoding or (like.encoding if like else "utf-8"))
@@ -135,7 +134,7 @@ def _read_jsonl(path: StrPath, request: Request, habits: Habits | None) -> Corpu
     count, needed = len(corpus.columns), len(request.like.columns or ()) if request.like else 0
     if len(corpus) and needed > count:
         raise CrfdmError(
-            f"these JSON lines give {plural_columns(count)}, but the model reads {needed}; add the others",
+            f"these JSON lines give {counted(count, 'column')}, but the model reads {needed}; add the others",
             source_name(path),
         )
     return replace(corpus, layout=Layout("jsonl", request.encoding, tuple(range(count)), count, count + 1))
@@ -204,7 +203,8 @@ def _check_alike(part: Corpus, first: Corpus) -> None:
         here, before = part.layout.width or here, first.layout.width or before
     if here != before:
         raise CrfdmError(
-            f"{plural_columns(here)}, but {first.place(0)[0]} has {before}; give all files the same columns",
+            f"{counted(here, 'column')}, but {first.place(0)[0]} has {before}; "
+            "give all files the same columns",
             *part.place(0),
         )
 

@@ -62,13 +62,13 @@ class LabelledFile:
             if len(self.corpus) and (name or repair or discard):
                 raise CrfdmError(
                     f"labels such as {labels.values[labels.ids[0]]!r:.40} are plain classes, which have no"
-                    " scheme; if the chunk tags are in another column, name it with --label-column",
+                    " scheme; if the chunk tags are in another column, name it with `label_column`",
                     *self.corpus.place(0),
                 )
             return labels
         if found and not (repair or discard):
-            fate = "read as conlleval reads them" if name else "kept; --repair or --discard mends them"
-            warn(f"{found[0]}\n{len(found):,} such label(s) {fate}, and --check lists them")
+            fate = "read as conlleval reads them" if name else "kept; `repair` or `discard` mends them"
+            warn(f"{found[0]}\n{len(found):,} such label(s) {fate}, and `check` lists them")
         if discard:
             labels = conversion.without_ill_formed(labels, self._offsets, source)
         target = Scheme(name, outside=source.outside and "O") if name else source
@@ -92,7 +92,7 @@ class LabelledFile:
         own = corpus.layout.format if corpus.layout.format in ("conllu", "jsonl") else "conll"
         format = format or own
         if output_label is not None and format != "conllu":
-            raise CrfdmError("--output-label is a field of CoNLL-U; add --format conllu")
+            raise CrfdmError("`output_label` is a field of CoNLL-U; add `format='conllu'`")
         if format == own and self._blocks and output_label is None:
             start = 0
             for block in self._blocks:

@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TextIO
+from typing import IO, Any, NamedTuple
 
 from crfdm.base.html_page import PAGE_END, escape, mark, page_start
 from crfdm.base.terminal import printable
@@ -65,7 +65,7 @@ def html_paragraph(text: str, entities: list[Entity]) -> str:
     return f'<p dir="auto">{_interleaved(text, entities, escape, marked)}</p>\n'
 
 
-def wants_colour(stream: TextIO) -> bool:
+def wants_colour(stream: IO[Any]) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR")
 
 

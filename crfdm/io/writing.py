@@ -55,7 +55,7 @@ def write_conllu(
         usual = layout.label if was_conllu and layout.label is not None else UPOS
         place, key = conllu_label(usual if label_column is None else label_column)
         if place == ID or place in places:
-            raise CrfdmError(f"the field {CONLLU_FIELDS[place]} is taken; choose another --label-column")
+            raise CrfdmError(f"the field {CONLLU_FIELDS[place]} is taken; choose another `label_column`")
         labels = corpus.label_column
         if key is not None:
             labels = treebank.with_key(fields[place], key, labels, sort=place == FEATS)

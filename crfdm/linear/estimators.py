@@ -21,7 +21,8 @@ from crfdm.base.arrays import Indices
 from crfdm.base.checks import sound_matrix
 from crfdm.base.errors import CrfdmError
 from crfdm.linear.training import ALPHAS, MMD_WEIGHTS, FeatureTable, LinearSettings, Subset, choose, train
-from crfdm.optim.mmd import FORMS, Similarity, paper_width
+from crfdm.optim.mmd import Similarity, paper_width
+from crfdm.optim.mmd_choices import FORMS
 
 _FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 
 from crfdm.base.errors import CrfdmError
 from crfdm.jit.decorators import Index, inlined, kernel, subkernel
+from crfdm.optim.mmd_choices import KERNELS
 
-KERNELS = ("rbf", "laplacian", "linear", "polynomial")
-FORMS = ("block", "paper")
 _RBF, _LAPLACIAN, _LINEAR, _POLYNOMIAL = range(len(KERNELS))
 
 _MEASURED_BLOCK = 128

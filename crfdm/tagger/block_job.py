@@ -1,4 +1,4 @@
-"""What `crfdm tag` does to one block of its input: bytes in, bytes out."""
+"""What tagging does to one block of a file: bytes in, bytes out."""
 
 import io
 from collections.abc import Iterable
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.errors import StrPath
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.tokenizer import Tokenized, Tokenizer
 from crfdm.io.columns.blocks import RawBlock
@@ -17,9 +16,11 @@ from crfdm.io.jsonl import json_line
 from crfdm.io.tagged_text import html_paragraph, terminal_line
 from crfdm.io.text_blocks import TextBlock
 from crfdm.io.writing import write_columns
+from crfdm.tagger import adapt
+from crfdm.tagger.amending import replaced
 from crfdm.tagger.entities import json_objects, line_entities, with_predictions
-from crfdm.tagger.model import ChainModel
-from crfdm.tagger.prediction import Prediction, Wanted, decode, replaced
+from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.prediction import Prediction, Wanted, predict
 
 Block = RawBlock | TextBlock
 
@@ -33,7 +34,7 @@ class TaggingJob:
     `format` is `conll`, `jsonl`, `html`, or `text` for entities in brackets.
     """
 
-    models: tuple[ChainModel, ...]
+    models: tuple[TemplateModel, ...]
     wanted: Wanted
     format: str = "conll"
     pretokenized: bool = False
@@ -43,10 +44,8 @@ class TaggingJob:
     def _tokenizer(self) -> Tokenizer:
         return Tokenizer(self.models[0].habits, pretokenized=self.pretokenized)
 
-    def constrained(self, blocks: Iterable[Block], constraints: StrPath) -> "TaggingJob":
+    def constrained(self, blocks: Iterable[Block], constraints: Any) -> "TaggingJob":
         """This job, with the last model shifted so that its labels for these blocks obey the rules."""
-        from crfdm.tagger.adapt import constrained_model
-
         corpora = (
             block.parse().corpus if isinstance(block, RawBlock) else block.parse(self._tokenizer)[0].corpus
             for block in blocks
@@ -54,7 +53,7 @@ class TaggingJob:
         parts = [with_predictions(corpus, self.models[:-1]) for corpus in corpora if len(corpus)]
         whole = Corpus.join(parts) if parts else Corpus.from_sentences([])
         return replace(
-            self, models=(*self.models[:-1], constrained_model(self.models[-1], whole, constraints))
+            self, models=(*self.models[:-1], adapt.constrained_model(self.models[-1], whole, constraints))
         )
 
     def __call__(self, block: Block) -> bytes:
@@ -77,39 +76,41 @@ class TaggingJob:
         """The fields to append to each row, with the keys that they take in CoNLL-U's MISC."""
         seen = with_predictions(corpus, self.models[:-1])
         labels = list(seen.columns[len(corpus.columns) :])
-        decoding = decode(self.models[-1], seen, wanted)
-        named = [(f"Label{n}", column) for n, column in enumerate([*labels, decoding.best.labels], 1)]
-        return named + self._details(decoding, corpus)
+        prediction = predict(self.models[-1], seen, wanted)
+        named = [(f"Label{n}", column) for n, column in enumerate([*labels, prediction.labels], 1)]
+        return named + self._details(prediction, corpus)
 
-    def _details(self, decoding: Prediction, corpus: Corpus) -> list[tuple[str, Column]]:
-        columns = [("Confidence", _figures(decoding.best.confidence))] if self.wanted.confidence else []
-        for number, label in enumerate(decoding.marginal_labels):
-            columns.append((f"Marginal{number + 1}", _figures(decoding.marginals[:, number], f"{label}/")))
-        for rank, path in enumerate(decoding.ranked):
-            probability = np.repeat(decoding.probabilities[:, rank], np.diff(corpus.offsets))
+    def _details(self, prediction: Prediction, corpus: Corpus) -> list[tuple[str, Column]]:
+        columns = [("Confidence", _figures(prediction.best.confidence))] if self.wanted.confidence else []
+        for number, label in enumerate(prediction.marginal_labels):
+            columns.append(
+                (f"Marginal{number + 1}", _figures(prediction.paths.marginals[number], f"{label}/"))
+            )
+        for rank, path in enumerate(prediction.ranked):
+            probability = np.repeat(prediction.paths.probabilities[rank], np.diff(corpus.offsets))
             columns.append((f"Path{rank + 1}", replaced(path.labels, np.isnan(probability), "_")))
             columns.append((f"Probability{rank + 1}", _figures(np.nan_to_num(probability))))
         return columns
 
     def _show(self, text: Tokenized, records: list[dict[str, Any]], wanted: Wanted) -> bytes:
         seen = with_predictions(text.corpus, self.models[:-1])
-        decoding = decode(self.models[-1], seen, replace(wanted, entities=True, confidence=False))
+        prediction = predict(self.models[-1], seen, replace(wanted, entities=True, confidence=False))
         if self.format == "jsonl":
-            objects = json_objects(text, decoding)
+            objects = json_objects(text, prediction)
             if records:
-                objects = _merged(records, objects, text, decoding)
+                objects = _merged(records, objects, text, prediction)
             return "".join(map(json_line, objects)).encode()
-        lines = zip(text.lines, line_entities(text, decoding.best), strict=True)
+        lines = zip(text.lines, line_entities(text, prediction.best), strict=True)
         if self.format == "html":
             return "".join(html_paragraph(line, entities) for line, entities in lines if line).encode()
         return "".join(terminal_line(line, entities, colour=self.colour) for line, entities in lines).encode()
 
 
 def _merged(
-    records: list[dict[str, Any]], objects: list[dict[str, Any]], text: Tokenized, decoding: Prediction
+    records: list[dict[str, Any]], objects: list[dict[str, Any]], text: Tokenized, prediction: Prediction
 ) -> list[dict[str, Any]]:
     """The input's objects with the results. One that came as a list of tokens gets `tags` too."""
-    labels, bounds = decoding.best.labels.strings(), text.corpus.offsets[text.firsts].tolist()
+    labels, bounds = prediction.labels.strings(), text.corpus.offsets[text.firsts].tolist()
     merged = []
     for record, found, first, after in zip(records, objects, bounds, bounds[1:], strict=False):
         if "tags" in record:

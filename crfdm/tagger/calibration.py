@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from crfdm.data.schemes import Chunks, Flags
 from crfdm.inference import chain
-from crfdm.tagger.model import ChainModel
-from crfdm.tagger.potentials import Batch, scores_in_parts
+from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.options import TrainOptions
+from crfdm.tagger.potentials import Features
 from crfdm.tagger.probabilities import chunk_confidence, tempered
 from crfdm.tagger.run import TrainingRun
 
@@ -20,32 +21,33 @@ _STEP = 1.3
 _MOST_STEPS = 20
 
 
-def calibrated(model: ChainModel, run: TrainingRun) -> ChainModel:
-    """The model that `run` has finished, with its temperature: fitted to the dev text, if there is any."""
-    temperature = _usual_temperature(model)
-    if run.dev is not None and run.dev_batch is not None:
-        batch = model.featurizer.encode(run.dev)._replace(dense=run.dev_batch.dense)
-        temperature = _fitted_temperature(model, batch, run.targets(run.dev).states, temperature)
+def calibrated(model: TemplateModel, run: TrainingRun) -> TemplateModel:
+    """The model that `run` has trained, with its temperature: fitted to the dev text, if there is any."""
+    temperature = _usual_temperature(model, run.options)
+    if run.dev is not None:
+        states, _ = model.codec.encode(run.dev.corpus.required_labels(), run.dev.corpus.offsets)
+        temperature = _fitted_temperature(model, run.dev.features, states, temperature)
     return replace(model, temperature=round(temperature, 3))
 
 
-def _usual_temperature(model: ChainModel) -> float:
+def _usual_temperature(model: TemplateModel, options: TrainOptions) -> float:
     """What dev sets tend to choose; `python -m benchmarks.raw_text` shows how closely.
 
-    SGD fits a little too tightly, and margins stretch the scores further. That matters most with few
-    states, where one rival holds nearly all of the doubt.
+    A trainer with margins fits a little too tightly, and margins stretch the scores further. That matters
+    most with few states, where one rival holds nearly all of the doubt.
     """
-    if model.record.get("algorithm") != "sgd":
+    if options.margin is None:
         return 1.0
     stretch = min(max(2.3 / len(model.codec.states), 0.15), 0.47)
-    margin, recall = (model.record.get(name) or 0 for name in ("margin", "recall"))
-    return 1.15 + stretch * (margin + 0.75 * recall)
+    return 1.15 + stretch * (options.margin + 0.75 * (options.recall_margin or 0))
 
 
-def _fitted_temperature(model: ChainModel, batch: Batch, states: NDArray[np.int32], usual: float) -> float:
-    """Where the mean confidence of the entities found in `batch` is their precision."""
+def _fitted_temperature(
+    model: TemplateModel, text: Features, states: NDArray[np.int32], usual: float
+) -> float:
+    """Where the mean confidence of the entities found in the text is their precision."""
     codec, parts, verdicts, start, held = model.codec, [], [], 0, 0
-    for scores in scores_in_parts(batch, model.weights, model.grammar):
+    for scores in model.scores_in_parts(text):
         gold = states[start : start + len(scores.unary)]
         start += len(gold)
         chunks = codec.chunks(chain.argmax(scores), scores.offsets)

@@ -10,14 +10,15 @@ import numpy as np
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.tokenizer import Tokenized
 from crfdm.io.tagged_text import Entity, TaggedText, entity_objects
-from crfdm.tagger.model import ChainModel
-from crfdm.tagger.prediction import Labelling, Prediction
+from crfdm.tagger.amending import Labelling
+from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.prediction import Prediction, predict
 
 
-def with_predictions(corpus: Corpus, models: Sequence[ChainModel]) -> Corpus:
+def with_predictions(corpus: Corpus, models: Sequence[TemplateModel]) -> Corpus:
     """The corpus with a further column of labels from each model, which the next may read."""
     for model in models:
-        corpus = replace(corpus, columns=(*corpus.columns, model.predict(corpus)))
+        corpus = replace(corpus, columns=(*corpus.columns, predict(model, corpus).labels))
     return corpus
 
 
@@ -44,35 +45,35 @@ def tagged_texts(text: Tokenized, path: Labelling) -> list[TaggedText]:
     return list(map(TaggedText, text.lines, line_entities(text, path), tokens, labels))
 
 
-def json_objects(text: Tokenized, decoding: Prediction) -> list[dict[str, Any]]:
+def json_objects(text: Tokenized, prediction: Prediction) -> list[dict[str, Any]]:
     """An object a line: its text and entities, and its `tokens` and `nbest` where they were decoded."""
     objects: list[dict[str, Any]] = [
         {"text": line, "entities": entity_objects(entities)}
-        for line, entities in zip(text.lines, line_entities(text, decoding.best), strict=True)
+        for line, entities in zip(text.lines, line_entities(text, prediction.best), strict=True)
     ]
-    if decoding.marginal_labels:
-        for fields, sentences in zip(objects, _by_line(text, _token_objects(text, decoding)), strict=True):
+    if prediction.marginal_labels:
+        for fields, sentences in zip(objects, _by_line(text, _token_objects(text, prediction)), strict=True):
             fields["tokens"] = _joined(sentences)
-    if decoding.ranked:
-        for fields, sentences in zip(objects, _by_line(text, _path_objects(text, decoding)), strict=True):
+    if prediction.ranked:
+        for fields, sentences in zip(objects, _by_line(text, _path_objects(text, prediction)), strict=True):
             fields["nbest"] = sentences
     return objects
 
 
-def _token_objects(text: Tokenized, decoding: Prediction) -> list[list[dict[str, Any]]]:
-    rows = decoding.marginals.astype(np.float64).round(6).tolist()
-    marginals = (dict(zip(decoding.marginal_labels, row, strict=True)) for row in rows)
-    columns = (text.starts.tolist(), text.ends.tolist(), text.surface(), decoding.best.labels.strings())
+def _token_objects(text: Tokenized, prediction: Prediction) -> list[list[dict[str, Any]]]:
+    rows = prediction.paths.marginals.T.astype(np.float64).round(6).tolist()
+    marginals = (dict(zip(prediction.marginal_labels, row, strict=True)) for row in rows)
+    columns = (text.starts.tolist(), text.ends.tolist(), text.surface(), prediction.labels.strings())
     keys = ("start", "end", "text", "label", "marginals")
     tokens = [dict(zip(keys, row, strict=True)) for row in zip(*columns, marginals, strict=True)]
     return [tokens[start:end] for start, end in pairwise(text.corpus.offsets.tolist())]
 
 
-def _path_objects(text: Tokenized, decoding: Prediction) -> list[dict[str, Any]]:
+def _path_objects(text: Tokenized, prediction: Prediction) -> list[dict[str, Any]]:
     offsets = text.corpus.offsets
     bounds = zip(text.starts[offsets[:-1]].tolist(), text.ends[offsets[1:] - 1].tolist(), strict=True)
     sentences: list[dict[str, Any]] = [{"start": start, "end": end, "paths": []} for start, end in bounds]
-    for path, probabilities in zip(decoding.ranked, decoding.probabilities.T.tolist(), strict=True):
+    for path, probabilities in zip(prediction.ranked, prediction.paths.probabilities.tolist(), strict=True):
         for sentence, probability, entities in zip(
             sentences, probabilities, sentence_entities(text, path), strict=True
         ):

@@ -1,25 +1,25 @@
-"""The parts of a trained chain model, and how they score a corpus."""
+"""A trained chain, and how it scores text. `Tagger`, `CRF` and `crf_test` all hold one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import part_bounds
-from crfdm.base.threads import ordered_map
 from crfdm.data.codec import LabelCodec
-from crfdm.data.corpus import Column, Corpus, Layout, Token
+from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
-from crfdm.inference import chain
+from crfdm.inference.chain import ChainScores
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
-from crfdm.tagger.potentials import Grammar, Weights, scores_in_parts
+from crfdm.tagger.potentials import Features, Grammar, Weights, scores_in_parts
 
-Sentences = Corpus | Iterable[Iterable[Token]]
 
-_TOKENS_A_SHARD = 2**16
+class Featurizer(Protocol):
+    """Where tokens' attributes come from: a template over a corpus, or the user's feature dicts."""
+
+    def features(self, text: Any, /) -> Features: ...
 
 
 class Embedder(Protocol):
@@ -41,19 +41,18 @@ class Embedder(Protocol):
         """The metadata and arrays for the model file."""
 
 
-def as_corpus(sentences: Sentences) -> Corpus:
-    return sentences if isinstance(sentences, Corpus) else Corpus.from_sentences(sentences)
+AnyFeaturizer = TypeVar("AnyFeaturizer", bound=Featurizer)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ChainModel:
-    """The parts of a tagger. It never changes, so threads may share it.
+class ChainModel(Generic[AnyFeaturizer]):
+    """It never changes, so threads may share it.
 
     `bias` is added to every token's scores. `temperature` divides all scores wherever probabilities
     are reported. `record` says how the model was trained.
     """
 
-    featurizer: TemplateFeaturizer
+    featurizer: AnyFeaturizer
     codec: LabelCodec
     weights: Weights
     layout: Layout = field(default_factory=Layout)
@@ -71,35 +70,29 @@ class ChainModel:
             grammar.unary[:, : len(self.bias)] += self.bias
         return grammar
 
-    def scores_in_parts(self, corpus: Corpus) -> Iterator[chain.ChainScores]:
-        """The scores of one run of sentences after another, each with offsets from 0."""
-        dense = None
-        if self.embedder is not None and corpus.token_count:
-            dense = self.embedder.scores(corpus, self.weights.dense)
+    @property
+    def runs_own_threads(self) -> bool:
+        """An encoder keeps all cores busy by itself."""
+        return self.embedder is not None and self.embedder.runs_own_threads
+
+    def scores_in_parts(self, text: Any) -> Iterator[ChainScores]:
+        """The scores of one run of sentences after another, each with offsets from 0.
+
+        `text` is what the featurizer reads, or `Features` that were made earlier, with any vectors in them.
+        """
+        weights, dense = self.weights, None
+        if not isinstance(text, Features):
+            if self.embedder is not None and text.token_count:
+                dense = self.embedder.scores(text, weights.dense)
+            text = self.featurizer.features(text)
+        if text.dense_ids is not None:
+            weights = weights._replace(dense=weights.unary[text.dense_ids])
         start = 0
-        for scores in scores_in_parts(self.featurizer.encode(corpus), self.weights, self.grammar):
+        for scores in scores_in_parts(text.batch, weights, self.grammar):
             if dense is not None:
                 np.add(scores.unary, dense[start : start + len(scores.unary)], out=scores.unary)
             start += len(scores.unary)
             yield scores
 
-    def states(self, corpus: Corpus) -> NDArray[np.int32]:
-        """Each token's state on the best path."""
-        return np.concatenate([np.empty(0, np.int32), *map(chain.argmax, self.scores_in_parts(corpus))])
 
-    def predict(self, corpus: Corpus, threads: int | None = 1, scheduler: Any = None) -> Column:
-        """The best labels, in the training file's scheme."""
-        shards = (corpus[first:last] for first, last in part_bounds(corpus.offsets, _TOKENS_A_SHARD))
-        if scheduler is not None:
-            from crfdm.base.cluster import cluster_map
-
-            parts = list(cluster_map(self.states, shards, scheduler))
-        elif (
-            threads == 1
-            or corpus.token_count <= _TOKENS_A_SHARD
-            or (self.embedder and self.embedder.runs_own_threads)
-        ):
-            parts = [self.states(corpus)]
-        else:
-            parts = list(ordered_map(self.states, shards, threads))
-        return self.codec.decode(np.concatenate([np.empty(0, np.int32), *parts]), corpus.offsets)
+TemplateModel = ChainModel[TemplateFeaturizer]

@@ -85,6 +85,16 @@ class Batch(NamedTuple):
         )
 
 
+class Features(NamedTuple):
+    """What a featurizer makes of a text.
+
+    With `dense_ids`, the dense columns are attributes too: column d is scored by the unary row dense_ids[d].
+    """
+
+    batch: Batch
+    dense_ids: NDArray[np.int32] | None = None
+
+
 class Weights(NamedTuple):
     """A chain model's weights, all float32 or all float64, with zeros as padding."""
 

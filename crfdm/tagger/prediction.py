@@ -1,23 +1,27 @@
-"""The best labels with whatever else was asked for: confidences, marginals and the runners-up."""
+"""The one way to predict: the best labels and, on request, confidences, marginals and runners-up."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base import limits
-from crfdm.base.checks import check_range
-from crfdm.base.errors import warn
+from crfdm.base.arrays import Indices, offsets_of, part_bounds
+from crfdm.base.checks import check_paths_fit, check_range
+from crfdm.base.executor import SERIAL, Executor
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Column, Corpus
-from crfdm.data.given_spans import read_spans, span_labels, with_spans
-from crfdm.data.kept_labels import chunks_around
-from crfdm.data.schemes import UNKNOWN, Chunks, Scheme, write_chunks
 from crfdm.inference import chain
 from crfdm.inference.chain.nbest import nbest
+from crfdm.tagger.amending import Amender, Labelling
 from crfdm.tagger.model import ChainModel
 from crfdm.tagger.probabilities import LabelMarginals, chunk_confidence, tempered
+
+_TOKENS_A_SHARD = 2**16
 
 
 @dataclass(frozen=True)
@@ -36,144 +40,153 @@ class Wanted:
     nbest: int | None = None
 
     def __post_init__(self) -> None:
-        check_range("the least confidence", self.min_confidence, 0, 1)
-        check_range("the number of best paths", self.nbest, 1, limits.PATHS, whole=True)
+        check_range("min_confidence", self.min_confidence, 0, 1)
+        check_range("nbest", self.nbest, 1, limits.PATHS, whole=True)
 
 
-class Labelling(NamedTuple):
-    """One path through every sentence. `confidence` is each token's chunk's probability, if asked for."""
-
-    labels: Column
-    chunks: Chunks
-    confidence: NDArray[np.float64]
+LABELS_ALONE = Wanted()
 
 
-class Prediction(NamedTuple):
-    """ranked[r] has probability probabilities[s, r] in sentence s, which is NaN once paths run out."""
+class Paths(NamedTuple):
+    """Row r is about each sentence's path of rank r. What was not asked for has no rows."""
 
-    best: Labelling
+    offsets: Indices
+    states: NDArray[np.int32]  # (ranks, tokens)
+    confidence: NDArray[np.float64]  # (ranks, tokens)
+    probabilities: NDArray[np.float64]  # (ranks, sentences), and NaN once a sentence's paths run out
+    marginals: NDArray[np.floating[Any]]  # (labels, tokens)
+
+    @classmethod
+    def join(cls, parts: Sequence["Paths"]) -> "Paths":
+        if len(parts) == 1:
+            return parts[0]
+        offsets, *others = zip(*parts, strict=True)
+        lengths = np.concatenate([np.diff(bounds) for bounds in offsets])
+        return cls(offsets_of(lengths), *(np.concatenate(arrays, axis=1) for arrays in others))
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Probabilities are at the model's temperature, and given any labels that were kept."""
+
+    codec: LabelCodec
+    paths: Paths
     marginal_labels: list[str]
-    marginals: NDArray[np.float32]
-    ranked: list[Labelling]
-    probabilities: NDArray[np.float64]
+    amended: Labelling | None = None  # the best path, after the kept labels and the least confidence
+
+    @property
+    def states(self) -> NDArray[np.int32]:
+        """Each token's state on the best path."""
+        return self.paths.states[0]
+
+    @property
+    def labels(self) -> Column:
+        """The best labels, in the training file's scheme."""
+        return self.amended.labels if self.amended else self.codec.decode(self.states, self.paths.offsets)
+
+    @cached_property
+    def best(self) -> Labelling:
+        return self.amended or self._labelling(0)
+
+    @cached_property
+    def ranked(self) -> list[Labelling]:
+        return [self._labelling(rank) for rank in range(len(self.paths.probabilities))]
+
+    def nbest_lists(self, ranked: Iterable[Column]) -> list[list[tuple[list[Any], float]]]:
+        """For each sentence, its paths as these columns spell them, each with its probability."""
+        sentences = zip(*(labels.split(self.paths.offsets) for labels in ranked), strict=True)
+        return [
+            [(labels, chance) for labels, chance in zip(paths, chances, strict=True) if chance >= 0]
+            for paths, chances in zip(sentences, self.paths.probabilities.T.tolist(), strict=True)
+        ]
+
+    def marginal_dicts(self, labels: Sequence[Any], marginals: NDArray[Any]) -> list[list[dict[Any, float]]]:
+        """For each sentence, each token's {label: probability}, from a row a token."""
+        tokens = [dict(zip(labels, row, strict=True)) for row in marginals.tolist()]
+        return [tokens[start:end] for start, end in pairwise(self.paths.offsets.tolist())]
+
+    def _labelling(self, rank: int) -> Labelling:
+        offsets, states, confidence = self.paths.offsets, self.paths.states[rank], self.paths.confidence
+        sure = confidence[rank] if rank < len(confidence) else np.ones(len(states))
+        return Labelling(self.codec.decode(states, offsets), self.codec.chunks(states, offsets), sure)
 
 
-def decode(model: ChainModel, corpus: Corpus, wanted: Wanted) -> Prediction:
-    """Label a corpus. Probabilities are at the model's temperature, and given any labels that are kept."""
-    codec, count = model.codec, wanted.nbest or 0
-    label_marginals = LabelMarginals(codec) if wanted.marginals else None
-    names = label_marginals.labels if label_marginals else []
-    given, spans = corpus.required_labels() if wanted.keep_labels else None, None
-    if given is not None and wanted.whole_spans and codec.scheme is not None:
-        spans = read_spans(given)
-        given = span_labels(spans, corpus.offsets, codec.scheme, codec.types)
-    known = None if given is None else codec.encode(given, corpus.offsets)
-    # Row 0 is the best path, and the ranked ones follow.
-    states = np.zeros((1 + count, corpus.token_count), np.int32)
-    confidence = np.ones(states.shape)
-    marginals = np.zeros((corpus.token_count, len(names)), np.float32)
-    probabilities = np.zeros((len(corpus), count))
-    tokens, sentences = slice(0), slice(0)
-    for scores in model.scores_in_parts(corpus):
-        tokens = slice(tokens.stop, tokens.stop + len(scores.unary))
-        sentences = slice(sentences.stop, sentences.stop + len(scores.offsets) - 1)
+def predict(
+    model: ChainModel[Any], text: Any, wanted: Wanted = LABELS_ALONE, executor: Executor = SERIAL
+) -> Prediction:
+    """Label anything that the model can score. Only a corpus has labels to keep, or can be shared out."""
+    amender = None
+    if wanted.keep_labels or wanted.min_confidence:
+        amender = Amender.of(
+            text, model.codec, keep_labels=wanted.keep_labels, whole_spans=wanted.whole_spans
+        )
+        text = replace(text, label_column=amender.given)
+    marginals = LabelMarginals(model.codec) if wanted.marginals else None
+    decode = partial(_decode_text, model, wanted, marginals)
+    if isinstance(text, Corpus):
+        check_paths_fit(wanted.nbest or 0, text.token_count)
+    if _is_worth_sharing(text, model, executor):
+        shards = (text[first:last] for first, last in part_bounds(text.offsets, _TOKENS_A_SHARD))
+        paths = Paths.join(list(executor.map(decode, shards)))
+    else:
+        paths = decode(text)
+    prediction = Prediction(model.codec, paths, marginals.labels if marginals else [])
+    if amender is None:
+        return prediction
+    return replace(prediction, amended=amender.amended(prediction.best, wanted.min_confidence))
+
+
+def _is_worth_sharing(text: Any, model: ChainModel[Any], executor: Executor) -> bool:
+    if not (isinstance(text, Corpus) and len(text)):
+        return False
+    has_threads = executor.threads != 1 and not model.runs_own_threads
+    return executor.scheduler is not None or (has_threads and text.token_count > _TOKENS_A_SHARD)
+
+
+def _decode_text(
+    model: ChainModel[Any], wanted: Wanted, marginals: LabelMarginals | None, text: Any
+) -> Paths:
+    known = model.codec.encode(text.required_labels(), text.offsets) if wanted.keep_labels else None
+    parts, start = [], 0
+    for scores in model.scores_in_parts(text):
         if known is not None:
-            _forbid_others(scores, known[0][tokens], known[1])
-        states[0, tokens] = chain.argmax(scores)
-        soft = tempered(scores, model.temperature)
-        if count:
-            paths = nbest(scores, count)
-            states[1:, tokens] = paths.labels
-            logs = paths.scores / model.temperature - chain.log_partition(soft)[:, None]
-            probabilities[sentences] = np.where(logs > -np.inf, np.exp(np.minimum(logs, 0)), np.nan)
-        if label_marginals:
-            marginals[tokens] = label_marginals.of(soft)
-        if wanted.entities or wanted.confidence or wanted.min_confidence:
-            for rank in range(len(states) if wanted.entities else 1):
-                chunks = codec.chunks(states[rank, tokens], scores.offsets)
-                confidence[rank, tokens] = chunk_confidence(codec, soft, chunks, outside=wanted.confidence)
-    best, *ranked = (
-        Labelling(codec.decode(path, corpus.offsets), codec.chunks(path, corpus.offsets), sure)
-        for path, sure in zip(states, confidence, strict=True)
-    )
-    kept = np.zeros(corpus.token_count, bool)
-    if spans is not None and codec.scheme is not None:
-        best, kept = _with_spans(best, spans, corpus, codec.scheme), spans.kind >= 0
-    elif given is not None:
-        kept = _has_one_label(given, codec)
-    if wanted.min_confidence:
-        best = _without_doubtful(best, codec, corpus, wanted.min_confidence, kept)
-    if given is not None and spans is None:
-        best = _with_known(best, corpus, codec, kept)
-    return Prediction(best, names, marginals, ranked, probabilities)
+            _forbid_others(scores, known[0][start : start + len(scores.unary)], known[1])
+        start += len(scores.unary)
+        parts.append(_decode(model, scores, wanted, marginals))
+    if not parts:
+        no_sentences = chain.ChainScores(
+            np.zeros(1, np.int64), model.weights.transition[:0], model.weights.transition[None]
+        )
+        return _decode(model, no_sentences, wanted, marginals)
+    return Paths.join(parts)
 
 
-def replaced(column: Column, where: NDArray[np.bool_], label: str) -> Column:
-    return Column([*column.values, label], np.where(where, np.int32(len(column.values)), column.ids))
+def _decode(
+    model: ChainModel[Any], scores: chain.ChainScores, wanted: Wanted, marginals: LabelMarginals | None
+) -> Paths:
+    codec, ranked = model.codec, nbest(scores, int(wanted.nbest)) if wanted.nbest else None
+    states = chain.argmax(scores)[None] if ranked is None else ranked.labels
+    nothing = np.empty((0, len(scores.unary)))
+    paths = Paths(scores.offsets, states, nothing, np.empty((0, len(scores.offsets) - 1)), nothing)
+    is_sure = wanted.entities or wanted.confidence or wanted.min_confidence
+    if not (ranked or marginals or is_sure):
+        return paths
+    soft = tempered(scores, model.temperature)
+    if ranked or marginals:
+        posterior = chain.marginals(soft, count_edges=False)
+    if ranked:
+        logs = ranked.scores.T / model.temperature - posterior.log_partition
+        paths = paths._replace(probabilities=np.where(logs > -np.inf, np.exp(np.minimum(logs, 0)), np.nan))
+    if marginals:
+        paths = paths._replace(marginals=marginals.of(soft, posterior.unary).T)
+    if is_sure:
+        chunks = (codec.chunks(path, scores.offsets) for path in (states if wanted.entities else states[:1]))
+        sure = [chunk_confidence(codec, soft, found, outside=wanted.confidence) for found in chunks]
+        paths = paths._replace(confidence=np.array(sure))
+    return paths
 
 
 def _forbid_others(scores: chain.ChainScores, states: NDArray[np.int32], choices: NDArray[np.bool_]) -> None:
     allowed = states[:, None] == np.arange(choices.shape[1])
     allowed[states < 0] = choices[-1 - states[states < 0]]
     scores.unary[:, : choices.shape[1]][~allowed] = -np.inf
-
-
-def _without_doubtful(
-    path: Labelling, codec: LabelCodec, corpus: Corpus, least: float, kept: NDArray[np.bool_]
-) -> Labelling:
-    """Doubtful chunks that hold no `kept` token become outside, or unknown where there is no outside."""
-    types, kind, begins, ends = path.chunks
-    number, inside = np.cumsum(begins), kind >= 0
-    dropped = (path.confidence < least) & inside & ~np.isin(number, number[kept & inside])
-    chunks = Chunks(types, np.where(dropped, np.int32(-1), kind), begins & ~dropped, ends & ~dropped)
-    if codec.scheme is None or codec.scheme.outside is None:
-        return Labelling(replaced(path.labels, dropped, UNKNOWN), chunks, path.confidence)
-    return Labelling(write_chunks(chunks, corpus.offsets, codec.scheme), chunks, path.confidence)
-
-
-def _with_spans(path: Labelling, spans: Chunks, corpus: Corpus, scheme: Scheme) -> Labelling:
-    """A given span is certain, but for a choice of types."""
-    chunks = with_spans(path.chunks, spans)
-    certain = np.array([*("|" not in kind for kind in spans.types), False])[spans.kind]
-    return Labelling(
-        write_chunks(chunks, corpus.offsets, scheme), chunks, np.where(certain, 1, path.confidence)
-    )
-
-
-def _has_one_label(given: Column, codec: LabelCodec) -> NDArray[np.bool_]:
-    classes = set(codec.states)
-    is_one = [
-        label in classes or "=" in label or not (label == UNKNOWN or "|" in label) for label in given.values
-    ]
-    return np.array(is_one, bool)[given.ids]
-
-
-def _with_known(path: Labelling, corpus: Corpus, codec: LabelCodec, kept: NDArray[np.bool_]) -> Labelling:
-    """A given label stays, even if the model has never seen it, unless that would be ill-formed."""
-    given, classes = corpus.required_labels(), set(codec.states)
-    labels = _either(kept, given, path.labels)
-    if codec.scheme is None:
-        shown = kept | (path.chunks.kind >= 0)
-        chunks = Chunks(labels.values, np.where(shown, labels.ids, np.int32(-1)), shown, shown)
-        unseen = np.array([label not in classes for label in given.values], bool)[given.ids]
-        return Labelling(labels, chunks, np.where(kept & unseen, 1, path.confidence))
-    chunks = chunks_around(given, path.chunks, corpus.offsets, codec.scheme)
-    labels = _either(chunks.kind >= 0, write_chunks(chunks, corpus.offsets, codec.scheme), labels)
-    before, after = np.split(Column.join([given, labels]).ids, 2)
-    for token in np.flatnonzero(kept & (before != after))[:1].tolist():
-        old, new = (column.values[column.ids[token]] for column in (given, labels))
-        warn(
-            f"{old!r:.40} is ill-formed here in {codec.scheme.name}, so it becomes {new!r:.40}",
-            *corpus.place(token),
-        )
-    # A chunk that the model did not propose is as sure as the least sure of its decoded tokens.
-    changed = (chunks.kind != path.chunks.kind) & (chunks.kind >= 0)
-    number, least = np.cumsum(chunks.begins), np.ones(corpus.token_count + 1)
-    decoded = (chunks.kind >= 0) & ~(kept & changed)
-    np.minimum.at(least, number[decoded], path.confidence[decoded])
-    return Labelling(labels, chunks, np.where(chunks.kind >= 0, least[number], path.confidence))
-
-
-def _either(where: NDArray[np.bool_], chosen: Column, other: Column) -> Column:
-    ids = np.where(where, chosen.ids + np.int32(len(other.values)), other.ids)
-    return Column([*other.values, *chosen.values], ids)

@@ -11,6 +11,8 @@ from crfdm.inference.chain.span_probabilities import AskedSpans, span_probabilit
 
 def tempered(scores: chain.ChainScores, temperature: float) -> chain.ChainScores:
     """The same ranking of paths, with flatter probabilities above a temperature of 1."""
+    if temperature == 1:
+        return scores
     scale = np.float32(1 / temperature)
     return scores._replace(unary=scores.unary * scale, edges=scores.edges * scale)
 
@@ -61,14 +63,13 @@ class LabelMarginals:
         self.labels = labels.tolist()
         self._state_labels = set(zip(self._ways[0].tolist(), self._label_of.tolist(), strict=True))
 
-    def of(self, scores: chain.ChainScores) -> NDArray[np.float32]:
-        """(tokens, labels)"""
+    def of(self, scores: chain.ChainScores, unary: NDArray[np.floating]) -> NDArray[np.float32]:
+        """(tokens, labels), given the marginals of the states under these scores."""
         tokens, states = len(scores.unary), scores.edges.shape[1]
         if self._label_of is None:
-            return chain.marginals(scores, count_edges=False).unary[:, :states].astype(np.float32)
+            return unary[:, :states].astype(np.float32)
         result = np.zeros((tokens, len(self.labels)), np.float32)
         if len(self._state_labels) == states:
-            unary = chain.marginals(scores, count_edges=False).unary
             for state, label in self._state_labels:
                 result[:, label] += unary[:, state]
             return result

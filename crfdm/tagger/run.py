@@ -1,163 +1,132 @@
-"""One training run: the encoded corpus, the epochs with their dev scores, and the finished model."""
+"""A training run once its text has been featurised: the untrained model, the problem and the trainer."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crfdm.base.errors import CrfdmError, warn
-from crfdm.base.progress import log, progress_bar
+from crfdm.base.wording import counted
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus
 from crfdm.data.habits import Habits
 from crfdm.data.schemes import used_labels
-from crfdm.evaluation.scores import f1
-from crfdm.inference import chain
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.features.template import Template
-from crfdm.tagger.learning.problem import Problem, Settings, Targets
-from crfdm.tagger.model import ChainModel, Embedder
-from crfdm.tagger.potentials import Batch, Weights, scores_in_parts
-from crfdm.tagger.trainers import trainer
+from crfdm.tagger.learning.epochs import Trainer, configured
+from crfdm.tagger.learning.problem import Problem
+from crfdm.tagger.model import ChainModel, Embedder, TemplateModel
+from crfdm.tagger.options import TrainOptions
+from crfdm.tagger.potentials import Batch, Features, Weights
 from crfdm.version import __version__
 
 
+class HeldOut(NamedTuple):
+    """Labelled text that is scored but not learnt."""
+
+    corpus: Corpus
+    features: Features
+
+
+class Fitted(NamedTuple):
+    """What training found. `record` holds what the model should say of it."""
+
+    weights: Weights
+    record: dict[str, Any]
+    bias: NDArray[np.float32] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class TrainingRun:
-    """`model` has all the parts but trained weights, and `problem` is its labelled corpus as arrays.
+    """`model` has the weights to start from, and `options` the trainer's defaults filled in."""
 
-    `latest` is the weights of the last epoch that `follow` saw finish.
-    """
+    corpus: Corpus
+    options: TrainOptions
+    model: TemplateModel
+    problem: Problem
+    trainer: Trainer
+    dev: HeldOut | None
 
-    def __init__(
-        self,
+    @classmethod
+    def of(
+        cls,
         corpus: Corpus,
         template: Template,
-        settings: Settings,
-        *,
-        dev: Corpus | None = None,
-        inner: str = "bioes",
-        min_count: int = 1,
-        init: ChainModel | None = None,
+        options: TrainOptions,
+        earlier: TemplateModel | None = None,
         embedder: Embedder | None = None,
-    ) -> None:
-        if corpus.token_count == 0:
-            raise CrfdmError("there are no sentences to train on", corpus.place(0)[0])
-        if dev is not None and dev.token_count == 0:
-            raise CrfdmError("there are no sentences to score on", dev.place(0)[0])
-        self.corpus, self.settings, self.dev, self.min_count = corpus, settings, dev, min_count
-        self.latest: Weights | None = None
-        self._init = init
-        codec = LabelCodec.fit(corpus.required_labels(), corpus.offsets, inner, init.codec if init else None)
-        if dev is not None:
-            _check_same_task(corpus, dev)
+    ) -> "TrainingRun":
+        """Featurise the corpus and any dev text. An `earlier` model keeps its states, rows and weights."""
+        require_tokens(corpus, "train")
+        labels, known_states = corpus.required_labels(), earlier.codec if earlier else None
+        codec = LabelCodec.fit(labels, corpus.offsets, options.inner, known_states)
+        if options.dev is not None:
+            _check_same_task(corpus, require_tokens(options.dev, "score"))
         known = (
-            init.featurizer if init else TemplateFeaturizer.empty(template.for_columns(len(corpus.columns)))
+            earlier.featurizer
+            if earlier
+            else TemplateFeaturizer.empty(template.for_columns(len(corpus.columns)))
         )
-        featurizer = known.grown(corpus, len(codec.states), min_count)
+        featurizer = known.grown(corpus, len(codec.states), options.min_count)
         if featurizer.unary.size + featurizer.pair.size == 0 and embedder is None:
-            warn(f"no feature occurs {min_count} times or more, so the model cannot see the text; lower -f")
-        habits = init.habits if init else Habits.learn(corpus)
-        start = self._start(featurizer, len(codec.states), embedder)
-        self.model = ChainModel(featurizer, codec, start, corpus.layout, habits, embedder)
-        outside = next(iter(np.flatnonzero(codec.state_type < 0).tolist()), None)
-        has_transitions = featurizer.template.transition_line is not None
-        self.problem = Problem(
-            self.encode(corpus), self.targets(corpus), self.model.grammar, start, has_transitions, outside
-        )
-        self.dev_batch = None if dev is None else self.encode(dev)
-        self.record: dict[str, Any] = {
-            "version": __version__,
-            "sentences": len(corpus),
-            "tokens": corpus.token_count,
-            "min_count": min_count,
-        }
+            times = counted(options.min_count, "time")
+            warn(f"no feature occurs {times} or more, so the model cannot see the text; lower `min_count`")
+        start = _start(featurizer, codec, embedder, earlier.weights if earlier else None)
+        habits = earlier.habits if earlier else Habits.learn(corpus)
+        model = ChainModel(featurizer, codec, start, corpus.layout, habits, embedder)
+        batch, has_transitions = encode(model, corpus), featurizer.template.transition_line is not None
+        problem = Problem.of(model, batch, *codec.encode(labels, corpus.offsets), transitions=has_transitions)
+        dev = None if options.dev is None else HeldOut(options.dev, Features(encode(model, options.dev)))
+        trainer, options = configured(options, problem)
+        return cls(corpus, options, model, problem, trainer, dev)
 
-    def _start(self, featurizer: TemplateFeaturizer, labels: int, embedder: Embedder | None) -> Weights:
-        start = Weights.zeros(
-            labels, featurizer.unary.size, featurizer.pair.size, embedder.width if embedder else 0
-        )
-        if self._init is not None:
-            for table, earlier in zip(start, self._init.weights, strict=True):
-                table[tuple(slice(length) for length in earlier.shape)] = earlier
-        return start
+    def with_attributes_of(self, text: Corpus) -> "TrainingRun":
+        """The run with weights for another text's attributes too. Known attributes keep their rows."""
+        model, dev = self.model, self.dev
+        featurizer = model.featurizer.grown(text, self.problem.labels, self.options.min_count)
+        start = _start(featurizer, model.codec, model.embedder, model.weights)
+        if dev is not None:
+            dev = HeldOut(
+                dev.corpus, Features(featurizer.encode(dev.corpus)._replace(dense=dev.features.batch.dense))
+            )
+        model = replace(model, featurizer=featurizer, weights=start)
+        return replace(self, model=model, problem=replace(self.problem, start=start), dev=dev)
 
-    def add_attributes(self, corpus: Corpus) -> None:
-        """Give weights to another text's attributes too. Known attributes keep their rows."""
-        labels = self.problem.labels
-        featurizer = self.model.featurizer.grown(corpus, labels, self.min_count)
-        start = self._start(featurizer, labels, self.model.embedder)
-        self.model = replace(self.model, featurizer=featurizer, weights=start)
-        self.problem = replace(self.problem, start=start)
-        if self.dev is not None and self.dev_batch is not None:
-            self.dev_batch = featurizer.encode(self.dev)._replace(dense=self.dev_batch.dense)
+    def trained(self, fitted: Fitted) -> TemplateModel:
+        """The model with these weights. It still has a row for every attribute of the run."""
+        sizes = {"version": __version__, "sentences": len(self.corpus), "tokens": self.corpus.token_count}
+        record = sizes | self.options.record() | fitted.record
+        return replace(self.model, weights=fitted.weights, bias=fitted.bias, record=record)
 
-    def encode(self, corpus: Corpus) -> Batch:
-        """A corpus's attribute ids and dense vectors."""
-        batch, embedder = self.model.featurizer.encode(corpus), self.model.embedder
-        return (
-            batch._replace(dense=np.require(embedder.vectors(corpus), np.float32, ["C", "W"]))
-            if embedder
-            else batch
-        )
 
-    def targets(self, corpus: Corpus, weight: float = 1.0) -> Targets:
-        codec = self.model.codec
-        states, choices = codec.encode(corpus.required_labels(), corpus.offsets)
-        return Targets.of(states, len(corpus), len(codec.states), choices, weight)
+def encode(model: TemplateModel, corpus: Corpus) -> Batch:
+    """A corpus's attribute ids and dense vectors, to be scored under many weights."""
+    batch = model.featurizer.encode(corpus)
+    if model.embedder is None:
+        return batch
+    return batch._replace(dense=np.require(model.embedder.vectors(corpus), np.float32, ["C", "W"]))
 
-    def fit(self, problem: Problem | None = None) -> Weights:
-        """Run the chosen trainer on the labelled corpus, or on another problem for the same weights."""
-        problem = problem or self.problem
-        algorithm = trainer(self.settings.algorithm)
-        settings = algorithm.with_defaults(problem, self.settings)
-        names = ("algorithm", "epochs", "c", "l1", "dropout", "margin", "recall", "seed")
-        self.record |= {name: _plain(getattr(settings, name)) for name in names}
-        return self.follow(algorithm.train(problem, settings), settings.epochs)
 
-    def follow(self, epochs: Iterator[Weights], total: int | None) -> Weights:
-        """Draw epochs under a progress bar. Return the best on the dev set, or else the last."""
-        best, best_score = None, -1.0
-        with progress_bar("training", total, "epochs") as advance:
-            for epoch, self.latest in enumerate(epochs, 1):
-                advance(1)
-                if self.dev is None:
-                    continue
-                score = self.dev_score(self.latest)
-                log.info("epoch %d: dev F1 %.2f", epoch, 100 * score)
-                if score >= best_score:
-                    best, best_score = self.latest.copy(), score
-                    self.record |= {"best_epoch": epoch, "dev_f1": score}
-        if best is not None:
-            log.info("kept epoch %d, dev F1 %.2f", self.record["best_epoch"], 100 * best_score)
-        return best or self.latest or self.problem.start
+def pruned(model: TemplateModel) -> TemplateModel:
+    """The same model, less the attributes whose weights are all zero."""
+    featurizer, weights = model.featurizer, model.weights
+    unary, pair = np.asarray(weights.unary.any(axis=1)), np.asarray(weights.pair.any(axis=(1, 2)))
+    kept = Weights.zeros(len(weights.transition), int(unary.sum()), int(pair.sum()), len(weights.dense))
+    np.take(weights.unary, np.flatnonzero(unary), axis=0, out=kept.unary, mode="clip")
+    kept.pair[...], kept.transition[...], kept.dense[...] = (
+        weights.pair[pair],
+        weights.transition,
+        weights.dense,
+    )
+    featurizer = replace(featurizer, unary=featurizer.unary.select(unary), pair=featurizer.pair.select(pair))
+    return replace(model, featurizer=featurizer, weights=kept)
 
-    def dev_score(self, weights: Weights) -> float:
-        assert self.dev is not None and self.dev_batch is not None
-        single = weights if weights.unary.dtype == np.float32 else weights.copy()
-        states = np.concatenate(
-            [*map(chain.argmax, scores_in_parts(self.dev_batch, single, self.problem.grammar))]
-        )
-        return f1(
-            self.dev.required_labels(), self.model.codec.decode(states, self.dev.offsets), self.dev.offsets
-        )
 
-    def finished(self, weights: Weights) -> ChainModel:
-        """The model with these weights, less the attributes whose weights are all zero."""
-        featurizer = self.model.featurizer
-        unary, pair = np.asarray(weights.unary.any(axis=1)), np.asarray(weights.pair.any(axis=(1, 2)))
-        kept = Weights.zeros(self.problem.labels, int(unary.sum()), int(pair.sum()), len(weights.dense))
-        single = weights if weights.unary.dtype == np.float32 else weights.copy()
-        np.take(single.unary, np.flatnonzero(unary), axis=0, out=kept.unary, mode="clip")
-        kept.pair[...], kept.transition[...], kept.dense[...] = (
-            single.pair[pair],
-            single.transition,
-            single.dense,
-        )
-        featurizer = replace(
-            featurizer, unary=featurizer.unary.select(unary), pair=featurizer.pair.select(pair)
-        )
-        return replace(self.model, featurizer=featurizer, weights=kept, record=dict(self.record))
+def require_tokens(corpus: Corpus, purpose: str) -> Corpus:
+    if corpus.token_count == 0:
+        raise CrfdmError(f"there are no sentences to {purpose} on", corpus.place(0)[0])
+    return corpus
 
 
 def require_chunks(codec: LabelCodec, corpus: Corpus) -> None:
@@ -165,9 +134,20 @@ def require_chunks(codec: LabelCodec, corpus: Corpus) -> None:
     if codec.scheme is not None and not codec.types:
         raise CrfdmError(
             f"every label is {codec.states[0]}, so there is nothing to learn; check that the text kept its "
-            "labels, and that --label-column names them",
+            "labels, and that `label_column` names them",
             corpus.place(0)[0],
         )
+
+
+def _start(
+    featurizer: TemplateFeaturizer, codec: LabelCodec, embedder: Embedder | None, earlier: Weights | None
+) -> Weights:
+    sizes = featurizer.unary.size, featurizer.pair.size, embedder.width if embedder else 0
+    start = Weights.zeros(len(codec.states), *sizes)
+    for table, known in zip(start, earlier or (), strict=False):
+        if known.any():  # untouched zeros take no memory
+            table[tuple(slice(length) for length in known.shape)] = known
+    return start
 
 
 def _check_same_task(corpus: Corpus, dev: Corpus) -> None:
@@ -175,10 +155,6 @@ def _check_same_task(corpus: Corpus, dev: Corpus) -> None:
     if ours.isdisjoint(theirs):
         raise CrfdmError(
             f"the dev text has none of the training labels: it has {min(theirs)!r:.40}, and training has "
-            f"{min(ours)!r:.40}; give --dev a file of the same task, with the same columns",
+            f"{min(ours)!r:.40}; give `dev` a text of the same task, with the same columns",
             dev.place(0)[0],
         )
-
-
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value

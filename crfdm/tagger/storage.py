@@ -1,7 +1,8 @@
 """A chain model in the model file."""
 
 from dataclasses import asdict
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Layout
 from crfdm.data.habits import Habits
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
-from crfdm.tagger.model import ChainModel
+from crfdm.tagger.model import ChainModel, TemplateModel
 from crfdm.tagger.potentials import Weights
 
 KIND = "chain"
+# By name, since the stand-ins for other tools are built on this package.
+_FOREIGN_LOADER = "crfdm.compat.crfpp.importing:load_crfpp"
 
 
-def save_model(model: ChainModel, path: StrPath) -> None:
+def save_model(model: TemplateModel, path: StrPath) -> None:
     features, arrays = model.featurizer.to_container()
     metadata = {
         "features": features,
@@ -41,12 +44,10 @@ def save_model(model: ChainModel, path: StrPath) -> None:
 
 def load_model(
     path: StrPath, *, encoding: str | None = None, encoder: StrPath | None = None, device: str | None = None
-) -> ChainModel:
+) -> TemplateModel:
     """Open a model, and check all that a kernel will rely on."""
     if not is_container(path):
-        from crfdm.compat.crfpp.importing import load_crfpp
-
-        return load_crfpp(path, encoding)
+        return cast(TemplateModel, resolve_name(_FOREIGN_LOADER)(path, encoding))
     container = read_container(path, KIND)
     metadata = container.metadata
     with refusing_damage(path):

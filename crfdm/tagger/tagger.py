@@ -1,27 +1,34 @@
 """The public face of a trained chain model."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from typing import Any, overload
+from contextlib import nullcontext
+from copy import deepcopy
+from typing import Any, BinaryIO, cast, overload
 
 from crfdm.base import limits
-from crfdm.base.checks import as_list, check_text, whole_number
+from crfdm.base.atomic import check_writable, identity
+from crfdm.base.checks import as_list, as_paths, check_text, whole_number
 from crfdm.base.errors import CrfdmError, StrPath
-from crfdm.base.threads import thread_count
+from crfdm.base.executor import Executor
+from crfdm.base.sink import open_output
 from crfdm.base.wording import counted
-from crfdm.data.corpus import Layout
+from crfdm.data.corpus import Layout, Sentences, as_corpus
 from crfdm.data.tokenizer import Tokenizer
 from crfdm.io.tagged_text import TaggedText
+from crfdm.tagger import adapt
 from crfdm.tagger.entities import tagged_texts, with_predictions
-from crfdm.tagger.model import ChainModel, Sentences, as_corpus
-from crfdm.tagger.prediction import Wanted, decode
+from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.options import RECORD_KEYS
+from crfdm.tagger.prediction import Wanted, predict
+from crfdm.tagger.probabilities import LabelMarginals
 from crfdm.tagger.storage import load_model, save_model
+from crfdm.tagger.streaming import FileTagging
 
 
 class Tagger:
     """A trained model, from `train` or `load`. Any number of threads may use it at once."""
 
-    def __init__(self, model: ChainModel) -> None:
+    def __init__(self, model: TemplateModel) -> None:
         self._model = model
 
     def __repr__(self) -> str:
@@ -32,6 +39,17 @@ class Tagger:
     def layout(self) -> Layout:
         """How the training file was read. `read(path, like=tagger.layout)` reads another alike."""
         return self._model.layout
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels that the tagger can give, spelt as in its training corpus."""
+        return list(LabelMarginals(self._model.codec).labels)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """How the model was trained: the corpus's size, the options, and any dev score. CRF++ keeps none."""
+        keywords = {key: name for name, key in RECORD_KEYS.items()}
+        return {keywords.get(key, key): deepcopy(value) for key, value in self._model.record.items()}
 
     def tag(
         self,
@@ -49,20 +67,14 @@ class Tagger:
             min_confidence: Leave out entities that are less probable. A doubtful plain class becomes `?`.
             keep_labels: Keep the corpus's own labels, and decode those that are `?` or a choice `A|B`.
             constraints: Rules, or their file, that bound each type's share of all these tokens.
-            threads, scheduler: How many threads, or which Dask cluster, share the work. They serve plain
-                tagging, with neither `min_confidence` nor `keep_labels`.
+            threads, scheduler: How many threads, or which Dask cluster, share the work.
         """
-        corpus, model, threads = as_corpus(sentences), self._model, thread_count(threads)
+        corpus, model, executor = as_corpus(sentences), self._model, Executor(threads, scheduler)
+        _check_compatible(keep_labels, constraints)
         if constraints is not None:
-            if keep_labels:
-                raise CrfdmError("kept labels could break the constraints; give keep_labels or constraints")
-            from crfdm.tagger.adapt import constrained_model
-
-            model = constrained_model(model, corpus, constraints)
+            model = adapt.constrained_model(model, corpus, constraints)
         wanted = Wanted(keep_labels=keep_labels, min_confidence=min_confidence)
-        if wanted == Wanted():
-            return model.predict(corpus, threads, scheduler).split(corpus.offsets)
-        return decode(model, corpus, wanted).best.labels.split(corpus.offsets)
+        return predict(model, corpus, wanted, executor).labels.split(corpus.offsets)
 
     @overload
     def tag_text(  # type: ignore[overload-overlap]
@@ -102,30 +114,86 @@ class Tagger:
         lines = [text] if isinstance(text, str) else as_list("the text is", text, "strings")
         for row, line in enumerate(lines):
             check_text("the text" if isinstance(text, str) else f"row {row} of the text", line)
-        *earlier, _ = models = [model_of(tagger) for tagger in (*after, self)]
+        *earlier, _ = models = [chain_of(tagger) for tagger in (*after, self)]
         cut = Tokenizer(models[0].habits, pretokenized=pretokenized).split(lines)
         wanted = Wanted(min_confidence=min_confidence, entities=True)
-        results = tagged_texts(cut, decode(self._model, with_predictions(cut.corpus, earlier), wanted).best)
+        results = tagged_texts(cut, predict(self._model, with_predictions(cut.corpus, earlier), wanted).best)
         return results[0] if isinstance(text, str) else results
+
+    def tag_file(
+        self,
+        paths: StrPath | Iterable[StrPath],
+        output: StrPath | BinaryIO = "-",
+        *,
+        text: bool = False,
+        pretokenized: bool = False,
+        format: str | None = None,
+        after: Sequence["Tagger"] = (),
+        keep_labels: bool = False,
+        constraints: Any = None,
+        confidence: bool = False,
+        min_confidence: float | None = None,
+        marginals: bool = False,
+        nbest: int | None = None,
+        encoding: str | None = None,
+        columns: Sequence[int | str] | None = None,
+        label_column: int | str | None = None,
+        threads: int | None = None,
+        scheduler: Any = None,
+    ) -> None:
+        """Stream one file or several through the tagger, as `crfdm tag` does. Memory does not grow with them.
+
+        Args:
+            paths: Column files, CoNLL-U, JSON lines or plain text. `-` is standard input.
+            output: A binary stream, or a file to replace once it is whole. `-` is standard output.
+            text: The files are plain text, a sentence or a paragraph a line.
+            pretokenized: They are plain text, a sentence a line, with spaces between the tokens.
+            format: `conll`, `jsonl`, `html` or `text`. By default the output's name or the input decides.
+            after: Taggers to run first. Each adds a column.
+            keep_labels, constraints, min_confidence, threads, scheduler: As for `tag`. Constraints hold for
+                all the files together, so with them the whole text is kept in memory.
+            confidence: Add a column with the probability of each whole entity.
+            marginals: Add every label's probability at each token.
+            nbest: Add this many of each sentence's best labellings, with their probabilities.
+            encoding, columns, label_column: As for `read`. By default they are the training file's.
+        """
+        files, executor = as_paths(paths), Executor(threads, scheduler)
+        _check_compatible(keep_labels, constraints)
+        is_named = not hasattr(output, "write")
+        tagging = FileTagging(
+            models=tuple(map(chain_of, (*after, self))),
+            paths=files,
+            wanted=Wanted(
+                keep_labels=keep_labels,
+                min_confidence=min_confidence,
+                confidence=confidence,
+                marginals=marginals,
+                nbest=nbest,
+            ),
+            is_text=text or pretokenized,
+            pretokenized=pretokenized,
+            format=format,
+            output_name=cast(StrPath, output) if is_named else "",
+            constraints=constraints,
+            encoding=encoding,
+            columns=columns,
+            label_column=label_column,
+        )
+        if is_named and output != "-":
+            check_writable(tagging.output_name, map(identity, files))
+        with open_output(tagging.output_name) if is_named else nullcontext(cast(BinaryIO, output)) as stream:
+            tagging.write(stream, executor)
 
     def marginals(self, sentences: Sentences) -> list[list[dict[str, float]]]:
         """Every label's probability at each token of each sentence."""
-        corpus = as_corpus(sentences)
-        decoding = decode(self._model, corpus, Wanted(marginals=True))
-        tokens = [
-            dict(zip(decoding.marginal_labels, row, strict=True)) for row in decoding.marginals.tolist()
-        ]
-        return [tokens[start:end] for start, end in pairwise(corpus.offsets.tolist())]
+        prediction = predict(self._model, as_corpus(sentences), Wanted(marginals=True))
+        return prediction.marginal_dicts(prediction.marginal_labels, prediction.paths.marginals.T)
 
     def nbest(self, sentences: Sentences, n: int) -> list[list[tuple[list[str], float]]]:
         """Each sentence's `n` best lists of labels with their probabilities, or all if it has fewer."""
-        corpus = as_corpus(sentences)
-        decoding = decode(self._model, corpus, Wanted(nbest=whole_number("n", n, 1, limits.PATHS)))
-        paths = zip(*(path.labels.split(corpus.offsets) for path in decoding.ranked), strict=True)
-        return [
-            [(labels, p) for labels, p in zip(ranked, probabilities, strict=True) if p >= 0]
-            for ranked, probabilities in zip(paths, decoding.probabilities.tolist(), strict=True)
-        ]
+        wanted = Wanted(nbest=whole_number("n", n, 1, limits.PATHS))
+        prediction = predict(self._model, as_corpus(sentences), wanted)
+        return prediction.nbest_lists(path.labels for path in prediction.ranked)
 
     def save(self, path: StrPath) -> None:
         """Write the model file. An earlier file is replaced only once the new one is whole."""
@@ -145,7 +213,11 @@ def load(
     return Tagger(load_model(path, encoding=encoding, encoder=encoder, device=device))
 
 
-def model_of(source: "Tagger | ChainModel | StrPath") -> ChainModel:
-    if isinstance(source, ChainModel):
-        return source
-    return source._model if isinstance(source, Tagger) else load_model(source)
+def chain_of(source: Tagger | StrPath, *, device: str | None = None) -> TemplateModel:
+    """The trained chain of a tagger, or of a model file."""
+    return source._model if isinstance(source, Tagger) else load_model(source, device=device)
+
+
+def _check_compatible(keep_labels: bool, constraints: Any) -> None:
+    if keep_labels and constraints is not None:
+        raise CrfdmError("kept labels could break the constraints; give `keep_labels` or `constraints`")

@@ -3,13 +3,13 @@ import json
 from dataclasses import asdict
 
 import pytest
+from crfdm.io.prose import read_text
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crfdm.data.corpus import Corpus
 from crfdm.data.habits import Habits
 from crfdm.data.tokenizer import Tokenizer
-from crfdm.io.prose import read_text
 
 NEWS = """Mr. Lee did n't buy the well-known firm 's 1,000 shares -LRB- 5 % -RRB- in the U.S. today .
 `` Acme Corp. is a long-term bet , '' Mr. Lee said ."""

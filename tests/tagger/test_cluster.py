@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from crfdm.tagger.learning.on_cluster import on_cluster
 
 import crfdm
 from crfdm.base.cluster import Residents, cluster_map
 from crfdm.tagger.features.template_files import load_template
-from crfdm.tagger.learning.on_cluster import on_cluster
 from crfdm.tagger.learning.problem import Settings
 from crfdm.tagger.learning.support import Support
 from crfdm.tagger.run import TrainingRun

@@ -9,22 +9,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import offsets_of
-from crfdm.base.errors import CrfdmError, warn
+from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.compat.crfpp.importing import ENDING_ROLE, SHARED_SCHEME, refuse_other_macros
-from crfdm.compat.crfpp.model_file import CrfppModel
+from crfdm.compat.crfpp.model_file import CrfppModel, is_crfpp, read_crfpp
 from crfdm.data.codec import LabelCodec
 from crfdm.tagger.features.template import TemplateLine
-from crfdm.tagger.model import ChainModel
+from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.storage import load_model
 
 # No sum of trained weights makes up for this, and CRF++'s float32 sums hold it with ease.
 _FORBIDDEN = -1e4
 
 
-def to_crfpp(model: ChainModel) -> CrfppModel:
+def read_as_crfpp(path: StrPath) -> CrfppModel:
+    """A model file of either tool."""
+    return read_crfpp(path) if is_crfpp(path) else to_crfpp(load_model(path))
+
+
+def to_crfpp(model: TemplateModel) -> CrfppModel:
     featurizer, template, layout = model.featurizer, model.featurizer.template, model.layout
     if model.embedder is not None:
         raise CrfdmError(
-            "CRF++ cannot use pretrained vectors; to export, train without --vectors or --encoder"
+            "CRF++ cannot use pretrained vectors; to export, train without `vectors` or `encoder`"
         )
     refuse_other_macros(template, "to export, train with a template of %x macros", as_written=False)
     labels, order = _labels(model.codec)
@@ -102,5 +108,5 @@ def _labels(codec: LabelCodec) -> tuple[list[str], list[int]]:
         return [
             scheme.label(outer_role.get(role, role), kind) for role, kind in map(parsed.__getitem__, order)
         ], order
-    warn(f"CRF++ will print the inner {codec.inner} labels; for the corpus's own, train with --inner none")
+    warn(f"CRF++ will print the inner {codec.inner} labels; for the corpus's own, train with `inner='none'`")
     return codec.states, order

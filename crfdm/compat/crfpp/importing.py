@@ -17,7 +17,7 @@ from crfdm.tagger.features.attribute_table import AttributeTable
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.features.strings import Strings
 from crfdm.tagger.features.template import Macro, Template
-from crfdm.tagger.model import ChainModel
+from crfdm.tagger.model import ChainModel, TemplateModel
 from crfdm.tagger.potentials import Weights
 
 _FARTHEST_ROW = 8
@@ -27,7 +27,7 @@ SHARED_SCHEME = Scheme("IOB2")
 ENDING_ROLE = {"B": "S", "I": "E"}
 
 
-def load_crfpp(path: StrPath, encoding: str | None = None) -> ChainModel:
+def load_crfpp(path: StrPath, encoding: str | None = None) -> TemplateModel:
     """Open a binary or text model whose strings are in this encoding."""
     if not is_crfpp(path):
         with Path(path).open("rb") as stream:
@@ -41,7 +41,7 @@ def load_crfpp(path: StrPath, encoding: str | None = None) -> ChainModel:
             for strings in (model.labels, model.templates, model.features)
         )
     except UnicodeError:
-        remedy = "give --encoding the encoding of the files that it was trained on"
+        remedy = "give `encoding` the encoding of the files that it was trained on"
         raise CrfdmError(f"the model's text is not {codec}; {remedy}", path) from None
     with refusing_damage(path):
         featurizer, weights = _parts(model, lines, features)

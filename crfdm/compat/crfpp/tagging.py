@@ -1,7 +1,9 @@
 """Tagging as `crf_test` does, in its output formats."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,55 +11,71 @@ from numpy.typing import NDArray
 from crfdm.base import limits
 from crfdm.base.container import is_container, refusing_damage
 from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.source import is_live
+from crfdm.base.terminal import printable
+from crfdm.base.threads import ordered_map
 from crfdm.compat.crfpp.importing import undecoded_parts
 from crfdm.compat.crfpp.model_file import read_crfpp
+from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Layout
-from crfdm.inference.chain.nbest import nbest
-from crfdm.inference.chain.passes import ChainScores, argmax, marginals
 from crfdm.io.columns.blocks import RawBlock
-from crfdm.tagger.potentials import Grammar, scores_in_parts
+from crfdm.io.reading import stream
+from crfdm.tagger.model import ChainModel
+from crfdm.tagger.prediction import Paths, Wanted, predict
 
 
-class CrfppTagger:
-    """Turns blocks that were read like `layout` into output. With `paths` above 0, that many a sentence."""
+class CrfTest:
+    """With `paths` above 0, it writes that many for each sentence."""
 
     def __init__(self, path: StrPath, *, verbose: int, paths: int, cost_factor: float) -> None:
+        if paths > limits.PATHS:
+            raise CrfdmError(f"-n is limited to {limits.PATHS:,} paths")
         if is_container(path):
             raise CrfdmError("this is a crfdm model; use crfdm tag, or crfdm export it first", path)
         model = read_crfpp(path)
         with refusing_damage(path):
-            self._featurizer, self._weights = undecoded_parts(model)
+            featurizer, weights = undecoded_parts(model)
         if cost_factor != 1:
             if cost_factor * max(float(np.abs(model.weights).max(initial=0)), 1) >= limits.WEIGHT_SIZE:
                 raise CrfdmError(f"the cost factor {cost_factor:g} makes scores overflow; lower -c")
-            for table in self._weights:
+            for table in weights:
                 table *= cost_factor
         self._labels, self._verbose, self._paths = model.labels, verbose, paths
-        self._grammar = Grammar.free(len(model.labels))
+        self._chain = ChainModel(featurizer, LabelCodec.numbered(len(model.labels)), weights)
+        self._wanted = Wanted(marginals=verbose > 0, nbest=paths or (1 if verbose else None))
         columns = max(model.columns, 1)
-        self.layout = Layout("crfpp", columns=tuple(range(columns)), label=columns, width=columns + 1)
+        self._layout = Layout("crfpp", columns=tuple(range(columns)), label=columns, width=columns + 1)
 
-    def __call__(self, raw: RawBlock) -> bytes:
+    def write(self, paths: Sequence[StrPath], output: BinaryIO) -> None:
+        # A block's output grows with the paths and the probabilities asked for.
+        block_bytes = 2**20 // (max(self._paths, 1) * (8 if self._verbose > 1 else 1))
+        for path in paths:
+            blocks = stream(path, self._layout, text_flag=None, block_bytes=block_bytes)
+            for data in ordered_map(self._tagged, blocks, 1 if is_live(path) else None):
+                if output.isatty():
+                    data = printable(data.decode(sys.stdout.encoding, "surrogateescape")).encode(
+                        sys.stdout.encoding
+                    )
+                output.write(data)
+                output.flush()
+
+    def _tagged(self, raw: RawBlock) -> bytes:
         block = raw.parse()
-        rows, start, pieces = block.joined_rows(), 0, list[bytes]()
-        for scores in scores_in_parts(self._featurizer.encode(block.corpus), self._weights, self._grammar):
-            pieces += self._sentences(scores, rows[start : start + len(scores.unary)])
-            start += len(scores.unary)
-        return b"".join(pieces)
+        return b"".join(
+            self._sentences(predict(self._chain, block.corpus, self._wanted).paths, block.joined_rows())
+        )
 
-    def _sentences(self, scores: ChainScores, rows: list[bytes]) -> Iterator[bytes]:
-        spans = [slice(*span) for span in pairwise(scores.offsets.tolist())]
+    def _sentences(self, paths: Paths, rows: list[bytes]) -> Iterator[bytes]:
+        spans = [slice(*span) for span in pairwise(paths.offsets.tolist())]
         if not (self._verbose or self._paths):
-            lines = self._lines(rows, argmax(scores), None)
+            lines = self._lines(rows, paths.states[0], None)
             yield from (b"".join([*lines[span], b"\n"]) for span in spans)
             return
-        posterior, paths = marginals(scores, count_edges=False), nbest(scores, self._paths or 1)
-        logs = np.minimum(paths.scores - posterior.log_partition[:, None], 0)
-        for span, sentence_logs in zip(spans, logs, strict=True):
-            for rank, probability in enumerate(np.exp(sentence_logs[sentence_logs > -np.inf]).tolist()):
+        for span, chances in zip(spans, paths.probabilities.T, strict=True):
+            for rank, probability in enumerate(chances[chances >= 0].tolist()):
                 yield b"# %d %f\n" % (rank, probability) if self._paths else b"# %f\n" % probability
-                shown = np.minimum(posterior.unary[span, : len(self._labels)], 1) if self._verbose else None
-                yield b"".join([*self._lines(rows[span], paths.labels[rank, span], shown), b"\n"])
+                shown = np.minimum(paths.marginals[:, span].T, 1) if self._verbose else None
+                yield b"".join([*self._lines(rows[span], paths.states[rank, span], shown), b"\n"])
 
     def _lines(
         self, rows: list[bytes], states: NDArray[np.int32], shown: NDArray[np.floating] | None

@@ -2,28 +2,31 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Vector, gather_runs, offsets_of
 from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.executor import Executor
 from crfdm.base.source import BOM, line_chunks, source_name
 from crfdm.base.threads import thread_count
 from crfdm.compat.crfpp.importing import refuse_other_macros, undecoded
 from crfdm.compat.crfpp.model_file import CrfppModel
+from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus
-from crfdm.optim.lbfgs import minimize
-from crfdm.optim.owlqn import WithL1
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.features.template import Template, TemplateLine
-from crfdm.tagger.learning.epochs import checked
-from crfdm.tagger.learning.objective import BatchObjective, cut_into_shards, on_threads
-from crfdm.tagger.learning.problem import Problem, Targets
+from crfdm.tagger.learning.epochs import Epoch, Trainer, run_epochs
+from crfdm.tagger.learning.objective import BatchObjective
+from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.learning.support import Support
-from crfdm.tagger.potentials import Grammar, SparseRows, Weights
-from crfdm.tagger.trainers import mira
+from crfdm.tagger.model import ChainModel
+from crfdm.tagger.potentials import SparseRows, Weights
+from crfdm.tagger.trainers.lbfgs import Lbfgs, StopAt
+from crfdm.tagger.trainers.mira import Mira
 
 LogLine = Callable[[str], None]
 
@@ -49,10 +52,6 @@ class _AllPairs(Template):
         return None
 
 
-class _Finished(Exception):
-    """The stop rule has fired, perhaps in the middle of a line search. The argument is the weights."""
-
-
 def read_template(path: StrPath) -> Template:
     content = b"".join(chunk.data for chunk in line_chunks(path, None)).removeprefix(BOM)
     template = Template.parse(undecoded(content.splitlines()), source_name(path), lenient=True)
@@ -71,14 +70,16 @@ def learn(
     labels, ranks = np.unique(np.array(_encoded(gold.values), object), return_inverse=True)
     featurizer = TemplateFeaturizer.empty(template.for_columns(len(corpus.columns)), normalize=False)
     featurizer = featurizer.grown(corpus, len(labels), max(options.freq, 1))
-    problem = Problem(
+    start = Weights.zeros(len(labels), featurizer.unary.size, featurizer.pair.size)
+    problem = Problem.of(
+        ChainModel(featurizer, LabelCodec.numbered(len(labels)), start),
         featurizer.encode(corpus),
-        Targets.of(ranks.astype(np.int32)[gold.ids], len(corpus), len(labels)),
-        Grammar.free(len(labels)),
-        Weights.zeros(len(labels), featurizer.unary.size, featurizer.pair.size),
-        template.transition_line is not None and corpus.token_count - len(corpus) >= max(options.freq, 1),
+        ranks.astype(np.int32)[gold.ids],
+        transitions=template.transition_line is not None
+        and corpus.token_count - len(corpus) >= max(options.freq, 1),
     )
     support = Support.full(problem)
+    problem = replace(problem, exists=support.exists)
     count = np.count_nonzero(support.exists)
     if count == 0:
         raise CrfdmError(
@@ -95,7 +96,12 @@ def learn(
         ("shrinking size", options.shrinking_size),
     ):
         report(f"{name + ':':<21}{value}")
-    weights = (_mira if options.algorithm == "MIRA" else _quasi_newton)(problem, support, options, report)
+    if options.algorithm == "MIRA":
+        mira = Mira(options.cost, options.shrinking_size, options.maxiter, as_crfpp=True)
+        last = run_epochs(mira, problem, partial(_log_mira, problem, report))
+    else:
+        last = run_epochs(_quasi_newton(problem, options, report), problem)
+    weights = support.pack(start) if last is None else last.numbers[0]
     lines = [line.text for kind in "UB" for line in template.lines if line.text[0] == kind]
     columns = template.columns_needed or len(corpus.columns)
     return CrfppModel(
@@ -112,16 +118,15 @@ def _error_rates(problem: Problem, wrong_tokens: int, wrong_sentences: int) -> s
     return f"terr={wrong_tokens / tokens:.5f} serr={wrong_sentences / problem.sentences:.5f}"
 
 
-def _quasi_newton(problem: Problem, support: Support, options: LearnFlags, report: LogLine) -> Vector:
+def _quasi_newton(problem: Problem, options: LearnFlags, report: LogLine) -> Trainer:
     """CRF++ counts evaluations, not steps, and stops after three in a row that change the loss little."""
     c1, c2 = (1 / options.cost, 0.0) if options.algorithm == "CRF-L1" else (0.0, 0.5 / options.cost)
-    shards = cut_into_shards(problem, support, np.float64, count_mistakes=True)
     totals: list[float] = []
     changes: list[float] = []
 
-    def logged(weights: Vector) -> tuple[float, Vector]:
+    def logged(objective: BatchObjective, weights: Vector) -> tuple[float, Vector]:
         if len(totals) >= options.maxiter:
-            raise _Finished(weights)
+            raise StopAt(totals[-1] if totals else 0.0, weights)
         loss, gradient = objective(weights)
         totals.append(loss + (c1 * float(np.abs(weights).sum()) if c1 else 0.0))
         changes.append(abs(totals[-2] - totals[-1]) / totals[-2] if len(totals) > 1 and totals[-2] else 1.0)
@@ -129,36 +134,24 @@ def _quasi_newton(problem: Problem, support: Support, options: LearnFlags, repor
         active = np.count_nonzero(weights) if c1 else len(weights)
         report(f"iter={len(totals) - 1} {rates} act={active} obj={totals[-1]:.5f} diff={changes[-1]:.5f}")
         if len(changes) >= 3 and max(changes[-3:]) < options.eta:
-            raise _Finished(weights)
+            raise StopAt(totals[-1], weights)
         return loss, gradient
 
-    with on_threads(options.threads)(shards) as evaluate:
-        objective = BatchObjective(shards, evaluate, c2)
-        landscape, start = WithL1(logged, c1) if c1 else logged, np.zeros(np.count_nonzero(support.exists))
-        try:
-            return minimize(
-                landscape, start, memory=5, epsilon=1e-7, period=0, threads=options.threads, dtype=np.float64
-            ).weights
-        except _Finished as end:
-            return np.asarray(end.args[0])
-
-
-def _mira(problem: Problem, support: Support, options: LearnFlags, report: LogLine) -> Vector:
-    weights = support.pack(problem.start)
-    epochs = mira.epochs(
-        problem,
-        support,
-        c=options.cost,
-        shrinking=options.shrinking_size,
-        max_iterations=options.maxiter,
-        as_crfpp=True,
+    return Lbfgs(
+        c1,
+        c2,
+        descent={"memory": 5, "epsilon": 1e-7, "period": 0},
+        executor=Executor(options.threads),
+        dtype=np.float64,
+        watched=lambda objective: partial(logged, objective),
     )
-    for number, epoch in enumerate(checked(epochs)):
-        weights, details = epoch.weights, epoch.details
-        rates = _error_rates(problem, details["wrong_tokens"], details["wrong_sentences"])
-        counts = f"act={details['active']} uact={details['capped']}"
-        report(f"iter={number} {rates} {counts} obj={epoch.loss:.5f} kkt={details['violation']:.5f}")
-    return weights
+
+
+def _log_mira(problem: Problem, report: LogLine, number: int, epoch: Epoch) -> None:
+    details = epoch.details
+    rates = _error_rates(problem, details["wrong_tokens"], details["wrong_sentences"])
+    counts = f"act={details['active']} uact={details['capped']}"
+    report(f"iter={number - 1} {rates} {counts} obj={epoch.loss:.5f} kkt={details['violation']:.5f}")
 
 
 def _dictionary(

@@ -1,8 +1,7 @@
-"""sklearn-crfsuite's arguments, checked and turned into a call of one of the trainers."""
+"""sklearn-crfsuite's arguments, checked and turned into one of the trainers."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -11,12 +10,17 @@ from sklearn.utils import check_random_state
 
 from crfdm.base.checks import check_range
 from crfdm.base.errors import CrfdmError
+from crfdm.base.executor import Executor
 from crfdm.base.threads import thread_count
 from crfdm.optim.linesearch import backtracking, more_thuente, strong_backtracking
-from crfdm.tagger.learning.epochs import Epoch
+from crfdm.tagger.learning.epochs import Trainer, configured
 from crfdm.tagger.learning.problem import Problem
-from crfdm.tagger.learning.support import Support
-from crfdm.tagger.trainers import trainer
+from crfdm.tagger.options import TrainOptions
+from crfdm.tagger.trainers.ap import Perceptron
+from crfdm.tagger.trainers.arow import Arow
+from crfdm.tagger.trainers.l2sgd import L2Sgd
+from crfdm.tagger.trainers.lbfgs import Lbfgs
+from crfdm.tagger.trainers.pa import PassiveAggressive
 
 # What each algorithm takes, besides `max_iterations` and the arguments that say which weights exist.
 _ARGUMENTS = {
@@ -26,7 +30,15 @@ _ARGUMENTS = {
     "ap": "epsilon",
     "pa": "epsilon pa_type c error_sensitive averaging",
     "arow": "epsilon variance gamma",
+    "sgd": "c2",
 }
+_ONLINE: dict[str, Callable[..., Trainer]] = {
+    "l2sgd": L2Sgd,
+    "ap": Perceptron,
+    "pa": PassiveAggressive,
+    "arow": Arow,
+}
+_NO_PENALTY = 1e-30
 _ALIASES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
 _RENAMED = {"num_memories": "memory", "max_linesearch": "max_trials"}
 _SEARCHES = {
@@ -56,7 +68,8 @@ def existence(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {option: _checked(name, arguments[name] or 0) for option, name in names.items()}
 
 
-def chosen_trainer(arguments: Mapping[str, Any]) -> Callable[[Problem, Support], Iterator[Epoch]]:
+def chosen_trainer(arguments: Mapping[str, Any]) -> Callable[[Problem], Trainer]:
+    """Check the arguments now. The trainer comes later, since the defaults of `sgd` follow the problem."""
     algorithm = str(arguments["algorithm"] or "lbfgs").lower()
     algorithm = _ALIASES.get(algorithm, algorithm)
     if algorithm not in _ARGUMENTS:
@@ -71,14 +84,23 @@ def chosen_trainer(arguments: Mapping[str, Any]) -> Callable[[Problem, Support],
             raise CrfdmError(f"the algorithm {algorithm} does not take {name}; leave it as None")
         options[_RENAMED.get(name, name)] = _checked(name, arguments[name])
     if algorithm == "lbfgs":
-        options |= {
-            "max_iterations": options.get("max_iterations") or None,
-            "threads": _threads(arguments["n_jobs"]),
-            "dtype": np.float64,
-        }
-    else:
-        options["seed"] = int(check_random_state(arguments["random_state"]).randint(2**31 - 1))
-    return partial(trainer(algorithm).epochs, **options)
+        own = {name: options.pop(name) for name in ("c1", "c2", "linesearch") if name in options}
+        descent = options | {"max_iterations": options.get("max_iterations") or None}
+        executor = Executor(_threads(arguments["n_jobs"]))
+        return lambda _: Lbfgs(**own, descent=descent, executor=executor, dtype=np.float64)
+    seed = int(check_random_state(arguments["random_state"]).randint(2**31 - 1))
+    if algorithm in _ONLINE:
+        return lambda _: _ONLINE[algorithm](**options, seed=seed)
+    if arguments["min_freq"]:
+        raise CrfdmError(f"the algorithm {algorithm} does not take min_freq; leave it as None")
+    as_train = TrainOptions(
+        algorithm=algorithm,
+        epochs=options.get("max_iterations") or None,
+        c=0.5 / max(options["c2"], _NO_PENALTY) if "c2" in options else None,
+        seed=seed,
+        threads=_threads(arguments["n_jobs"]),
+    )
+    return lambda problem: configured(as_train, problem)[0]
 
 
 def _checked(name: str, value: Any) -> Any:

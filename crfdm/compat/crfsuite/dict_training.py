@@ -1,6 +1,7 @@
 """From feature dicts and their labels to a training problem, and from its weights to a model."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -8,84 +9,94 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crfdm.base import limits
-from crfdm.base.arrays import Vector, offsets_of, padded
+from crfdm.base.arrays import offsets_of, padded
 from crfdm.base.errors import CrfdmError
-from crfdm.compat.crfsuite.dict_model import DictModel, score_encoded
-from crfdm.compat.crfsuite.dicts import DictEncoder, Encoded
-from crfdm.inference.chain.passes import argmax
-from crfdm.tagger.learning.problem import Problem, Targets
+from crfdm.base.wording import counted
+from crfdm.compat.crfsuite.dicts import DictFeaturizer
+from crfdm.compat.crfsuite.named_weights import NamedWeights
+from crfdm.data.codec import LabelCodec
+from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.learning.support import Support
-from crfdm.tagger.potentials import Grammar, SparseRows, Weights
+from crfdm.tagger.model import ChainModel
+from crfdm.tagger.potentials import Features, SparseRows, Weights
+from crfdm.tagger.prediction import predict
 
 
 class Labelled(NamedTuple):
     """Token t has the label labels[states[t]]."""
 
-    encoded: Encoded
+    encoded: Features
     labels: list[Any]
     states: NDArray[np.int32]
 
 
 class DictTraining:
-    """`problem` and `support` are what a trainer takes. With an `earlier` model, they start from it."""
+    """`problem` is what a trainer takes. With an `earlier` model, it starts from that."""
 
     def __init__(
         self,
         sentences: Iterable[Any],
         labels: Iterable[Any],
         sentence_weights: ArrayLike | None,
-        earlier: DictModel | None,
+        earlier: NamedWeights | None,
         **existence: Any,
     ) -> None:
-        known = (earlier.saved.attributes, earlier.encoder.vector_sizes) if earlier else ()
-        self.encoder = DictEncoder(*known)
-        encoded = self.encoder.encode(sentences, grow=True)
-        (batch, self._dense_ids), self.labels, states = _labelled(
+        known = (earlier.saved.attributes, earlier.featurizer.vector_sizes) if earlier else ()
+        self.featurizer = DictFeaturizer(*known)
+        encoded = self.featurizer.features(sentences, grow=True)
+        (batch, dense_ids), self.labels, states = _labelled(
             encoded, labels, earlier.labels if earlier else []
         )
+        self._dense_ids = np.asarray(dense_ids)
         count, sentence_count = len(self.labels), len(batch.offsets) - 1
-        if count > limits.LABELS or padded(count) * self.encoder.size > limits.WEIGHTS:
+        if count > limits.LABELS or padded(count) * self.featurizer.size > limits.WEIGHTS:
             raise CrfdmError(
-                f"{count:,} labels and {self.encoder.size:,} attributes pass the limits of {limits.LABELS:,} "
-                f"labels or {limits.WEIGHTS:,} weights; check that y holds the labels"
+                f"{count:,} labels and {self.featurizer.size:,} attributes pass the limits of "
+                f"{limits.LABELS:,} labels or {limits.WEIGHTS:,} weights; check that y holds the labels"
             )
-        sizes = count, self.encoder.size
+        sizes = count, self.featurizer.size
         dense = len(self._dense_ids)
         start = earlier.weights_for(*sizes, dense) if earlier else Weights.zeros(*sizes, dense=dense)
         start.dense[:], start.unary[self._dense_ids] = start.unary[self._dense_ids], 0
-        targets = Targets.of(states, sentence_count, count, weight=_weights(sentence_weights, sentence_count))
+        self._chain = ChainModel(self.featurizer, LabelCodec.numbered(count), start)
+        problem = Problem.of(self._chain, batch, states, weight=_weights(sentence_weights, sentence_count))
         # A value of 0 makes its weight exist, as in CRFsuite, but adds nothing to any score.
-        self.support = Support.observed(Problem(batch, targets, Grammar.free(count), start), **existence)
-        self.problem = Problem(
-            batch._replace(unary=_without_zeros(batch.unary)), targets, Grammar.free(count), start
+        self.problem = replace(
+            problem,
+            batch=batch._replace(unary=_without_zeros(batch.unary)),
+            exists=Support.observed(problem, **existence).exists,
+            outside=self.labels.index("O") if "O" in self.labels else None,
         )
 
     def held_out(self, sentences: Iterable[Any], labels: Iterable[Any]) -> Labelled:
         """Other text, whose labels follow the model's and may add to them."""
-        return _labelled(self.encoder.encode(sentences), labels, self.labels)
+        return _labelled(self.featurizer.features(sentences), labels, self.labels)
 
-    def predict(self, text: Labelled, packed: Vector) -> NDArray[np.int32]:
-        parts = score_encoded(text.encoded, self._folded(packed), self.problem.grammar)
-        return np.concatenate([argmax(part) for part in parts])
+    def predict(self, text: Labelled, weights: Weights) -> NDArray[np.int32]:
+        return predict(replace(self._chain, weights=self._folded(weights)), text.encoded).states
 
-    def model(self, packed: Vector) -> DictModel:
-        weights = self._folded(packed)
-        return DictModel.of(self.labels, self.encoder, weights.unary, weights.transition)
+    def model(self, weights: Weights) -> NamedWeights:
+        folded = self._folded(weights)
+        return NamedWeights.of(self.labels, self.featurizer, folded.unary, folded.transition)
 
-    def _folded(self, packed: Vector) -> Weights:
-        weights = self.support.unpack(packed)
-        weights.unary[self._dense_ids] += weights.dense
+    def _folded(self, weights: Weights) -> Weights:
+        """The weights of the dense columns, as those of the attributes that they are."""
+        if len(self._dense_ids):
+            weights = weights.copy()
+            weights.unary[self._dense_ids] += weights.dense
         return weights
 
 
-def _labelled(encoded: Encoded, labels: Iterable[Any], known: list[Any]) -> Labelled:
+def _labelled(encoded: Features, labels: Iterable[Any], known: list[Any]) -> Labelled:
     lengths = np.diff(encoded.batch.offsets).tolist()
     if not isinstance(labels, Iterable):
         raise CrfdmError(f"y is {labels!r:.40}; give a list of labels for each sentence")
     sentences = list(labels)
     if len(sentences) != len(lengths):
         unmatched = min(len(sentences), len(lengths))
-        raise CrfdmError(f"sentence {unmatched}: X has {len(lengths)} sentences, but y has {len(sentences)}")
+        raise CrfdmError(
+            f"sentence {unmatched}: X has {counted(len(lengths), 'sentence')}, but y has {len(sentences)}"
+        )
     if not any(lengths):
         raise CrfdmError("sentence 0 is missing or empty, and no other has a token; give some labelled text")
     numbers, states = {label: number for number, label in enumerate(known)}, []
@@ -96,7 +107,9 @@ def _labelled(encoded: Encoded, labels: Iterable[Any], known: list[Any]) -> Labe
             )
         plain = [label if type(label) is str else _plain_label(label, index) for label in sentence]
         if len(plain) != length:
-            raise CrfdmError(f"sentence {index}: {length} tokens, but {len(plain)} labels")
+            raise CrfdmError(
+                f"sentence {index}: {counted(length, 'token')}, but {counted(len(plain), 'label')}"
+            )
         states += [numbers.setdefault(label, len(numbers)) for label in plain]
     if len(set(map(str, numbers))) != len(numbers):
         raise CrfdmError("a label comes both as a number and as a string; use one or the other")
@@ -118,7 +131,7 @@ def _weights(given: ArrayLike | None, sentences: int) -> Any:
     weights = np.asarray(given, np.float64)
     if weights.shape != (sentences,):
         raise CrfdmError(
-            f"sample_weight needs a number for each of {sentences} sentences, not {weights.shape}"
+            f"sample_weight needs a number for each of {counted(sentences, 'sentence')}, not {weights.shape}"
         )
     for index in np.flatnonzero(~((weights >= 0) & (weights < 1e15)))[:1]:
         raise CrfdmError(

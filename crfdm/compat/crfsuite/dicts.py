@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from crfdm.compat.crfsuite.dict_walk import Spelt, spell
 from crfdm.jit.decorators import kernel
 from crfdm.tagger.features.attribute_table import AttributeTable, Keys, find_keys, insert_keys, with_room
 from crfdm.tagger.features.strings import KEY, Strings
-from crfdm.tagger.potentials import Batch, SparseRows
+from crfdm.tagger.potentials import Batch, Features, SparseRows
 
 Ids = NDArray[np.int32]
 KeyedVectors = dict[str, tuple[list[int], list[NDArray[Any]]]]  # for each key: its tokens, and their vectors
@@ -30,14 +30,7 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 _LARGEST = 1e15  # sums of such values times weights still fit float32
 
 
-class Encoded(NamedTuple):
-    """Column d of the batch's dense matrix is the attribute dense_ids[d]. Values of 0 are kept."""
-
-    batch: Batch
-    dense_ids: Ids
-
-
-class DictEncoder:
+class DictFeaturizer:
     """The attributes that a model knows. Threads may share one, as long as none asks it to grow."""
 
     def __init__(self, attributes: Sequence[str] = (), vector_sizes: Mapping[str, int] | None = None) -> None:
@@ -55,8 +48,8 @@ class DictEncoder:
             for name in names.select(part).to_list()
         ]
 
-    def encode(self, sentences: Iterable[Any], *, grow: bool = False) -> Encoded:
-        """Unknown attributes get the next ids if `grow` is set, and are otherwise left out."""
+    def features(self, sentences: Iterable[Any], *, grow: bool = False) -> Features:
+        """Unknown attributes get the next ids if `grow` is set, or else are left out. Values of 0 stay."""
         lists = [s if type(s) is list else _as_list(s, index) for index, s in enumerate(sentences)]
         offsets = offsets_of(list(map(len, lists)))
         tokens = list(chain.from_iterable(lists))
@@ -73,7 +66,7 @@ class DictEncoder:
             _blame(lists, dict(self.vector_sizes))
             raise
         rows = SparseRows.join(runs) if len(runs) > 1 else runs[0]
-        return Encoded(Batch(offsets, rows, SparseRows.none(), dense), dense_ids)
+        return Features(Batch(offsets, rows, SparseRows.none(), dense), dense_ids)
 
     def _encode_run(self, tokens: list[Any], first: int, vectors: KeyedVectors, grow: bool) -> SparseRows:
         if not set(map(type, tokens)) <= {dict, list}:

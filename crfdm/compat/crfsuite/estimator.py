@@ -13,15 +13,17 @@ from sklearn.utils import Tags
 
 from crfdm.base import limits
 from crfdm.base.atomic import atomic_write, check_writable
-from crfdm.base.checks import check_range
+from crfdm.base.checks import label_text, whole_number
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.compat.crfsuite.arguments import chosen_trainer, existence
-from crfdm.compat.crfsuite.dict_model import DictModel
 from crfdm.compat.crfsuite.dict_training import DictTraining
+from crfdm.compat.crfsuite.named_weights import NamedWeights, scheme_codec
 from crfdm.compat.crfsuite.sequence_metrics import flat_accuracy_score
 from crfdm.compat.crfsuite.tagger import CrfsuiteTagger
 from crfdm.compat.crfsuite.training_log import TrainingLog, dev_figures
-from crfdm.tagger.learning.epochs import checked
+from crfdm.tagger.learning.epochs import Epoch, fit
+from crfdm.tagger.learning.support import Support
+from crfdm.tagger.prediction import LABELS_ALONE, Prediction, Wanted, predict
 
 FeatureSentences = Iterable[Any]
 
@@ -37,8 +39,10 @@ class CRF(BaseEstimator):
 
     Parameters
     ----------
-    algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}
+    algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow", "sgd"}
         L-BFGS (the default), L2 SGD, the averaged perceptron, passive-aggressive or AROW.
+        "sgd" is the trainer of `crfdm.train`, with its defaults. It takes only `max_iterations` and `c2`,
+        and every pair gets a weight.
     min_freq, all_possible_states, all_possible_transitions : 0, False, False
         Pairs seen at least `min_freq` times get a weight; if that is 0, the flags add those never seen.
     c1, c2 : 0, 1
@@ -68,6 +72,9 @@ class CRF(BaseEstimator):
         Threads for `lbfgs`; by default all cores. It never changes the result.
     random_state : int, RandomState or None
         The order in which the online trainers visit sentences.
+    scheme : {"IOB2", "IOB1", "IOE1", "IOE2", "IOBES", "BILOU", "BMES"} or None
+        Predict only sequences that are well-formed in this tagging scheme, so never `B-PER I-LOC` in IOB2.
+        Training is unchanged, so it can be set on a model that is already fitted.
     """
 
     training_log_: TrainingLog | None = None
@@ -108,6 +115,7 @@ class CRF(BaseEstimator):
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
+        scheme: str | None = None,
     ) -> None:
         self.algorithm = algorithm
         self.min_freq = min_freq
@@ -140,6 +148,7 @@ class CRF(BaseEstimator):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.scheme = scheme
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain data only, so that a saved estimator does not depend on the names of private classes."""
@@ -161,7 +170,7 @@ class CRF(BaseEstimator):
         self.__dict__.update({name: value for name, value in state.items() if name != "_fitted"})
         if fitted["model"]:
             self._tagger, self._opened = (
-                CrfsuiteTagger(DictModel.from_plain(**fitted["model"])),
+                CrfsuiteTagger(NamedWeights.from_plain(**fitted["model"])),
                 fitted["opened"],
             )
         if fitted["log"]:
@@ -188,7 +197,7 @@ class CRF(BaseEstimator):
         if (X_dev is None) != (y_dev is None):
             raise CrfdmError("give both X_dev and y_dev, or neither")
         started, arguments = time.perf_counter(), vars(self)
-        epochs = chosen_trainer(arguments)
+        trainer_for = chosen_trainer(arguments)
         if self.model_filename is not None:
             check_writable(self.model_filename)
         if self.trainer_cls is not None:
@@ -200,15 +209,21 @@ class CRF(BaseEstimator):
         except CrfdmError as error:
             raise CrfdmError(f"in the dev set, {error}") from None
 
-        weights = training.support.pack(training.problem.start)
-        log = TrainingLog(len(weights), time.perf_counter() - started, bool(self.verbose))
-        for epoch in checked(epochs(training.problem, training.support)):
-            weights = epoch.weights
-            log.record(epoch, dev_figures(dev, training.predict(dev, weights)) if dev else {})
-        if not weights.any() and len(training.labels) > 1:
-            warn("every weight is zero, so the model knows nothing; check the features, c1 and min_freq")
+        if self.scheme is not None:
+            scheme_codec(list(map(label_text, training.labels)), str(self.scheme))
+        problem = training.problem
+        log = TrainingLog(
+            int(np.count_nonzero(Support.of(problem).exists)),
+            time.perf_counter() - started,
+            bool(self.verbose),
+        )
 
-        model = training.model(weights)
+        def record(_: int, epoch: Epoch) -> None:
+            log.record(epoch, dev_figures(dev, training.predict(dev, epoch.weights)) if dev else {})
+
+        model = training.model(fit(trainer_for(problem), problem, record))
+        if not len(model.saved.features) and len(training.labels) > 1:
+            warn("every weight is zero, so the model knows nothing; check the features, c1 and min_freq")
         self._tagger, self._opened, self.training_log_ = CrfsuiteTagger(model), None, log
         if self.model_filename is not None:
             with atomic_write(self.model_filename) as stream:
@@ -217,22 +232,22 @@ class CRF(BaseEstimator):
 
     def predict(self, X: FeatureSentences) -> NDArray[np.object_]:
         """The best labels: a one-dimensional array with a list for each sentence."""
-        return _objects(self._model().predict(X))
+        return _objects(self._labels(X))
 
     def predict_single(self, xseq: Any) -> list[Any]:
-        return self._model().predict([xseq])[0]
+        return self._labels([xseq])[0]
 
     def predict_marginals(self, X: FeatureSentences) -> NDArray[np.object_]:
         """For each sentence, a list with each token's {label: probability}."""
-        return _objects(self._model().marginals(X))
+        return _objects(self._marginals(X))
 
     def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:
-        return self._model().marginals([xseq])[0]
+        return self._marginals([xseq])[0]
 
     def predict_nbest(self, X: FeatureSentences, n: int) -> NDArray[np.object_]:
         """For each sentence, a list of up to n (labels, probability), the best first."""
-        check_range("n", n or 0, 1, limits.PATHS, whole=True)
-        return _objects(self._model().nbest(X, n))
+        model, prediction = self._predict(X, Wanted(nbest=whole_number("n", n, 1, limits.PATHS)))
+        return _objects(prediction.nbest_lists(map(model.spelt, prediction.paths.states)))
 
     def score(self, X: FeatureSentences, y: FeatureSentences) -> float:
         """The share of tokens labelled rightly. `crfdm.scorers.entity_f1` scores whole entities."""
@@ -260,7 +275,7 @@ class CRF(BaseEstimator):
 
     @property
     def num_attributes_(self) -> int | None:
-        return self._model().encoder.size if self.tagger_ else None
+        return self._model().featurizer.size if self.tagger_ else None
 
     @property
     def size_(self) -> int | None:
@@ -277,7 +292,20 @@ class CRF(BaseEstimator):
         """{(label, next label): weight}, to six decimals and without zeros."""
         return self._model().transition_features if self.tagger_ else None
 
-    def _model(self) -> DictModel:
+    def _predict(self, X: FeatureSentences, wanted: Wanted = LABELS_ALONE) -> tuple[NamedWeights, Prediction]:
+        model = self._model()
+        return model, predict(model.chain(self.scheme), X, wanted)
+
+    def _labels(self, X: FeatureSentences) -> list[list[Any]]:
+        model, prediction = self._predict(X)
+        return model.spelt(prediction.states).split(prediction.paths.offsets)
+
+    def _marginals(self, X: FeatureSentences) -> list[list[dict[Any, float]]]:
+        model, prediction = self._predict(X, Wanted(marginals=True))
+        rows = prediction.paths.marginals.T.astype(np.float64, order="C")
+        return prediction.marginal_dicts(model.labels, rows / rows.sum(axis=1, keepdims=True))
+
+    def _model(self) -> NamedWeights:
         if self.tagger_ is None:
             missing = "" if self.model_filename is None else f", and there is no file {self.model_filename}"
             raise NotFittedError(f"this CRF has not been fitted{missing}; call fit first")

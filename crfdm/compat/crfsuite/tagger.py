@@ -11,8 +11,9 @@ import numpy as np
 
 from crfdm.base.atomic import atomic_write
 from crfdm.base.errors import CrfdmError, StrPath
-from crfdm.compat.crfsuite.dict_model import DictModel
+from crfdm.base.wording import counted
 from crfdm.compat.crfsuite.model_file import STATE, TRANSITION, header_fields, parse_crfsuite
+from crfdm.compat.crfsuite.named_weights import NamedWeights
 from crfdm.inference.chain.passes import ChainMarginals, ChainScores, argmax, marginals
 
 
@@ -29,16 +30,16 @@ class ModelInfo(NamedTuple):
 class CrfsuiteTagger:
     """It remembers one sentence, from `set` or `tag`, so threads should call the estimator instead."""
 
-    def __init__(self, model: DictModel | None = None) -> None:
+    def __init__(self, model: NamedWeights | None = None) -> None:
         self._use(model)
 
-    def _use(self, model: DictModel | None) -> None:
+    def _use(self, model: NamedWeights | None) -> None:
         self._model = model
         self._scores: ChainScores | None = None
         self._marginals: ChainMarginals | None = None
 
     @property
-    def model(self) -> DictModel:
+    def model(self) -> NamedWeights:
         if self._model is None:
             raise CrfdmError("the tagger is closed; open a model")
         return self._model
@@ -47,11 +48,11 @@ class CrfsuiteTagger:
         return None if self._model is None else self._model.to_plain()
 
     def open(self, name: StrPath) -> "closing[CrfsuiteTagger]":
-        self._use(DictModel(parse_crfsuite(Path(name).read_bytes(), name)))
+        self._use(NamedWeights(parse_crfsuite(Path(name).read_bytes(), name)))
         return closing(self)
 
     def open_inmemory(self, value: bytes) -> "closing[CrfsuiteTagger]":
-        self._use(DictModel(parse_crfsuite(bytes(value))))
+        self._use(NamedWeights(parse_crfsuite(bytes(value))))
         return closing(self)
 
     def close(self) -> None:
@@ -62,7 +63,7 @@ class CrfsuiteTagger:
 
     def set(self, xseq: Any) -> None:
         """Choose the sentence that `tag`, `probability` and `marginal` speak of."""
-        (self._scores,), self._marginals = self.model.scores([xseq]), None
+        (self._scores,), self._marginals = self.model.chain().scores_in_parts([xseq]), None
 
     def tag(self, xseq: Any = None) -> list[Any]:
         if xseq is not None:
@@ -73,7 +74,8 @@ class CrfsuiteTagger:
         scores, states = self._sentence(), np.array(list(map(self._state, yseq)), np.int64)
         if len(states) != len(scores.unary):
             raise CrfdmError(
-                f"the sentence has {len(scores.unary)} tokens, but there are {len(states)} labels"
+                f"the sentence has {counted(len(scores.unary), 'token')}, "
+                f"but yseq has {counted(len(states), 'label')}"
             )
         terms = [*scores.unary[np.arange(len(states)), states], *scores.edges[0, states[:-1], states[1:]]]
         return math.exp(min(math.fsum(terms) - self._posterior().log_partition[0], 0))
@@ -81,7 +83,9 @@ class CrfsuiteTagger:
     def marginal(self, y: Any, pos: int) -> float:
         posterior = self._posterior().unary
         if not 0 <= pos < len(posterior):
-            raise CrfdmError(f"the sentence has {len(posterior)} tokens, and none at position {pos}")
+            raise CrfdmError(
+                f"the sentence has {counted(len(posterior), 'token')}, and none at position {pos}"
+            )
         return min(float(posterior[pos, self._state(y)]), 1.0)
 
     def info(self) -> ModelInfo:

@@ -69,8 +69,8 @@ class TrainingLog:
         figures = {
             "num": len(self.iterations) + 1,
             "loss": epoch.loss,
-            "feature_norm": math.sqrt(dot(epoch.weights, epoch.weights)),
-            "active_features": int(np.count_nonzero(epoch.weights)),
+            "feature_norm": math.sqrt(sum(map(_squared_norm, epoch.numbers))),
+            "active_features": sum(int(np.count_nonzero(part)) for part in epoch.numbers),
             "time": elapsed - self.training_seconds,
             "scores": {},
         }
@@ -83,6 +83,11 @@ class TrainingLog:
         self.log.append(f"{line}\n")
         if self._verbose:
             print(line, flush=True)
+
+
+def _squared_norm(numbers: NDArray[Any]) -> float:
+    vector = np.asarray(numbers, np.float64).reshape(-1)
+    return dot(vector, vector)
 
 
 def _with_scores_as(kind: Callable[[Any], Any], iterations: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -9,9 +9,10 @@ import numpy as np
 from crfdm.base import limits
 from crfdm.base.arrays import offsets_of
 from crfdm.base.errors import CrfdmError
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout
 from crfdm.io.columns import treebank
-from crfdm.io.columns.choice import FEATS, ID, MISC, UPOS, conllu_label, plural_columns
+from crfdm.io.columns.choice import FEATS, ID, MISC, UPOS, conllu_label
 from crfdm.io.columns.scanning import (
     Misfit,
     Positions,
@@ -202,7 +203,7 @@ class ParsedBlock:
         else:
             others, remedy = "the rows before it have", "add what is missing"
             remedy += " (only tabs separate in this file)" if dialect.syntax.tabs_only and " " in text else ""
-        message = f"{plural_columns(misfit.width)}, but {others} {width}; {remedy}"
+        message = f"{counted(misfit.width, 'column')}, but {others} {width}; {remedy}"
         return CrfdmError(message, dialect.name, line, text)
 
     def _conllu_edits(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crfdm.base.errors import CrfdmError
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Layout
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -28,13 +29,13 @@ Choice = tuple[tuple[int, ...], int | str | None]
 def choose_in_columns(request: Request, width: int) -> Choice:
     """The observed columns and the label of a column file. Errors lack only their place."""
     like = request.like
-    label = None if request.label_column is None else _number(request.label_column, width, "--label-column")
+    label = None if request.label_column is None else _number(request.label_column, width, "`label_column`")
     if request.labeled and width == 1:
         raise CrfdmError(
             "1 column, but a token and a label are needed; separate them by a tab or a space, not by , or ;"
         )
     if request.columns is not None:
-        columns = tuple(_number(column, width, "--columns") for column in request.columns)
+        columns = tuple(_number(column, width, "`columns`") for column in request.columns)
     elif like is not None and like.columns is not None:
         columns, usual_label = _as_before(like, width, request.labeled)
         label = usual_label if label is None else label
@@ -59,14 +60,14 @@ def choose_in_conllu(request: Request) -> Choice:
     elif like.columns is not None and len(like.columns) > 1:
         raise CrfdmError(
             f"the model reads {len(like.columns)} columns; say which CoNLL-U fields they are, "
-            "as in --columns form,xpos"
+            "as in `columns=['form', 'xpos']`"
         )
     else:
         columns = (FORM,)
     label = like.label if same_format and request.label_column is None else request.label_column
     field, key = conllu_label(UPOS if label is None else label)
     if field == ID:
-        raise CrfdmError("the first field of CoNLL-U numbers the words; choose another --label-column")
+        raise CrfdmError("the first field of CoNLL-U numbers the words; choose another `label_column`")
     _check_apart(columns, field)
     return columns, field if key is None else f"{CONLLU_FIELDS[field]}:{key}"
 
@@ -76,7 +77,7 @@ def conllu_label(label: int | str) -> tuple[int, str | None]:
     name, colon, key = str(label).partition(":")
     field = _conllu_field(name)
     if colon and (field not in (FEATS, MISC) or not key or set(key) & set("=| \t\r\n")):
-        raise CrfdmError(f"--label-column {label}: write misc:KEY or feats:KEY, as in misc:name")
+        raise CrfdmError(f"`label_column={label!r}`: write misc:KEY or feats:KEY, as in misc:name")
     return field, key or None
 
 
@@ -97,14 +98,10 @@ def _as_before(like: Layout, width: int, labeled: bool) -> tuple[tuple[int, ...]
         wanted = f"column{'s' * (len(columns) > 1)} {', '.join(map(str, columns))}"
         missing = f"column {max(columns)}" if max(columns) >= width else "the label or one of them"
         raise CrfdmError(
-            f"{plural_columns(width)}, but the model reads {wanted} (from 0){' and a label' * labeled}: "
-            f"{missing} is missing; give the columns that the training file had, or name them with --columns"
+            f"{counted(width, 'column')}, but the model reads {wanted} (from 0){' and a label' * labeled}: "
+            f"{missing} is missing; give the columns that the training file had, or name them with `columns`"
         )
     return columns, label if labeled else None
-
-
-def plural_columns(count: int) -> str:
-    return f"{count} column{'s' * (count != 1)}"
 
 
 def _number(column: int | str, width: int, flag: str) -> int:
@@ -128,6 +125,6 @@ def _conllu_field(column: int | str) -> int:
 
 def _check_apart(columns: Sequence[int], label: int | None) -> None:
     if not columns:
-        raise CrfdmError("no column is left for the token; name one with --columns")
+        raise CrfdmError("no column is left for the token; name one with `columns`")
     if label in columns:
-        raise CrfdmError(f"column {label} is the label, so it cannot be in --columns; change one of them")
+        raise CrfdmError(f"column {label} is the label, so it cannot be in `columns`; change one of them")

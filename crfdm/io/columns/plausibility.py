@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, warn
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout
-from crfdm.io.columns.choice import CONLLU_FIELDS, MISC, plural_columns
+from crfdm.io.columns.choice import CONLLU_FIELDS, MISC
 from crfdm.io.columns.sniffing import is_header
 
 _CHUNK_TAG = re.compile(r"[BIOESLUM](?:[-_|].+)?|\?")
@@ -26,7 +27,7 @@ def check_labelled(corpus: Corpus) -> None:
     counts = np.bincount(labels.ids, minlength=len(labels.values)).tolist()
     if len(labels.values) > limits.LABELS:
         raise CrfdmError(
-            f"more different labels than the limit of {limits.LABELS:,}; check --label-column",
+            f"more different labels than the limit of {limits.LABELS:,}; check `label_column`",
             *_first_place(corpus, limits.LABELS),
         )
     if corpus.layout.format == "crfpp":
@@ -52,9 +53,9 @@ def check_narrower(corpus: Corpus, like: Layout, model_labels: Collection[str] =
         return
     if _holds_labels(corpus.columns[0], model_labels):
         raise CrfdmError(
-            f"{plural_columns(layout.width or 0)}, but the training file had {like.width}, and column "
+            f"{counted(layout.width or 0, 'column')}, but the training file had {like.width}, and column "
             f"{(layout.columns or (0,))[0]} (from 0) holds labels where the model expects tokens; "
-            "name the columns to read with --columns, the token first",
+            "name the columns to read with `columns`, the token first",
             *corpus.place(0),
         )
 
@@ -63,7 +64,7 @@ def check_text_to_tag(corpus: Corpus, model_labels: Collection[str] = ()) -> Non
     """Warn if a model is about to read the wrong column. The corpus is one file's, or its start."""
     if corpus.layout.format != "columns" or corpus.layout.width == 1:
         return
-    remedy = "name the token's column, from 0, as in --columns 1"
+    remedy = "name the token's column, from 0, as in `columns=[1]`"
     if counts_rows(corpus.columns[0], corpus.offsets):
         warn(f"the token column only counts the rows; {remedy}", *corpus.place(0))
     elif _holds_labels(corpus.columns[0], model_labels):
@@ -102,14 +103,14 @@ def _check_conllu_field(corpus: Corpus) -> None:
     if values == ["_"]:
         field = CONLLU_FIELDS[label].upper() if isinstance(label, int) else label
         raise CrfdmError(
-            f"no word has a label in {field}; say where they are, as in --label-column xpos or misc:name",
+            f"no word has a label in {field}; say where they are, as in `label_column='xpos'` or misc:name",
             *corpus.place(0),
         )
     for index, value in enumerate(values if label == MISC else []):
         if "=" in value:
             key = value.rpartition("|")[2].partition("=")[0]
             raise CrfdmError(
-                f"MISC holds key=value pairs; name the label's key, as in --label-column misc:{key:.40}",
+                f"MISC holds key=value pairs; name the label's key, as in `label_column='misc:{key:.40}'`",
                 *_first_place(corpus, index),
             )
 
@@ -151,11 +152,11 @@ def _check_token_column(corpus: Corpus) -> None:
     if counts_rows(tokens, corpus.offsets):
         warn(
             "the token column only counts the rows; choose the columns, from 0, "
-            "as in --columns 1 --label-column 2",
+            "as in `columns=[1]` `label_column=2`",
             *corpus.place(0),
         )
     elif has_chunk_tags(tokens) and not has_chunk_tags(corpus.required_labels()):
-        warn("the tokens look like labels; if the label comes first, use --label-column 0", *corpus.place(0))
+        warn("the tokens look like labels; if the label comes first, use `label_column=0`", *corpus.place(0))
     if len(corpus) == corpus.token_count >= _FEWEST_FOR_A_HABIT:
         warn("every sentence has one token; a blank line belongs only between sentences", *corpus.place(0))
 

@@ -78,7 +78,7 @@ def _numbered_rows(
     try:
         features, sets, declared = read_libsvm(path, encoding)
     except CrfdmError as error:
-        error.args = (f"{error}\nthe file was read as LIBSVM; if it is ARFF or CSV, say so with --format",)
+        error.args = (f"{error}\nthe file was read as LIBSVM; if it is ARFF or CSV, say so with `format`",)
         raise
     if like and like.features and sets:
         raise CrfdmError("LIBSVM has no column names, which the training file had; use ARFF or CSV", name)
@@ -87,7 +87,7 @@ def _numbered_rows(
     texts = {label: f"{label:.15g}" for label in sorted({label for own in sets for label in own})}
     if count is not None:
         if not re.fullmatch("[0-9]{1,9}", count):
-            raise CrfdmError("LIBSVM labels are numbers, so --labels takes only how many there are", name)
+            raise CrfdmError("LIBSVM labels are numbers, so `labels` takes only how many there are", name)
         declared = int(count)
     known = list(like.labels) if like else []
     if declared and not like:
@@ -95,7 +95,7 @@ def _numbered_rows(
         known = [str(label) for label in range(first, first + min(declared, limits.MULTILABEL_LABELS + 1))]
         if stray := [text for text in texts.values() if text not in known]:
             raise CrfdmError(
-                f"label {stray[0]} is not one of the {declared} declared; correct --labels", name
+                f"label {stray[0]} is not one of the {declared} declared; correct `labels`", name
             )
     index = {text: i for i, text in enumerate(dict.fromkeys([*known, *texts.values()] if labeled else known))}
     if len(index) > limits.MULTILABEL_LABELS:
@@ -117,7 +117,7 @@ def _label_columns(sheet: Sheet, choice: str | None) -> Sequence[int]:
     count, width = int(choice) if choice else sheet.meka_labels, len(sheet.names)
     if count is None:
         message = (
-            "say which columns are labels, with --labels: a Mulan XML file, their number, or their names"
+            "say which columns are labels, with `labels`: a Mulan XML file, their number, or their names"
         )
         raise CrfdmError(message, sheet.path)
     if not 0 < abs(count) < width:

@@ -1,7 +1,15 @@
-"""Learning from unlabelled text, and decoding under corpus-wide counts. See docs/unlabelled.md."""
+"""Learning from unlabelled text, and decoding under corpus-wide counts."""
 
-from crfdm.tagger.adapt.methods import adapt
-from crfdm.tagger.adapt.options import Options, adaptation_options
-from crfdm.tagger.adapt.scored_text import constrained_model
+from typing import TYPE_CHECKING
 
-__all__ = ["Options", "adapt", "adaptation_options", "constrained_model"]
+from crfdm.base.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from crfdm.tagger.adapt.methods import adapted, ready_to_adapt
+    from crfdm.tagger.adapt.scored_text import constrained_model
+    from crfdm.tagger.adapt.teaching import taught_corpus
+
+__all__, __getattr__ = lazy_exports(
+    __name__,
+    {"methods": "adapted ready_to_adapt", "scored_text": "constrained_model", "teaching": "taught_corpus"},
+)

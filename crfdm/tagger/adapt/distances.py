@@ -1,7 +1,6 @@
 """How far the unlabelled text's outputs are from held-out labelled text's, before and after adapting."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,9 +11,9 @@ from crfdm.tagger.adapt.evidence import Evidence, sampled_sentences
 from crfdm.tagger.adapt.matching import BLOCK_WIDTH
 from crfdm.tagger.adapt.plot import CurvePoint, Outputs, draw
 from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
+from crfdm.tagger.learning.epochs import Epoch, run_epochs
 from crfdm.tagger.potentials import Batch, Weights
 from crfdm.tagger.run import TrainingRun
-from crfdm.tagger.trainers import trainer
 
 # One yardstick for every form and kernel, so that runs compare.
 _SIMILARITY = Similarity.named("rbf", BLOCK_WIDTH)
@@ -23,15 +22,13 @@ _SIMILARITY = Similarity.named("rbf", BLOCK_WIDTH)
 class Distances:
     """MMD² between tokens' marginals over entity types. It follows the epochs only if there is a plot."""
 
-    def __init__(
-        self, run: TrainingRun, pool: Batch, evidence: Evidence | None, plot: StrPath | None
-    ) -> None:
-        self.run, self.sample, self.plot = run, pool.take(sampled_sentences(pool)), plot
+    def __init__(self, run: TrainingRun, pool: Batch, evidence: Evidence | None) -> None:
+        self.run, self.sample, self.plot = run, pool.take(sampled_sentences(pool)), run.options.plot
         self.reference = None if evidence is None else evidence.reference
         self.curve: list[CurvePoint] = []
 
     def _scores(self, batch: Batch, weights: Weights) -> ScoredText:
-        return ScoredText.of(batch, weights, self.run.problem.grammar, self.run.model.codec)
+        return ScoredText.of(self.run.model, batch, weights)
 
     def _point(self, weights: Weights, bias: Offsets | None = None) -> CurvePoint:
         scores = self._scores(self.sample, weights)
@@ -41,11 +38,9 @@ class Distances:
             measure(_SIMILARITY, self.reference, scores.type_marginals(bias)), scores.share(bias)
         )
 
-    def traced(self, epochs: Iterator[Weights]) -> Iterator[Weights]:
-        for weights in epochs:
-            if self.plot is not None:
-                self.curve.append(self._point(weights))
-            yield weights
+    def trace(self, number: int, epoch: Epoch) -> None:
+        if self.plot is not None:
+            self.curve.append(self._point(epoch.weights))
 
     def finish(self, supervised: Weights, adapted: Weights, bias: Offsets) -> dict[str, float]:
         """Log the figures, draw the plot, and return what the model's record keeps."""
@@ -68,5 +63,8 @@ class Distances:
             )
             for weights, bias in models
         ]
-        epochs = trainer(self.run.settings.algorithm).train(self.run.problem, self.run.settings)
-        draw(path, outputs, [self._point(weights) for weights in epochs], self.curve, saved)
+        supervised: list[CurvePoint] = []
+        run_epochs(
+            self.run.trainer, self.run.problem, lambda _, epoch: supervised.append(self._point(epoch.weights))
+        )
+        draw(path, outputs, supervised, self.curve, saved)

@@ -13,9 +13,9 @@ from crfdm.data.rules import ALL_LABELS, Share
 from crfdm.tagger.adapt.prevalence import Tokens, entity_share
 from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
 from crfdm.tagger.adapt.words import in_agreement, times_seen
+from crfdm.tagger.learning.epochs import fit
 from crfdm.tagger.potentials import Batch, Weights
 from crfdm.tagger.run import TrainingRun
-from crfdm.tagger.trainers import trainer
 
 _FOLDS = 4
 _ENOUGH_HELD_OUT_TOKENS = 50_000
@@ -53,12 +53,10 @@ class Evidence:
 
 def _folds(run: TrainingRun, supervised: Weights) -> Iterator[_Fold]:
     """The dev set, or else runs of training sentences. Runs, not random ones, keep documents whole."""
-    if run.dev is not None and run.dev_batch is not None:
-        yield _Fold(run.dev, run.dev_batch, run.corpus, supervised)
+    if run.dev is not None:
+        yield _Fold(run.dev.corpus, run.dev.features.batch, run.corpus, supervised)
         return
     sentences = np.arange(len(run.corpus))
-    algorithm = trainer(run.settings.algorithm)
-    settings = algorithm.with_defaults(run.problem, run.settings)
     tokens = 0
     for left in np.array_split(sentences, max(_FOLDS, run.corpus.token_count // _ENOUGH_HELD_OUT_TOKENS)):
         if tokens > 0.8 * _ENOUGH_HELD_OUT_TOKENS:
@@ -66,7 +64,7 @@ def _folds(run: TrainingRun, supervised: Weights) -> Iterator[_Fold]:
         corpus, kept = run.corpus[left], np.delete(sentences, left)
         if 0 < corpus.token_count < run.corpus.token_count:
             tokens += corpus.token_count
-            *_, weights = algorithm.train(run.problem.take(kept), settings)
+            weights = fit(run.trainer, run.problem.take(kept))
             yield _Fold(corpus, run.problem.batch.take(left), run.corpus[kept], weights)
 
 
@@ -84,15 +82,15 @@ def _at_share(scores: ScoredText, share: float) -> tuple[NDArray[np.int32], Offs
 
 def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: Batch) -> Evidence | None:
     """None if no labelled text can be held out."""
-    grammar, codec, sentences = run.problem.grammar, run.model.codec, sampled_sentences(batch)
+    codec, sentences = run.model.codec, sampled_sentences(batch)
     pool, batch = pool[sentences], batch.take(sentences)
     corpora, texts, counts, pool_tokens = [], [], [], []
     with progress_bar("scoring held-out text", None, "folds") as advance:
         for fold in _folds(run, supervised):
             corpora.append(fold.corpus)
-            texts.append(ScoredText.of(fold.batch, fold.weights, grammar, codec))
+            texts.append(ScoredText.of(run.model, fold.batch, fold.weights))
             counts.append(times_seen(fold.corpus, fold.trained_on))
-            marginals = ScoredText.of(batch, fold.weights, grammar, codec).type_marginals()
+            marginals = ScoredText.of(run.model, batch, fold.weights).type_marginals()
             pool_tokens.append(Tokens.of(marginals, times_seen(pool, fold.trained_on) > 0))
             advance(1)
     if not corpora:
@@ -126,7 +124,7 @@ def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: 
         biased_f1=score(states),
         agreed_f1=score(_at_share(agreed, float(held_out.inside[states].mean()))[0]),
         labelled_share=labelled_share,
-        found_share=ScoredText.of(batch, supervised, grammar, codec).share(),
+        found_share=ScoredText.of(run.model, batch, supervised).share(),
         estimated_share=estimated,
         wanted_share=part * estimated * min(estimated / max(labelled_share, 1e-9), 1) ** _CAUTION,
         reference=held_out.type_marginals(bias),

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import gather_runs
 from crfdm.base.errors import CrfdmError
-from crfdm.optim.mmd import paper_width
+from crfdm.optim.mmd import Similarity, paper_width
 from crfdm.tagger.adapt.matching_step import Term, TextSide, match_tokens
-from crfdm.tagger.adapt.options import Options
-from crfdm.tagger.learning.problem import Problem, Settings
+from crfdm.tagger.learning.epochs import Epoch
+from crfdm.tagger.learning.problem import Problem
+from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.potentials import Batch, Grammar, SparseRows, Weights, check_batch
-from crfdm.tagger.trainers.sgd import AveragedSgd
+from crfdm.tagger.trainers.sgd import AveragedSgd, Sgd
 
 BLOCK_WIDTH = 0.5
 
@@ -26,35 +28,46 @@ _TURNS = 8
 _TOKENS_A_TURN = 2**15
 
 
+@dataclass(frozen=True)
 class MatchingSgd:
     """Minimises the supervised risk plus γ·MMD², γ counting once for each unlabelled token."""
 
-    def __init__(
-        self, problem: Problem, settings: Settings, pool: Batch, options: Options, weight: float
-    ) -> None:
-        self.sgd, self.pool, self.options, self.weight = AveragedSgd(problem, settings), pool, options, weight
-        check_batch(pool, problem.start, problem.grammar)
+    supervised: Sgd
+    pool: Batch
+    options: TrainOptions
+    weight: float
+
+    def epochs(self, problem: Problem) -> Iterator[Epoch]:
+        steps = MatchingSteps(self, problem)
+        for number in range(self.supervised.max_iterations):
+            yield steps.epoch(is_warming_up=number < int(_WARM_UP * self.supervised.max_iterations))
+
+
+class MatchingSteps:
+    """The state of one run of `MatchingSgd`."""
+
+    def __init__(self, trainer: MatchingSgd, problem: Problem) -> None:
+        self.sgd = AveragedSgd(problem, trainer.supervised)
+        self.pool, self.options, self.weight = trainer.pool, trainer.options, trainer.weight
+        check_batch(self.pool, problem.start, problem.grammar)
         # Matching has its own stream, which leaves the supervised steps as they would be without it.
-        self.random = np.random.default_rng([settings.seed, 1])
+        self.random = np.random.default_rng([trainer.supervised.seed, 1])
 
-    @property
-    def total(self) -> int:
-        return self.sgd.settings.epochs or 0
+    def epoch(self, *, is_warming_up: bool) -> Epoch:
+        order = self.sgd.generator.permutation(self.sgd.problem.sentences)
+        if self.options.mmd_form == "paper":
+            self._paper_epoch(order)
+        elif is_warming_up:
+            self.sgd.descend(order)
+        else:
+            self._block_epoch(order)
+        epoch = self.sgd.end_epoch()
+        if not (np.isfinite(self.sgd.squares.unary).all() and np.isfinite(self.sgd.squares.dense).all()):
+            raise CrfdmError("matching diverged; lower `mmd_weight` or raise `mmd_width`")
+        return epoch
 
-    def epochs(self) -> Iterator[Weights]:
-        """Yield the averaged weights after each epoch."""
-        for epoch in range(self.total):
-            order = self.sgd.generator.permutation(self.sgd.problem.sentences)
-            if self.options.mmd_form == "paper":
-                self._paper_epoch(order)
-            elif epoch < int(_WARM_UP * self.total):
-                self.sgd.descend(order)
-            else:
-                self._block_epoch(order)
-            weights = self.sgd.end_epoch()
-            if not (np.isfinite(self.sgd.squares.unary).all() and np.isfinite(self.sgd.squares.dense).all()):
-                raise CrfdmError("matching diverged; lower --mmd-weight or raise --mmd-width")
-            yield weights
+    def _similarity(self, usual_width: float) -> Similarity:
+        return Similarity.named(self.options.mmd_kernel, self.options.mmd_width or usual_width)
 
     def _match(self, term: Term, labelled: NDArray[np.int64], unlabelled: NDArray[np.int64]) -> None:
         sgd, width = self.sgd, self.sgd.weights.transition.shape[1]
@@ -68,7 +81,7 @@ class MatchingSgd:
         tokens = len(self.pool.dense)
         unlabelled = np.resize(self.random.permutation(tokens), (-(-tokens // size), size))
         labelled = self.random.integers(len(problem.batch.dense), size=unlabelled.shape)
-        similarity, no_draws = self.options.similarity(BLOCK_WIDTH), np.empty((0, 4), np.int32)
+        similarity, no_draws = self._similarity(BLOCK_WIDTH), np.empty((0, 4), np.int32)
         start = Grammar.free(problem.labels)
         if problem.outside is not None:
             start.unary[:, problem.outside] = _OUTSIDE_START
@@ -82,13 +95,13 @@ class MatchingSgd:
     def _paper_epoch(self, order: NDArray[np.int64]) -> None:
         """Algorithm 1: two labelled and two unlabelled sentences a step, then the projection."""
         problem, weights = self.sgd.problem, self.sgd.weights
-        similarity = self.options.similarity(paper_width(problem.labels))
+        similarity = self._similarity(paper_width(problem.labels))
         free = Grammar.free(problem.labels)
         raw = free._replace(unary=np.zeros_like(free.unary))
         others = self.random.permutation(np.flatnonzero(np.diff(self.pool.offsets)))
         # No minimum lies outside this ball: there the penalty |w|²/2C alone costs more than w = 0 does.
         loss_at_zero = len(problem.batch.dense) * (math.log(problem.labels) + self.sgd.rates.margin)
-        ball = NormBall(weights, 2 * (self.sgd.settings.c or math.inf) * loss_at_zero)
+        ball = NormBall(weights, 2 * self.sgd.settings.c * loss_at_zero)
         for step in range(0, len(order), 2):
             labelled, _ = gather_runs(problem.batch.offsets, order[step : step + 2])
             unlabelled, _ = gather_runs(self.pool.offsets, others.take([step, step + 1], mode="wrap"))

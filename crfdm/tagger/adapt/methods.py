@@ -1,50 +1,63 @@
-"""Training with unlabelled text: weigh the evidence, make a plan, carry it out, and report."""
+"""Adapting to unlabelled text: weigh the evidence, make a plan, carry it out, and report."""
+
+from dataclasses import replace
 
 from crfdm.base.errors import CrfdmError
 from crfdm.base.progress import log
 from crfdm.data.corpus import Corpus
+from crfdm.data.rules import Rule
 from crfdm.tagger.adapt.distances import Distances
 from crfdm.tagger.adapt.evidence import gather_evidence
 from crfdm.tagger.adapt.matching import MatchingSgd
-from crfdm.tagger.adapt.options import Options
 from crfdm.tagger.adapt.plan import Plan, reasons
 from crfdm.tagger.adapt.scored_text import ScoredText, bounds_of, warn_of_violations, with_bias
 from crfdm.tagger.adapt.self_training import SelfTraining
-from crfdm.tagger.model import ChainModel
-from crfdm.tagger.run import TrainingRun
+from crfdm.tagger.monitor import Monitor, held_out_f1
+from crfdm.tagger.run import Fitted, TrainingRun, encode
+from crfdm.tagger.trainers.sgd import Sgd
 
 
-def adapt(run: TrainingRun, pool: Corpus, options: Options) -> ChainModel:
-    """Train on the run's labelled text and on `pool`, whose labels are never read."""
-    if options.adapt == "none":
-        return run.finished(run.fit())
-    algorithm = run.settings.algorithm
-    if algorithm != "sgd" and (options.adapt == "mmd" or options.mmd_weight or options.mmd_form == "paper"):
-        raise CrfdmError(f"matching needs --algorithm sgd; with {algorithm}, use --adapt auto or constraints")
-    bounds_of(options.constraints or [], run.model.codec, pool.token_count)
-    run.add_attributes(pool)
-    batch = run.encode(pool)
-    weights = supervised = run.fit()
+def ready_to_adapt(run: TrainingRun, pool: Corpus, rules: list[Rule]) -> TrainingRun:
+    """The run with weights for the pool's attributes too. What cannot work is refused before any training."""
+    options = run.options
+    must_match = options.method == "mmd" or options.mmd_weight or options.mmd_form == "paper"
+    if must_match and not isinstance(run.trainer, Sgd):
+        raise CrfdmError(
+            f"matching needs `algorithm='sgd'`; with {options.algorithm}, use `adapt='auto'` or constraints"
+        )
+    bounds_of(rules, run.model.codec, pool.token_count)
+    return run.with_attributes_of(pool)
 
-    evidence = gather_evidence(run, supervised, pool, batch)
-    plan = Plan.of(evidence, options, can_match=algorithm == "sgd", has_vectors=batch.dense.shape[1] > 0)
+
+def adapted(
+    run: TrainingRun, supervised: Fitted, pool: Corpus, rules: list[Rule], monitor: Monitor
+) -> Fitted:
+    """Go on from the supervised model with `pool`, whose labels are never read."""
+    batch, fitted = encode(run.model, pool), supervised
+    evidence = gather_evidence(run, supervised.weights, pool, batch)
+    can_match, has_vectors = isinstance(run.trainer, Sgd), batch.dense.shape[1] > 0
+    plan = Plan.of(evidence, run.options, rules, can_match=can_match, has_vectors=has_vectors)
     for line in reasons(evidence):
         log.info("%s", line)
-    log.info("--adapt %s chose %s", plan.method, plan)
-
-    report = Distances(run, batch, evidence, options.plot)
-    if plan.acts:
-        if plan.method == "mmd":
-            epochs = MatchingSgd(run.problem, run.settings, batch, options, plan.mmd_weight).epochs()
-        else:
-            epochs = SelfTraining(run, pool, batch, options, plan).epochs(supervised)
-        weights = run.follow(report.traced(epochs), run.record["epochs"])
-    decoding = ScoredText.of(batch, weights, run.problem.grammar, run.model.codec).decode(plan.rules)
-    if options.constraints:
+    log.info("`adapt='%s'` chose %s", plan.method, plan)
+    distances = Distances(run, batch, evidence)
+    if plan.acts and plan.method == "mmd" and isinstance(run.trainer, Sgd):
+        matching = MatchingSgd(run.trainer, batch, run.options, plan.mmd_weight)
+        fitted = monitor.fit(matching, run.problem, distances.trace)
+    elif plan.acts:
+        problem = SelfTraining(run, pool, batch, plan).problem(supervised.weights)
+        fitted = monitor.fit(run.trainer, problem, distances.trace)
+    decoding = ScoredText.of(run.model, batch, fitted.weights).decode(plan.rules)
+    if rules:
         warn_of_violations(decoding)
-    if run.dev is not None and run.dev_batch is not None and decoding.offsets.any():
-        scores = ScoredText.of(run.dev_batch, weights, run.problem.grammar, run.model.codec)
-        run.record["dev_f1"] = scores.f1(scores.states(decoding.offsets), run.dev)
-        log.info("with the bias for the unlabelled text: dev F1 %.2f", 100 * run.record["dev_f1"])
-    run.record["adaptation"] = plan.to_json() | report.finish(supervised, weights, decoding.offsets)
-    return with_bias(run.finished(weights), decoding)
+    model, record = (
+        with_bias(replace(run.model, weights=fitted.weights), decoding),
+        supervised.record | fitted.record,
+    )
+    if run.dev is not None and model.bias is not None:
+        record["dev_f1"] = held_out_f1(model, run.dev)
+        log.info("with the bias for the unlabelled text: dev F1 %.2f", 100 * record["dev_f1"])
+    record["adaptation"] = plan.to_json() | distances.finish(
+        supervised.weights, fitted.weights, decoding.offsets
+    )
+    return Fitted(fitted.weights, record, model.bias)

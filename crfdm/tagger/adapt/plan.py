@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from crfdm.base.wording import counted
 from crfdm.data.rules import ALL_LABELS, Rule, Share, rules_to_tables
 from crfdm.tagger.adapt.evidence import Evidence
-from crfdm.tagger.adapt.options import Options
+from crfdm.tagger.options import TrainOptions
 
 # γ when every entity is missed. It falls to 0 with the deficit.
 _FULL_MMD_WEIGHT = 1.0
@@ -34,30 +35,38 @@ class Plan:
     relabel: bool
 
     @classmethod
-    def of(cls, evidence: Evidence | None, options: Options, *, can_match: bool, has_vectors: bool) -> "Plan":
+    def of(
+        cls,
+        evidence: Evidence | None,
+        options: TrainOptions,
+        given: list[Rule],
+        *,
+        can_match: bool,
+        has_vectors: bool,
+    ) -> "Plan":
         deficit, agreement, weak = 0.0, False, False
         if evidence is not None:
             deficit, gain = _deficit(evidence), evidence.agreed_f1 - evidence.biased_f1
             weak = deficit > 0 or evidence.f1 < _WEAK_F1
-            agreement = options.adapt == "auto" and gain >= (-_CLEAR_LOSS if weak else _LEAST_GAIN)
+            agreement = options.method == "auto" and gain >= (-_CLEAR_LOSS if weak else _LEAST_GAIN)
         weight = options.mmd_weight
         if weight is None:
             weight = round(_FULL_MMD_WEIGHT * deficit, 3)
             if options.mmd_form == "paper":
                 weight = _PAPER_MMD_WEIGHT
-            elif options.adapt == "auto" and deficit < _DEFICIT_FOR_BOTH:
+            elif options.method == "auto" and deficit < _DEFICIT_FOR_BOTH:
                 weight = 0.0
-        if options.adapt == "constraints" or not can_match:
+        if options.method == "constraints" or not can_match:
             weight = 0.0
-        rules = options.constraints or []
-        term_alone = options.adapt == "mmd" and (options.mmd_form == "paper" or not weight)
+        rules = given
+        term_alone = options.method == "mmd" and (options.mmd_form == "paper" or not weight)
         if evidence and evidence.labelled_share < 1 and (deficit or agreement) and not (rules or term_alone):
             share = max(evidence.wanted_share, evidence.found_share)
             low, high = (min(round(share * factor, 6), 1.0) for factor in (1, _HEADROOM))
             rules = [Share(ALL_LABELS, min=low, max=high)]
         classes = agreement and weak and not has_vectors
-        relabel = options.adapt != "mmd" and bool(weight or (rules and (weak or options.constraints)))
-        return cls(options.adapt, float(weight), rules, agreement, classes, relabel or classes)
+        relabel = options.method != "mmd" and bool(weight or (rules and (weak or given)))
+        return cls(options.method, float(weight), rules, agreement, classes, relabel or classes)
 
     @property
     def acts(self) -> bool:
@@ -72,7 +81,7 @@ class Plan:
         steps += ["agreement between a word's occurrences"] if self.agreement else []
         steps += ["self-training"] if self.relabel else []
         steps += [_spell(rule) for rule in self.rules[:_RULES_SPELT]]
-        steps += [f"{len(self.rules) - _RULES_SPELT} more rules"] if self.rules[_RULES_SPELT:] else []
+        steps += [counted(len(self.rules) - _RULES_SPELT, "more rule")] if self.rules[_RULES_SPELT:] else []
         return "; ".join(steps) or "the supervised model: there is no clear gain to be had"
 
 
@@ -91,7 +100,7 @@ def _spell(rule: Rule) -> str:
 
 def reasons(evidence: Evidence | None) -> list[str]:
     if evidence is None:
-        return ["there is too little labelled text to hold any out; give --dev, or more sentences"]
+        return ["there is too little labelled text to hold any out; give `dev`, or more sentences"]
     lines = [
         f"{evidence.source}: F1 {100 * evidence.f1:.1f}; {100 * evidence.biased_f1:.1f} with a bias towards "
         f"entities; {100 * evidence.agreed_f1:.1f} when a word's occurrences also agree"

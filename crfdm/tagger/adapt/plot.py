@@ -1,13 +1,12 @@
 """The picture of an adaptation: score distributions, as in the paper's Figure 1, and learning curves."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.atomic import atomic_write
-from crfdm.base.errors import StrPath, import_extra
+from crfdm.base.errors import StrPath
+from crfdm.base.pictures import new_figure, save_figure
 
 _EDGE = 12
 _TITLES = ("Supervised", "Adapted")
@@ -57,7 +56,7 @@ def draw(
     adapted: list[CurvePoint],
     saved: CurvePoint,
 ) -> None:
-    figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(10, 7.5), layout="constrained")
+    figure = new_figure(figsize=(10, 7.5))
     above, below = figure.subplots(2, 2)
     above[1].sharey(above[0])
     for axes, model, title in zip(above, outputs, _TITLES, strict=True):
@@ -71,5 +70,4 @@ def draw(
         axes.set(title=name, xlabel="epoch")
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.legend(frameon=False)
-    with atomic_write(path) as stream:
-        figure.savefig(stream, format=Path(path).suffix[1:].lower())
+    save_figure(figure, path)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from crfdm.base.arrays import Vector
 from crfdm.base.errors import warn
 from crfdm.base.progress import log
+from crfdm.base.wording import counted
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus
 from crfdm.data.rules import Rule, as_rules
@@ -17,8 +18,8 @@ from crfdm.evaluation.scores import f1
 from crfdm.inference import chain, dual_decomposition
 from crfdm.inference.bounds import token_bounds
 from crfdm.inference.dual_decomposition import Bound, Decoding, Proposal
-from crfdm.tagger.model import ChainModel
-from crfdm.tagger.potentials import Batch, Grammar, Weights, scores_in_parts
+from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.potentials import Batch, Weights, scores_in_parts
 
 Offsets = NDArray[np.floating[Any]]
 
@@ -31,9 +32,9 @@ class ScoredText:
     codec: LabelCodec
 
     @classmethod
-    def of(cls, batch: Batch, weights: Weights, grammar: Grammar, codec: LabelCodec) -> "ScoredText":
-        single = weights if weights.unary.dtype == np.float32 else weights.copy()
-        return cls(list(scores_in_parts(batch, single, grammar)), codec)
+    def of(cls, model: TemplateModel, batch: Batch, weights: Weights) -> "ScoredText":
+        """A batch under other weights for the same model."""
+        return cls(list(scores_in_parts(batch, weights, model.grammar)), model.codec)
 
     @classmethod
     def join(cls, texts: Sequence["ScoredText"]) -> "ScoredText":
@@ -113,7 +114,7 @@ def warn_of_violations(decoding: Decoding) -> None:
         warn(f"no labels were found within the rule {violation}; widen its interval")
 
 
-def with_bias(model: ChainModel, decoding: Decoding) -> ChainModel:
+def with_bias(model: TemplateModel, decoding: Decoding) -> TemplateModel:
     """The model whose plain Viterbi gives this decoding."""
     if not decoding.offsets.any():
         return model
@@ -121,7 +122,7 @@ def with_bias(model: ChainModel, decoding: Decoding) -> ChainModel:
     return replace(model, bias=bias.astype(np.float32))
 
 
-def constrained_model(model: ChainModel, corpus: Corpus, constraints: Any) -> ChainModel:
+def constrained_model(model: TemplateModel, corpus: Corpus, constraints: Any) -> TemplateModel:
     """The model, with the bias under which its labels for this corpus keep to some rules or their file."""
     rules = as_rules(constraints)
     bounds_of(rules, model.codec, corpus.token_count)
@@ -129,10 +130,10 @@ def constrained_model(model: ChainModel, corpus: Corpus, constraints: Any) -> Ch
         return model
     decoding = ScoredText(list(model.scores_in_parts(corpus)), model.codec).decode(rules)
     log.info(
-        "constraints: %d of %d bind, after %d passes; duality gap %.3g",
+        "constraints: %d of %d bind, after %s; duality gap %.3g",
         np.count_nonzero(decoding.multipliers),
         len(rules),
-        decoding.calls,
+        counted(decoding.calls, "pass", "passes"),
         decoding.gap,
     )
     warn_of_violations(decoding)

@@ -4,10 +4,7 @@ A model learns its own labels by heart, and would only repeat them. So each half
 relabelled by a model that has been trained on the other half.
 """
 
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +15,14 @@ from crfdm.data.corpus import Corpus
 from crfdm.inference.dual_decomposition import Decoding
 from crfdm.optim.annealing import anneal
 from crfdm.tagger.adapt.matching import MatchingSgd
-from crfdm.tagger.adapt.options import Options
 from crfdm.tagger.adapt.plan import Plan
 from crfdm.tagger.adapt.scored_text import ScoredText
 from crfdm.tagger.adapt.words import in_agreement, times_seen, word_classes
-from crfdm.tagger.learning.problem import Problem, Settings, Targets
+from crfdm.tagger.learning.epochs import fit
+from crfdm.tagger.learning.problem import Problem, Targets
 from crfdm.tagger.potentials import Batch, Weights
 from crfdm.tagger.run import TrainingRun
-from crfdm.tagger.trainers import trainer
+from crfdm.tagger.trainers.sgd import Sgd
 
 # The weight of a decoded sentence in each round, where a labelled one has 1, and in the saved model.
 _SCHEDULE = (0.1, 0.3)
@@ -43,10 +40,6 @@ def _mean(first: Weights, second: Weights) -> Weights:
     return mean
 
 
-def _last(epochs: Iterator[Weights]) -> Weights:
-    return deque(epochs, maxlen=1)[0]
-
-
 @dataclass(frozen=True)
 class SelfTraining:
     """The labellers may use what holds for this text alone, such as its word classes. They are not saved."""
@@ -54,23 +47,16 @@ class SelfTraining:
     run: TrainingRun
     pool: Corpus
     batch: Batch
-    options: Options
     plan: Plan
 
-    @cached_property
-    def settings(self) -> Settings:
-        """Those of supervised training, which would otherwise follow the size of the joined text."""
-        return trainer(self.run.settings.algorithm).with_defaults(self.run.problem, self.run.settings)
-
-    def epochs(self, supervised: Weights) -> Iterator[Weights]:
-        """Label the text, and then yield the epochs of the model that goes on to learn those labels."""
+    def problem(self, supervised: Weights) -> Problem:
+        """Label the text, and return the problem of going on to learn those labels too."""
         scores = self._annealed(supervised) if self.plan.relabel else self._scores(self.batch, supervised)
         states = self._decode(scores, None).labels
-        problem = self._joined(replace(self.run.problem, start=supervised), self.batch, states, _FINAL_WEIGHT)
-        return trainer(self.settings.algorithm).train(problem, self.settings)
+        return self._joined(replace(self.run.problem, start=supervised), self.batch, states, _FINAL_WEIGHT)
 
     def _scores(self, batch: Batch, weights: Weights) -> ScoredText:
-        return ScoredText.of(batch, weights, self.run.problem.grammar, self.run.model.codec)
+        return ScoredText.of(self.run.model, batch, weights)
 
     def _decode(self, scores: ScoredText, start: Vector | None) -> Decoding:
         decoding = scores.decode(self.plan.rules, start)
@@ -87,7 +73,7 @@ class SelfTraining:
 
     def _with_word_classes(self) -> tuple[Problem, Batch]:
         problem, corpus = self.run.problem, self.run.corpus
-        classes = word_classes([corpus, self.pool], self.settings.seed)
+        classes = word_classes([corpus, self.pool], self.run.options.seed)
         labelled, unlabelled = np.split(classes, [corpus.token_count])
         start = problem.start._replace(dense=np.zeros((classes.shape[1], problem.start.dense.shape[1]), "f4"))
         problem = replace(problem, batch=problem.batch._replace(dense=labelled), start=start)
@@ -97,23 +83,22 @@ class SelfTraining:
         problem, batch = (
             self._with_word_classes() if self.plan.word_classes else (self.run.problem, self.batch)
         )
-        settings = brief = self.settings
-        if settings.algorithm == "sgd":
-            settings = replace(settings, dropout=max(settings.dropout or 0, _LABELLER_DROPOUT))
-            brief = replace(settings, epochs=min(settings.epochs or 1, _EPOCHS_A_ROUND))
-        train, first = trainer(settings.algorithm).train, supervised
-        if self.plan.mmd_weight:
-            matching = MatchingSgd(problem, settings, batch, self.options, self.plan.mmd_weight)
-            first = _mean(_last(matching.epochs()), supervised)
-        elif self.plan.word_classes:
-            first = _mean(_last(train(problem, settings)), supervised)
+        labeller = brief = self.run.trainer
+        first = supervised
+        if isinstance(labeller, Sgd):
+            labeller = replace(labeller, dropout=max(labeller.dropout, _LABELLER_DROPOUT))
+            brief = replace(labeller, max_iterations=min(labeller.max_iterations, _EPOCHS_A_ROUND))
+            if self.plan.mmd_weight:
+                labeller = MatchingSgd(labeller, batch, self.run.options, self.plan.mmd_weight)
+        if self.plan.mmd_weight or self.plan.word_classes:
+            first = _mean(fit(labeller, problem), supervised)
         middle = len(self.pool) // 2
         halves = [batch.part(0, middle), batch.part(middle, len(self.pool))]
 
         def refit(_: ScoredText, states: NDArray[np.int32], weight: float) -> ScoredText:
             labels = np.split(states, [batch.offsets[middle]])
             joined = (self._joined(problem, *half, weight) for half in zip(halves, labels, strict=True))
-            models = (_mean(_last(train(one, brief)), first) for one in joined)
+            models = (_mean(fit(brief, one), first) for one in joined)
             texts = [self._scores(*pair) for pair in zip(reversed(halves), models, strict=True)]
             return ScoredText.join(texts[::-1])
 

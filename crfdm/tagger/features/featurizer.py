@@ -19,7 +19,7 @@ from crfdm.tagger.features.expansion import find_attributes, spell_attributes, t
 from crfdm.tagger.features.lexicon import Lexicon
 from crfdm.tagger.features.strings import ByteSpans, Strings
 from crfdm.tagger.features.template import EVERY_FURTHER_COLUMN, Template, TemplateLine
-from crfdm.tagger.potentials import Batch, SparseRows
+from crfdm.tagger.potentials import Batch, Features, SparseRows
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,9 @@ class TemplateFeaturizer:
             pair,
             np.empty((corpus.token_count, 0), np.float32),
         )
+
+    def features(self, corpus: Corpus) -> Features:
+        return Features(self.encode(corpus))
 
     def line_counts(self, corpus: Corpus, on_edges: bool, min_count: int = 1) -> list[int]:
         """How many new attributes each of the template's unary or pair lines would bring."""
@@ -102,7 +105,7 @@ class TemplateFeaturizer:
             raise CrfdmError(
                 f"the model would need {weights:,} weights ({4 * weights / 1e9:,.1f} GB), past the limit of "
                 f"{limits.WEIGHTS:,}; this line makes {int(by_line.max()) * weights_each:,} of them. "
-                "Remove it, or drop rare features with -f",
+                "Remove it, or drop rare features with `min_count`",
                 self.template.name,
                 line.number,
                 line.text,

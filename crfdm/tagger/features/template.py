@@ -115,7 +115,7 @@ class Template:
                 raise CrfdmError(
                     f"this line reads column {highest}, but the text has only "
                     f"{'column 0' if count == 1 else f'columns 0 to {count - 1}'} besides its label; "
-                    "change the line, or choose another template with -t",
+                    "change the line, or choose another template with `template`",
                     self.name,
                     line.number,
                     line.text,

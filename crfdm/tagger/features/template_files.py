@@ -8,6 +8,7 @@ from typing import Any
 
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import decoded_lines
+from crfdm.data.corpus import Corpus
 from crfdm.tagger.features.lexicon import Lexicon
 from crfdm.tagger.features.template import Template, TemplateLine
 
@@ -60,3 +61,9 @@ def _read_lexicon(path: Path, encoding: str, template: Template, line: TemplateL
     if not lexicon.entries:
         raise CrfdmError("the lexicon is empty; give it one word or phrase a line", path)
     return lexicon
+
+
+def template_for(corpus: Corpus, template: StrPath | Template | None) -> Template:
+    """Templates and lexicons are in the corpus's encoding, unless that would garble plain ASCII."""
+    encoding = corpus.layout.encoding
+    return load_template(template or "ner", encoding if "U".encode(encoding) == b"U" else "utf-8")

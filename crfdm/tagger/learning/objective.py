@@ -6,7 +6,7 @@ same wherever they are evaluated: on any number of threads, or in other processe
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from crfdm.base.arrays import Vector, gather_runs, offsets_of
-from crfdm.base.threads import ordered_map
+from crfdm.base.executor import SERIAL, Executor
 from crfdm.inference.chain.lattice import ScoreArray
 from crfdm.jit.decorators import kernel
 from crfdm.optim.curvature import dot
@@ -83,19 +83,6 @@ class Shard:
 
 # Packed weights to each shard's share, in the shards' order.
 Evaluate = Callable[[Vector], Iterable[ShardSum]]
-# Puts shards where they are to be evaluated, for as long as its context lasts.
-Spread = Callable[[Sequence[Shard]], AbstractContextManager[Evaluate]]
-
-
-def on_threads(threads: int | None) -> Spread:
-    @contextmanager
-    def spread(shards: Sequence[Shard]) -> Iterator[Evaluate]:
-        workers = threads if len(shards) > 1 else 1
-        yield lambda weights: ordered_map(
-            lambda shard: shard.evaluate(shard.select(weights)), shards, workers
-        )
-
-    return spread
 
 
 class BatchObjective:
@@ -118,6 +105,22 @@ class BatchObjective:
             self.wrong_tokens += share.wrong_tokens
             self.wrong_sentences += share.wrong_sentences
         return loss, gradient
+
+
+@contextmanager
+def batch_objective(
+    problem: Problem,
+    support: Support,
+    l2: float,
+    executor: Executor = SERIAL,
+    dtype: DTypeLike = np.float32,
+    *,
+    count_mistakes: bool = False,
+) -> Iterator[BatchObjective]:
+    """The objective, whose shards stay where they are evaluated. Only weights and gradients travel."""
+    shards = cut_into_shards(problem, support, dtype, count_mistakes=count_mistakes)
+    with executor.holding([shard.evaluate for shard in shards]) as call_all:
+        yield BatchObjective(shards, lambda weights: call_all(lambda k: shards[k].select(weights)), l2)
 
 
 def cut_into_shards(

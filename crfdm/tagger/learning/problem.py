@@ -1,4 +1,4 @@
-"""What every trainer of the chain takes: a problem and settings."""
+"""What every trainer of the chain takes: labelled sentences as arrays, and the weights to start from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import gather_runs, padded
-from crfdm.base.checks import check_range
+from crfdm.tagger.model import ChainModel
 from crfdm.tagger.potentials import Batch, Grammar, Weights, check_batch
 
 
@@ -52,6 +52,7 @@ class Problem:
     """Labelled sentences, and the weights to start from.
 
     With no `transitions`, those stay as they are. `outside` is the state of tokens in no chunk.
+    `exists` is for `Support`, where the caller has settled which weights a model has.
     """
 
     batch: Batch
@@ -60,6 +61,23 @@ class Problem:
     start: Weights
     transitions: bool = True
     outside: int | None = None
+    exists: NDArray[np.bool_] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        model: ChainModel[Any],
+        batch: Batch,
+        states: NDArray[np.int32],
+        choices: NDArray[np.bool_] | None = None,
+        *,
+        weight: float | NDArray[np.floating[Any]] = 1.0,
+        transitions: bool = True,
+    ) -> "Problem":
+        """That of training a model, from its present weights, on a batch. `Targets` explains the labels."""
+        targets = Targets.of(states, len(batch.offsets) - 1, len(model.codec.states), choices, weight)
+        outside = next(iter(np.flatnonzero(model.codec.state_type < 0).tolist()), None)
+        return cls(batch, targets, model.grammar, model.weights, transitions, outside)
 
     @property
     def labels(self) -> int:
@@ -93,32 +111,3 @@ class Problem:
         if states.min(initial=0) < -len(choices) or states.max(initial=0) >= self.labels:
             raise ValueError("a target is no label")
         return longest
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How to train. None leaves a choice to the trainer. `train` documents the fields."""
-
-    algorithm: str = "sgd"
-    epochs: int | None = None
-    c: float | None = None
-    l1: float | None = None
-    dropout: float | None = None
-    margin: float | None = None
-    seed: int = 0
-    threads: int | None = None
-    scheduler: Any = None
-    step: float | None = None
-    recall: float | None = None
-    dense_step: float = 0.05
-    dense_dropout: float = 0.2
-
-    def __post_init__(self) -> None:
-        check_range("epochs", self.epochs, 1, whole=True)
-        check_range("seed", self.seed, 0, whole=True)
-        check_range("threads", self.threads, 1, whole=True)
-        check_range("c", self.c, 1e-9)
-        check_range("l1", self.l1, 0)
-        check_range("dropout", self.dropout, 0, 0.95)
-        check_range("margin", self.margin, 0, 50)
-        check_range("recall_margin", self.recall, -20, 20)

@@ -51,6 +51,13 @@ class Support:
     exists: NDArray[np.bool_]  # (R, P)
 
     @classmethod
+    def of(cls, problem: Problem) -> "Support":
+        """The problem's own, or else the observed pairs."""
+        return (
+            cls.observed(problem) if problem.exists is None else cls(Sizes.of(problem.start), problem.exists)
+        )
+
+    @classmethod
     def full(cls, problem: Problem) -> "Support":
         """Every attribute with every label, as in CRF++."""
         sizes = Sizes.of(problem.start)
@@ -105,7 +112,12 @@ class Support:
         return table
 
     def unpack(self, packed: Vector) -> Weights:
-        return self.sizes.split(self.table(packed))
+        """The weights, in memory that the next call reuses."""
+        return self.sizes.split(self.table(packed, self._unpacked))
+
+    @cached_property
+    def _unpacked(self) -> NDArray[np.float32]:
+        return self.sizes.zeros(np.float32)
 
 
 def _keep_seen(

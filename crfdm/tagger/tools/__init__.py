@@ -1,1 +1,23 @@
 """Tools for improving a tagger: score, tune, select, inspect and explain."""
+
+from typing import TYPE_CHECKING
+
+from crfdm.base.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from crfdm.tagger.tools.explanation import Explanation, explain, find_token, tokens_of_text
+    from crfdm.tagger.tools.inspection import overview
+    from crfdm.tagger.tools.preview import line_costs, state_count, token_features
+    from crfdm.tagger.tools.scoring import FileScoring
+    from crfdm.tagger.tools.tuning import Trial, Tuner, Values
+
+__all__, __getattr__ = lazy_exports(
+    __name__,
+    {
+        "explanation": "Explanation explain find_token tokens_of_text",
+        "inspection": "overview",
+        "preview": "line_costs state_count token_features",
+        "scoring": "FileScoring",
+        "tuning": "Trial Tuner Values",
+    },
+)

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from crfdm.base.errors import CrfdmError
 from crfdm.data.corpus import Corpus
+from crfdm.data.tokenizer import Tokenizer
 from crfdm.inference import chain
-from crfdm.tagger.model import ChainModel
+from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.potentials import SparseRows
+from crfdm.tagger.prediction import predict
 from crfdm.tagger.tools.inspection import states_by_label, states_named
 
 Path = NDArray[np.int32]
@@ -40,7 +42,7 @@ class Explanation(NamedTuple):
     reasons: list[Reason]
 
 
-def explain(model: ChainModel, sentence: Corpus, token: int, versus: str | None = None) -> Explanation:
+def explain(model: TemplateModel, sentence: Corpus, token: int, versus: str | None = None) -> Explanation:
     """Explain a token of a one-sentence corpus, against a named type or state, or else any other type."""
     codec, [scores] = model.codec, model.scores_in_parts(sentence)
     best = chain.argmax(scores)
@@ -67,6 +69,14 @@ def explain(model: ChainModel, sentence: Corpus, token: int, versus: str | None 
     return Explanation(token, labels, rival_labels, probability, gap, [r for r in reasons if r.weight])
 
 
+def tokens_of_text(
+    model: TemplateModel, text: str, line: int | None, word: str | None
+) -> list[tuple[Corpus, int]]:
+    """The token of some plain text that `find_token` picks or, if none is named, the first of each entity."""
+    corpus = Tokenizer(model.habits).split([text]).corpus
+    return entity_starts(model, corpus) if line is None and word is None else [find_token(corpus, line, word)]
+
+
 def find_token(corpus: Corpus, line: int | None, word: str | None = None) -> tuple[Corpus, int]:
     """The first token that is on this line and is this word, as its sentence and its place there."""
     words = corpus.columns[0]
@@ -80,11 +90,11 @@ def find_token(corpus: Corpus, line: int | None, word: str | None = None) -> tup
     return _in_sentence(corpus, int(fits.argmax()))
 
 
-def entity_starts(model: ChainModel, corpus: Corpus) -> list[tuple[Corpus, int]]:
+def entity_starts(model: TemplateModel, corpus: Corpus) -> list[tuple[Corpus, int]]:
     """The first token of each predicted chunk, as `find_token` gives it."""
-    starts = np.flatnonzero(model.codec.chunks(model.states(corpus), corpus.offsets).begins)
+    starts = np.flatnonzero(predict(model, corpus).best.chunks.begins)
     if not len(starts):
-        raise CrfdmError("the model finds no entity in this text; name a word to explain with --token")
+        raise CrfdmError("the model finds no entity in this text; name a word to explain with `token`")
     return [_in_sentence(corpus, token) for token in starts.tolist()]
 
 
@@ -99,7 +109,7 @@ def _path_score(scores: chain.ChainScores, path: Path) -> float:
     return float(scores.unary[tokens, path].sum(dtype=float) + edges.sum(dtype=float))
 
 
-def _reasons(model: ChainModel, sentence: Corpus, best: Path, rival: Path) -> Iterator[Reason]:
+def _reasons(model: TemplateModel, sentence: Corpus, best: Path, rival: Path) -> Iterator[Reason]:
     featurizer, weights, states = model.featurizer, model.weights, model.codec.states
     batch = featurizer.encode(sentence)
     dense = model.embedder.scores(sentence, weights.dense) if model.embedder else None

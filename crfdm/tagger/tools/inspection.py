@@ -1,6 +1,6 @@
 """What a model holds: how it was trained, its transitions and its strongest features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from crfdm.base.errors import CrfdmError
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus
 from crfdm.data.schemes import UNTYPED, Flags
-from crfdm.tagger.model import ChainModel
+from crfdm.tagger.model import TemplateModel
 
 
 class StrongFeature(NamedTuple):
@@ -41,7 +41,7 @@ def states_named(codec: LabelCodec, name: str) -> list[int]:
     return groups.get(name) or [codec.states.index(name)]
 
 
-def summary(model: ChainModel) -> dict[str, Any]:
+def summary(model: TemplateModel) -> dict[str, Any]:
     """The model's parts and its record of training. What it lacks is left out."""
     codec, featurizer, layout = model.codec, model.featurizer, model.layout
     scheme = "plain classes"
@@ -65,7 +65,7 @@ def summary(model: ChainModel) -> dict[str, Any]:
     return {name: value for name, value in (parts | model.record).items() if value is not None}
 
 
-def transitions(model: ChainModel) -> list[Transition]:
+def transitions(model: TemplateModel) -> list[Transition]:
     """The pairs of states that may follow each other, the most favoured first."""
     before, after = np.nonzero(model.codec.allowed)
     weights, states = model.weights.transition[before, after], model.codec.states
@@ -74,7 +74,7 @@ def transitions(model: ChainModel) -> list[Transition]:
     return [Transition(weight, states[first], states[second]) for weight, first, second in rows]
 
 
-def strongest_features(model: ChainModel, states: list[int], count: int) -> list[StrongFeature]:
+def strongest_features(model: TemplateModel, states: list[int], count: int) -> list[StrongFeature]:
     """The features with the largest positive weight for any of these states, edge features included."""
 
     def candidates() -> Iterator[StrongFeature]:
@@ -98,7 +98,7 @@ def _largest(values: np.ndarray, count: int) -> list[int]:
     )
 
 
-def known_words(model: ChainModel, corpus: Corpus) -> Flags | None:
+def known_words(model: TemplateModel, corpus: Corpus) -> Flags | None:
     """The tokens whose very word has weights; None if no template line reads the word alone."""
     template = model.featurizer.template
     lines = tuple(
@@ -111,3 +111,16 @@ def known_words(model: ChainModel, corpus: Corpus) -> Flags | None:
         return None
     featurizer = replace(model.featurizer, template=replace(template, lines=lines))
     return np.diff(featurizer.encode(corpus).unary.starts) > 0
+
+
+def overview(model: TemplateModel, labels: Sequence[str], top: int) -> dict[str, Any]:
+    """The summary, the transitions, and the `top` features of these labels or else of all, as plain data."""
+    named = {name: states_named(model.codec, name) for name in labels} or states_by_label(model.codec)
+    return {
+        "model": summary(model),
+        "transitions": [row._asdict() for row in transitions(model)],
+        "features": {
+            name: [row._asdict() for row in strongest_features(model, states, top)]
+            for name, states in named.items()
+        },
+    }

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from crfdm.base.arrays import padded
+from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.features.template import Template, TemplateLine
@@ -26,6 +27,11 @@ def token_features(template: Template, sentence: Corpus) -> list[list[str]]:
         for found, start, end in zip(features, rows.starts, rows.starts[1:], strict=False):
             found += map(table.names.at, rows.ids[start:end].tolist())
     return features
+
+
+def state_count(corpus: Corpus, inner: str) -> int:
+    """How many states a chain has for this corpus's labels."""
+    return len(LabelCodec.fit(corpus.required_labels(), corpus.offsets, inner).states)
 
 
 def line_costs(template: Template, corpus: Corpus, states: int, min_count: int = 1) -> list[LineCost]:

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from crfdm.base.checks import whole_number
 from crfdm.base.errors import StrPath
-from crfdm.data.corpus import Column, Corpus
+from crfdm.data.corpus import Column, Corpus, Sentences, as_corpus
 from crfdm.inference import chain
-from crfdm.tagger.model import ChainModel, Sentences, as_corpus
-from crfdm.tagger.tagger import Tagger, model_of
+from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.tagger import Tagger, chain_of
 
 _REPEAT = 0.5
 _LENGTH_POWER = 0.5
@@ -33,13 +33,13 @@ def select(
     No two have the same words, and none has the words of a sentence in `exclude`. The pool's own
     labels are never read.
     """
-    count = whole_number("the number of sentences", count, 1)
+    count = whole_number("count", count, 1)
     corpus = as_corpus(pool)
     if not corpus.token_count:
         return []
     tokens = corpus.columns[0]
     words = Column.of(word.lower() for word in tokens.values).ids[tokens.ids]
-    doubt = _once_a_sentence(_doubts(model_of(tagger), corpus), words, corpus.offsets)
+    doubt = _once_a_sentence(_doubts(chain_of(tagger), corpus), words, corpus.offsets)
     worth = doubt * np.sqrt(1 + np.bincount(words, doubt))[words]
     discount = np.ones(len(tokens.values))
     offsets = corpus.offsets.tolist()
@@ -63,7 +63,7 @@ def select(
     return chosen
 
 
-def _doubts(model: ChainModel, corpus: Corpus) -> NDArray[np.float64]:
+def _doubts(model: TemplateModel, corpus: Corpus) -> NDArray[np.float64]:
     parts = (chain.marginals(scores, count_edges=False).unary for scores in model.scores_in_parts(corpus))
     return np.maximum(1 - np.concatenate([part.max(axis=1) for part in parts], dtype=float), 0)
 

@@ -1,28 +1,9 @@
-"""The chain's trainers, a module each.
+"""The chain's trainers. Each module is an algorithm of that name, and nothing else lists it.
 
-A trainer has `with_defaults(problem, settings)`, which fills in at least the epochs, and
-`train(problem, settings)`, which yields the weights after each epoch and may reuse their memory.
+A module holds a `Trainer`, whose fields have CRFsuite's names and defaults, and a function
+`configure(problem, choose)`, which makes the one that `train` uses. Both are described in `learning.epochs`.
 """
 
-import importlib
-from types import ModuleType
+import pkgutil
 
-from crfdm.base.errors import CrfdmError
-
-# Each algorithm's module, imported only when it is chosen.
-ALGORITHMS = {
-    "sgd": "sgd",
-    "lbfgs": "lbfgs",
-    "owlqn": "owlqn",
-    "l2sgd": "l2sgd",
-    "ap": "perceptron",
-    "pa": "passive_aggressive",
-    "arow": "arow",
-    "mira": "mira",
-}
-
-
-def trainer(algorithm: str) -> ModuleType:
-    if algorithm not in ALGORITHMS:
-        raise CrfdmError(f"there is no algorithm {algorithm!r}; choose from {', '.join(ALGORITHMS)}")
-    return importlib.import_module(f"{__name__}.{ALGORITHMS[algorithm]}")
+ALGORITHMS = tuple(module.name for module in pkgutil.iter_modules(__path__))

@@ -1,38 +1,35 @@
 """The averaged perceptron (Collins, 2002): add the gold path's features and subtract the best path's."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from crfdm.tagger.learning.corrector import Corrector, StepRule
-from crfdm.tagger.learning.epochs import Epoch, as_weights, filled
-from crfdm.tagger.learning.problem import Problem, Settings
+from crfdm.tagger.learning.epochs import Choose, Epoch, Trainer
+from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.learning.support import Support
-from crfdm.tagger.potentials import Weights
 
 
-def epochs(
-    problem: Problem, support: Support, *, max_iterations: int = 100, epsilon: float = 0.0, seed: int = 0
-) -> Iterator[Epoch]:
+@dataclass(frozen=True)
+class Perceptron:
     """The loss is the sum of the sentences' error rates. It stops once their mean is below `epsilon`."""
-    corrector, random = (
-        Corrector(problem, support, StepRule(floor=1.0), averaging=True),
-        np.random.default_rng(seed),
-    )
-    corrector.caps[:] = 1
-    shares = problem.targets.sentence_weights / np.maximum(np.diff(problem.batch.offsets), 1)
-    for _ in range(max_iterations):
-        loss = float(np.sum(corrector.visit(random.permutation(problem.sentences)).wrong * shares))
-        yield Epoch(loss, corrector.packed(), {})
-        if loss / problem.sentences < epsilon:
-            return
+
+    max_iterations: int = 100
+    epsilon: float = 0.0
+    seed: int = 0
+
+    def epochs(self, problem: Problem) -> Iterator[Epoch]:
+        support, random = Support.of(problem), np.random.default_rng(self.seed)
+        corrector = Corrector(problem, support, StepRule(floor=1.0), averaging=True)
+        corrector.caps[:] = 1
+        shares = problem.targets.sentence_weights / np.maximum(np.diff(problem.batch.offsets), 1)
+        for _ in range(self.max_iterations):
+            loss = float(np.sum(corrector.visit(random.permutation(problem.sentences)).wrong * shares))
+            yield Epoch.packed(loss, support, corrector.packed())
+            if loss / problem.sentences < self.epsilon:
+                return
 
 
-def with_defaults(problem: Problem, settings: Settings) -> Settings:
-    return filled(settings, epochs=20)
-
-
-def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
-    return as_weights(
-        epochs, problem, max_iterations=with_defaults(problem, settings).epochs, seed=settings.seed
-    )
+def configure(problem: Problem, choose: Choose) -> Trainer:
+    return Perceptron(max_iterations=choose("epochs", 20), seed=choose("seed", 0))

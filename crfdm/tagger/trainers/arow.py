@@ -1,46 +1,38 @@
 """AROW (Crammer, Kulesza and Dredze, 2009): each weight has a variance, and moves less as that shrinks."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from crfdm.tagger.learning.corrector import Corrector, StepRule
-from crfdm.tagger.learning.epochs import Epoch, as_weights, filled
-from crfdm.tagger.learning.problem import Problem, Settings
+from crfdm.tagger.learning.epochs import Choose, Epoch, Trainer
+from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.learning.support import Support
-from crfdm.tagger.potentials import Weights
 
 
-def epochs(
-    problem: Problem,
-    support: Support,
-    *,
-    variance: float = 1.0,
-    gamma: float = 1.0,
-    max_iterations: int = 100,
-    epsilon: float = 0.0,
-    seed: int = 0,
-) -> Iterator[Epoch]:
+@dataclass(frozen=True)
+class Arow:
     """Every weight starts with `variance`. A larger `gamma` takes smaller steps, and shrinks it less."""
-    corrector = Corrector(
-        problem, support, StepRule(slack=float(gamma), gamma=float(gamma)), variance=variance
-    )
-    random = np.random.default_rng(seed)
-    for _ in range(max_iterations):
-        hinges = corrector.visit(random.permutation(problem.sentences)).hinge
-        loss = float(np.sum(hinges * problem.targets.sentence_weights))
-        yield Epoch(loss, corrector.packed(), {})
-        if loss <= epsilon * problem.sentences:
-            return
+
+    variance: float = 1.0
+    gamma: float = 1.0
+    max_iterations: int = 100
+    epsilon: float = 0.0
+    seed: int = 0
+
+    def epochs(self, problem: Problem) -> Iterator[Epoch]:
+        support, random = Support.of(problem), np.random.default_rng(self.seed)
+        rule = StepRule(slack=float(self.gamma), gamma=float(self.gamma))
+        corrector = Corrector(problem, support, rule, variance=self.variance)
+        for _ in range(self.max_iterations):
+            hinges = corrector.visit(random.permutation(problem.sentences)).hinge
+            loss = float(np.sum(hinges * problem.targets.sentence_weights))
+            yield Epoch.packed(loss, support, corrector.packed())
+            if loss <= self.epsilon * problem.sentences:
+                return
 
 
-def with_defaults(problem: Problem, settings: Settings) -> Settings:
-    return filled(settings, epochs=20, c=0.01)
-
-
-def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
+def configure(problem: Problem, choose: Choose) -> Trainer:
     """c is the first variance: as under the penalty |w|² / 2c, that of a Gaussian prior."""
-    settings = with_defaults(problem, settings)
-    return as_weights(
-        epochs, problem, variance=settings.c, max_iterations=settings.epochs, seed=settings.seed
-    )
+    return Arow(variance=choose("c", 0.01), max_iterations=choose("epochs", 20), seed=choose("seed", 0))

@@ -6,17 +6,17 @@ The shrinking is kept as one factor until the epoch ends.
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Vector
 from crfdm.optim.curvature import dot
-from crfdm.tagger.learning.epochs import Epoch, as_weights, filled, in_short_runs
+from crfdm.tagger.learning.epochs import Choose, Epoch, Trainer, in_short_runs
 from crfdm.tagger.learning.gradient import GradientScratch, Schedule, Sink, add_gradients
-from crfdm.tagger.learning.problem import Problem, Settings
+from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.learning.support import Support
-from crfdm.tagger.potentials import Weights
 
 
 class _Descent:
@@ -41,45 +41,51 @@ class _Descent:
         return loss + self.strength / 2 * dot(weights, weights) * len(order), weights
 
 
-def epochs(
-    problem: Problem,
-    support: Support,
-    *,
-    c2: float = 1.0,
-    max_iterations: int = 1000,
-    period: int = 10,
-    delta: float = 1e-6,
-    calibration_eta: float = 0.1,
-    calibration_rate: float = 2.0,
-    calibration_samples: int = 1000,
-    calibration_candidates: int = 10,
-    calibration_max_trials: int = 20,
-    seed: int = 0,
-) -> Iterator[Epoch]:
+@dataclass(frozen=True)
+class L2Sgd:
     """Each epoch gives the weights of the lowest loss so far.
 
     It stops when `period` epochs have lowered the loss by less than the share `delta`.
     """
-    descent, random = _Descent(problem, support, c2), np.random.default_rng(seed)
-    weights = best = support.pack(problem.start)
-    sample = random.permutation(problem.sentences)[:calibration_samples]
-    fastest = 1 / descent.strength if c2 else math.inf  # it would shrink the weights to nothing
 
-    def trial(eta: float) -> float:
-        return descent.run(weights, sample, eta)[0] if eta < fastest else math.inf
+    c2: float = 1.0
+    max_iterations: int = 1000
+    period: int = 10
+    delta: float = 1e-6
+    calibration_eta: float = 0.1
+    calibration_rate: float = 2.0
+    calibration_samples: int = 1000
+    calibration_candidates: int = 10
+    calibration_max_trials: int = 20
+    seed: int = 0
 
-    first = min(calibration_eta, fastest / 2)
-    eta = _calibrate(trial, first, calibration_rate, calibration_candidates, calibration_max_trials)
-    losses: list[float] = []
-    for done in range(max_iterations):
-        loss, weights = descent.run(
-            weights, random.permutation(problem.sentences), eta, done * problem.sentences
+    def epochs(self, problem: Problem) -> Iterator[Epoch]:
+        support, random = Support.of(problem), np.random.default_rng(self.seed)
+        descent = _Descent(problem, support, self.c2)
+        weights = best = support.pack(problem.start)
+        eta = self._first_rate(
+            descent, weights, random.permutation(problem.sentences)[: self.calibration_samples]
         )
-        best = weights if loss < min(losses, default=math.inf) else best
-        losses.append(loss)
-        yield Epoch(loss, best, {})
-        if 0 < period <= done and losses[done - period] - loss < delta * loss:
-            return
+        losses: list[float] = []
+        for done in range(self.max_iterations):
+            order = random.permutation(problem.sentences)
+            loss, weights = descent.run(weights, order, eta, done * problem.sentences)
+            best = weights if loss < min(losses, default=math.inf) else best
+            losses.append(loss)
+            yield Epoch.packed(loss, support, best)
+            if 0 < self.period <= done and losses[done - self.period] - loss < self.delta * loss:
+                return
+
+    def _first_rate(self, descent: _Descent, weights: Vector, sample: NDArray[np.int64]) -> float:
+        fastest = 1 / descent.strength if self.c2 else math.inf  # it would shrink the weights to nothing
+
+        def trial(eta: float) -> float:
+            return descent.run(weights, sample, eta)[0] if eta < fastest else math.inf
+
+        first = min(self.calibration_eta, fastest / 2)
+        return _calibrate(
+            trial, first, self.calibration_rate, self.calibration_candidates, self.calibration_max_trials
+        )
 
 
 def _calibrate(
@@ -100,11 +106,5 @@ def _calibrate(
     return min(losses, key=losses.__getitem__)
 
 
-def with_defaults(problem: Problem, settings: Settings) -> Settings:
-    return filled(settings, epochs=30, c=10.0)
-
-
-def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
-    settings = with_defaults(problem, settings)
-    c2 = 0.5 / (settings.c or math.inf)
-    return as_weights(epochs, problem, c2=c2, max_iterations=settings.epochs, seed=settings.seed)
+def configure(problem: Problem, choose: Choose) -> Trainer:
+    return L2Sgd(c2=0.5 / choose("c", 10.0), max_iterations=choose("epochs", 30), seed=choose("seed", 0))

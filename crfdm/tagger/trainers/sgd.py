@@ -1,8 +1,7 @@
 """The default trainer: AdaGrad on the log-loss, with dropout, a softmax margin and averaged epochs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,31 +12,71 @@ from crfdm.base.threads import ordered_map
 from crfdm.inference.chain.lattice import new_lattice
 from crfdm.jit.random import new_state
 from crfdm.tagger.learning.adagrad import shrink_and_average
-from crfdm.tagger.learning.problem import Problem, Settings
+from crfdm.tagger.learning.epochs import Choose, Epoch, Trainer
+from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.learning.sgd_epoch import Accumulators, Rates, SgdScratch, descend_sentences
-from crfdm.tagger.potentials import SparseRows, Weights
+from crfdm.tagger.potentials import SparseRows
 
 # One compiled call covers about this many scores, so that Ctrl-C is prompt.
 _SCORES_A_CALL = 2**22
 # With many labels, paths less likely than this are left out of the gradient.
 _MESSAGE_FLOOR = 1e-5
+_LARGE_CORPUS_TOKENS = 150_000
+# Attributes would fit the corpus before dense vectors had learnt anything, so they are held back by dropout
+# and small steps. With vectors and a large corpus a model no longer misses more than it invents.
+_LARGE_WITH_VECTORS = 100_000
 
 
-def with_defaults(problem: Problem, settings: Settings) -> Settings:
-    """Fill in the settings that were left open. The fewer the tokens, the more epochs and noise pay."""
-    tokens = max(len(problem.targets.states), 1)
-    large = tokens >= 150_000
-    defaults: dict[str, Any] = {
-        "epochs": 5 if large else min(round(1.5e6 / tokens), 20),
-        "dropout": 0.0 if large else 0.05 if tokens >= 30_000 else 0.1,
-        "margin": 4.0,
-        "recall": 1.0 if _chunks_are_rare(problem) else 0.0,
-        "c": 100.0,
-        "step": 0.35 if large else 0.25,
-    }
+@dataclass(frozen=True)
+class Sgd:
+    """`step` is AdaGrad's for attributes and transitions, and `dense_step` for dense vectors."""
+
+    max_iterations: int = 20
+    c: float = 100.0
+    dropout: float = 0.1
+    margin: float = 4.0
+    recall_margin: float = 0.0
+    step: float = 0.25
+    dense_step: float = 0.05
+    dense_dropout: float = 0.2
+    seed: int = 0
+    threads: int | None = None
+
+    def epochs(self, problem: Problem) -> Iterator[Epoch]:
+        descent = AveragedSgd(problem, self)
+        for _ in range(self.max_iterations):
+            yield descent.epoch()
+
+
+def configure(problem: Problem, choose: Choose) -> Trainer:
+    usual = _usual(problem)
     return replace(
-        settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None}
+        usual,
+        max_iterations=choose("epochs", usual.max_iterations),
+        c=choose("c", usual.c),
+        dropout=choose("dropout", usual.dropout),
+        margin=choose("margin", usual.margin),
+        recall_margin=choose("recall_margin", usual.recall_margin),
+        seed=choose("seed", 0),
+        threads=choose("threads", None),
     )
+
+
+def _usual(problem: Problem) -> Sgd:
+    """The defaults. The fewer the tokens, the more epochs and noise pay."""
+    tokens = max(len(problem.targets.states), 1)
+    sgd = Sgd(recall_margin=1.0 if _chunks_are_rare(problem) else 0.0)
+    if tokens >= _LARGE_CORPUS_TOKENS:
+        sgd = replace(sgd, max_iterations=5, dropout=0.0, step=0.35)
+    else:
+        sgd = replace(
+            sgd, max_iterations=min(round(1.5e6 / tokens), 20), dropout=0.05 if tokens >= 30_000 else 0.1
+        )
+    if problem.batch.dense.shape[1] == 0:
+        return sgd
+    if tokens >= _LARGE_WITH_VECTORS:
+        return replace(sgd, step=0.2, dropout=0.3, c=10.0, recall_margin=0.0, dense_step=0.02)
+    return replace(sgd, step=0.1, dropout=0.3, margin=2.0, c=1.0, dense_step=0.03, dense_dropout=0.1)
 
 
 def _chunks_are_rare(problem: Problem) -> bool:
@@ -49,20 +88,20 @@ def _chunks_are_rare(problem: Problem) -> bool:
 class AveragedSgd:
     """Holds the moving `weights`, their AdaGrad `squares`, and the `averaged` weights that are the result."""
 
-    def __init__(self, problem: Problem, settings: Settings) -> None:
-        self.settings = settings = with_defaults(problem, settings)
+    def __init__(self, problem: Problem, settings: Sgd) -> None:
+        self.settings = settings
         self.weights, self.averaged = problem.start.copy(), problem.start.copy()
         self.squares = Accumulators(*(np.zeros(table.shape[:-1], np.float32) for table in self.weights))
         self.generator = np.random.default_rng(settings.seed)
-        self.epochs_done = 0
-        step = float(settings.step or 0)
+        self.epochs_done, self._loss = 0, 0.0
+        step = float(settings.step)
         self.rates = Rates(
             step=step,
             transition_step=step if problem.transitions else 0.0,
             dense_step=float(settings.dense_step),
-            dropout=float(settings.dropout or 0),
+            dropout=float(settings.dropout),
             dense_dropout=float(settings.dense_dropout),
-            margin=float(settings.margin or 0),
+            margin=float(settings.margin),
         )
         self.use(problem)
 
@@ -72,7 +111,7 @@ class AveragedSgd:
         self._grammar = problem.grammar._replace(unary=problem.grammar.unary.copy())
         if problem.outside is not None:
             # A head start that decoding does not give, so that doubtful chunks are found rather than missed.
-            self._grammar.unary[:, problem.outside] += self.settings.recall or 0
+            self._grammar.unary[:, problem.outside] += self.settings.recall_margin
         longest, batch = max(problem.check(), 1), problem.batch
         varying = len(batch.pair.starts) > 0
         attributes = (
@@ -104,13 +143,14 @@ class AveragedSgd:
             raise CrfdmError(
                 f"training diverged in epoch {self.epochs_done + 1}; scale down large feature values"
             )
+        self._loss += loss
         return loss
 
-    def end_epoch(self) -> Weights:
+    def end_epoch(self) -> Epoch:
         """Apply the epoch's L2 penalty, |w|² / 2C, and return the averaged weights."""
         self.epochs_done += 1
         # This share weighs epoch e about as e^k. In a short run, the first epochs are too poor to count.
-        k = 6 if (self.settings.epochs or 0) <= 5 else 2
+        k = 6 if self.settings.max_iterations <= 5 else 2
         share = (k + 1) / (self.epochs_done + k)
         rates = self.rates
         steps = (rates.step, rates.transition_step, rates.step, rates.dense_step)
@@ -118,29 +158,20 @@ class AveragedSgd:
         for table, squares, average, step in zip(
             self.weights, self.squares, self.averaged, steps, strict=True
         ):
-            width, shrink = table.shape[-1], step / (self.settings.c or np.inf)
+            width, shrink = table.shape[-1], step / self.settings.c
             count = _SCORES_A_CALL // width
             for rows in (slice(first, first + count) for first in range(0, squares.size, count)):
                 moving, mean = table.reshape(-1, width)[rows], average.reshape(-1, width)[rows]
                 jobs.append((moving, squares.reshape(-1)[rows], shrink, mean, share))
         threads = self.settings.threads if self.weights.unary.size > _SCORES_A_CALL else 1
         list(ordered_map(lambda job: shrink_and_average(*job), jobs, threads))
-        return self.averaged
+        loss, self._loss = self._loss, 0.0
+        return Epoch.of(loss, self.averaged)
 
-    def epoch(self) -> Weights:
+    def epoch(self) -> Epoch:
         """Visit every sentence once, in random order."""
         order = self.generator.permutation(self.problem.sentences)
         calls = len(self.problem.targets.states) * self.weights.transition.shape[1] // _SCORES_A_CALL + 1
         for sentences in np.array_split(order, calls):
             self.descend(sentences)
         return self.end_epoch()
-
-
-def train(problem: Problem, settings: Settings) -> Iterator[Weights]:
-    if settings.l1:
-        raise CrfdmError("sgd has no L1 penalty; use --algorithm owlqn")
-    if settings.scheduler is not None:
-        raise CrfdmError("sgd runs on one machine; use --scheduler with --algorithm lbfgs or owlqn")
-    sgd = AveragedSgd(problem, settings)
-    for _ in range(sgd.settings.epochs or 0):
-        yield sgd.epoch()

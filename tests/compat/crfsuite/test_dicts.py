@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crfdm.base.errors import CrfdmError
-from crfdm.compat.crfsuite.dicts import DictEncoder
+from crfdm.compat.crfsuite.dicts import DictFeaturizer
 
 Kind = enum.Enum("Kind", {"A": "a"}, type=str)
 
@@ -54,10 +54,10 @@ def attributes(encoder, sentences, grow=True):
     ],
 )
 def test_each_kind_of_feature_means_the_same_when_new_and_when_known(token, expected):
-    encoder = DictEncoder()
+    encoder = DictFeaturizer()
     assert attributes(encoder, [[token]]) == [expected]
     assert attributes(encoder, [[token]], grow=False) == [expected]
-    assert attributes(DictEncoder(known(encoder)), [[token]], grow=False) == [expected]
+    assert attributes(DictFeaturizer(known(encoder)), [[token]], grow=False) == [expected]
 
 
 names = st.text("ab:", max_size=3)
@@ -68,12 +68,12 @@ tokens = st.dictionaries(names, leaves | st.dictionaries(names.filter(bool), lea
 @given(st.lists(tokens, max_size=8))
 def test_agrees_with_python_crfsuite(sentence):
     peer = pytest.importorskip("pycrfsuite")
-    found = attributes(DictEncoder(), [sentence * 3])[-len(sentence) :]
+    found = attributes(DictFeaturizer(), [sentence * 3])[-len(sentence) :]
     assert list(map(set, found)) == list(map(set, peer.ItemSequence(sentence).items()))
 
 
 def test_unknown_attributes_are_left_out_and_nothing_is_escaped():
-    encoder = DictEncoder(["a:b:c"])
+    encoder = DictFeaturizer(["a:b:c"])
     sentence = [{"a": "b:c", "new": 1.0}, {"a:b": "c", "v": np.ones(2)}, {"a": "new"}]
     assert attributes(encoder, [sentence], grow=False) == [{"a:b:c": 1}, {"a:b:c": 1}, {}]
     assert known(encoder) == ["a:b:c"]
@@ -99,31 +99,31 @@ def test_unknown_attributes_are_left_out_and_nothing_is_escaped():
 def test_a_bad_value_is_located(value):
     good = {"w": "a", "v": np.ones(2)}
     with pytest.raises(CrfdmError, match="sentence 1, token 2, feature 'v'"):
-        DictEncoder().encode([[good] * 2100, [good, good, {"v": value}]], grow=True)
+        DictFeaturizer().encode([[good] * 2100, [good, good, {"v": value}]], grow=True)
 
 
 @pytest.mark.parametrize("sentence", [{"w": "a"}, "abc", ["a", "b"], [{1: "a"}], [{1: 1.0}], [[1.5]], None])
 def test_a_bad_shape_is_located(sentence):
     with pytest.raises(CrfdmError, match="sentence 1"):
-        DictEncoder().encode([[{"w": "a"}], sentence], grow=True)
+        DictFeaturizer().encode([[{"w": "a"}], sentence], grow=True)
 
 
 def test_the_walk_leaves_reference_counts_as_they_were():
-    text, members = "a" + str(id(DictEncoder)), ["x"]
+    text, members = "a" + str(id(DictFeaturizer)), ["x"]
     sentences = [[{"t": text, "m": members, "n": 2.5}] * 100]
-    DictEncoder().encode(sentences, grow=True)
+    DictFeaturizer().encode(sentences, grow=True)
     before = sys.getrefcount(text), sys.getrefcount(members)
-    DictEncoder().encode(sentences, grow=True)
+    DictFeaturizer().encode(sentences, grow=True)
     assert (sys.getrefcount(text), sys.getrefcount(members)) == before
 
 
 def test_a_model_that_has_an_enum_as_it_prints_still_finds_it():
-    assert attributes(DictEncoder(["k:Kind.A"]), [[{"k": Kind.A}]], grow=False) == [{"k:Kind.A": 1}]
+    assert attributes(DictFeaturizer(["k:Kind.A"]), [[{"k": Kind.A}]], grow=False) == [{"k:Kind.A": 1}]
 
 
 @pytest.mark.parametrize(("trained", "given"), [(3, 1), (1, 3)])
 def test_a_vector_keeps_the_length_that_it_was_trained_with(trained, given):
-    encoder = DictEncoder()
+    encoder = DictFeaturizer()
     encoder.encode([[{"v": np.ones(trained)}]], grow=True)
     with pytest.raises(CrfdmError, match=f"feature 'v': its length is {given}, but was {trained}"):
         encoder.encode([[{"v": np.ones(given)}]])

@@ -1,7 +1,7 @@
 import pytest
+from crfdm.tagger.adapt.options import METHODS
 
 from crfdm.optim.mmd import FORMS, KERNELS
-from crfdm.tagger.adapt.options import METHODS
 from tests.tagger.adapt.texts import share, text, write
 
 SHIFTED = text(150, 1, names=1, capitals=0.5)

@@ -71,7 +71,7 @@ class Encoder:
             self.layer: int = round(2 * depth / 3) if layer is None else layer
             if self.layer > depth:
                 raise CrfdmError(
-                    f"it has no layer {layer}; give --layer a number from 0 to {depth}", origin.name
+                    f"it has no layer {layer}; give `layer` a number from 0 to {depth}", origin.name
                 )
             omits_space = None if reading is None else reading.omits_space
             self._load_tokenizer(transformers, folder, config, origin.name, omits_space)
@@ -81,7 +81,7 @@ class Encoder:
             else:
                 load(max(1, self.layer + reading.runs_next_layer))
             self.reading = reading
-            self.origin = origin.confirmed(self._fingerprint(folder), "--encoder")
+            self.origin = origin.confirmed(self._fingerprint(folder), "`encoder`")
             self.width = self._sample_states().shape[-1]
 
     def _sample_states(self) -> Any:
@@ -106,7 +106,7 @@ class Encoder:
             self._torch.zeros(1, device=name).cpu()
         except (RuntimeError, AssertionError, ImportError) as error:
             raise CrfdmError(
-                f"PyTorch cannot use the device {name!r} ({hub.first_line(error)}); try --device cpu"
+                f"PyTorch cannot use the device {name!r} ({hub.first_line(error)}); try `device='cpu'`"
             ) from error
         return self._torch.device(name)
 
@@ -204,7 +204,7 @@ class Encoder:
         try:
             states = self._forward([passage.ids for passage in batch])
         except self._torch.OutOfMemoryError as error:
-            raise CrfdmError(f"the device {self._device} ran out of memory; try --device cpu") from error
+            raise CrfdmError(f"the device {self._device} ran out of memory; try `device='cpu'`") from error
         largest = np.finfo(np.float16).max
         for passage, rows in zip(batch, states, strict=True):
             averaging = np.repeat(np.diag(1 / passage.lengths.astype(np.float32)), passage.lengths, axis=1)

@@ -37,13 +37,13 @@ def read_table(origin: hub.Origin, most_words: int) -> VectorTable:
     path = Path(origin.name).expanduser()
     if not path.is_dir() and (path.exists() or content_suffix(path) in _FILE_SUFFIXES):
         if not path.exists():
-            raise CrfdmError("no such file; say where it is with --vectors", path)
+            raise CrfdmError("no such file; say where it is with `vectors`", path)
         words, rows = read_word_vectors(path, most_words)
         table = VectorTable(origin._replace(name=str(path.resolve())), WordList("\n".join(words)), rows)
     else:
         table = _subword_table(origin)
     fingerprint = hub.fingerprint_of(table.splitter.vocabulary(), iter([table.rows]))
-    return table._replace(origin=table.origin.confirmed(fingerprint, "--vectors"))
+    return table._replace(origin=table.origin.confirmed(fingerprint, "`vectors`"))
 
 
 def _subword_table(origin: hub.Origin) -> VectorTable:

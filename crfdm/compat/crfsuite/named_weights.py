@@ -1,0 +1,117 @@
+"""A model as CRFsuite has it, weights of named pairs and transitions, and the chain that it makes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.checks import label_text
+from crfdm.base.errors import CrfdmError
+from crfdm.compat.crfsuite.dicts import DictFeaturizer
+from crfdm.compat.crfsuite.model_file import FEATURE, STATE, TRANSITION, CrfsuiteModel, crfsuite_bytes
+from crfdm.data.codec import LabelCodec
+from crfdm.data.conversion import scheme_name
+from crfdm.data.corpus import Column
+from crfdm.data.schemes import Scheme, detect_scheme
+from crfdm.tagger.model import ChainModel
+from crfdm.tagger.potentials import Weights
+
+
+class NamedWeights:
+    """`saved` is the model as its file has it; `labels` are the user's own, which need not be strings."""
+
+    def __init__(
+        self,
+        saved: CrfsuiteModel,
+        labels: Sequence[Any] | None = None,
+        vector_sizes: Mapping[str, int] | None = None,
+    ) -> None:
+        self.saved, self.labels = saved, list(labels or saved.labels)
+        self.featurizer = DictFeaturizer(saved.attributes, vector_sizes)
+        weights = self.weights_for(len(self.labels), self.featurizer.size)
+        self._chains: dict[str | None, ChainModel[DictFeaturizer]] = {
+            None: ChainModel(self.featurizer, LabelCodec.numbered(len(self.labels)), weights)
+        }
+
+    def chain(self, scheme: str | None = None) -> ChainModel[DictFeaturizer]:
+        """The trained chain, which allows only the sequences that are well-formed in any named scheme."""
+        if scheme not in self._chains:
+            self._chains[scheme] = replace(
+                self._chains[None], codec=scheme_codec(self.saved.labels, str(scheme))
+            )
+        return self._chains[scheme]
+
+    def spelt(self, states: NDArray[np.int32]) -> Column:
+        return Column(self.labels, states)
+
+    def to_plain(self) -> dict[str, Any]:
+        """Lists, a dict and an array: the arguments of `from_plain`."""
+        return {
+            "labels": self.labels,
+            "attributes": self.saved.attributes,
+            "features": self.saved.features,
+            "vector_sizes": self.featurizer.vector_sizes,
+        }
+
+    @classmethod
+    def from_plain(
+        cls,
+        labels: Sequence[Any],
+        attributes: list[str],
+        features: NDArray[np.void],
+        vector_sizes: Mapping[str, int],
+    ) -> "NamedWeights":
+        return cls(CrfsuiteModel(list(map(label_text, labels)), attributes, features), labels, vector_sizes)
+
+    @classmethod
+    def of(
+        cls, labels: Sequence[Any], featurizer: DictFeaturizer, unary: NDArray[Any], transition: NDArray[Any]
+    ) -> "NamedWeights":
+        """The model with these weights, less the attributes that have none but zeros."""
+        used = np.asarray(unary.any(axis=1))
+        parts = []
+        for kind, table in ((STATE, unary[used]), (TRANSITION, transition)):
+            sources, targets = np.nonzero(table)
+            columns = [np.full(len(sources), kind), sources, targets, table[sources, targets]]
+            parts.append(np.rec.fromarrays(columns, FEATURE))
+        features = np.concatenate(parts).view(FEATURE, np.ndarray)
+        return cls.from_plain(labels, featurizer.names(used), features, featurizer.vector_sizes)
+
+    def weights_for(self, labels: int, attributes: int, dense: int = 0) -> Weights:
+        """The weights in tables of at least their own size."""
+        weights = Weights.zeros(labels, attributes, dense=dense)
+        for kind, table in ((STATE, weights.unary), (TRANSITION, weights.transition)):
+            features = self.saved.features[self.saved.features["kind"] == kind]
+            table[features["source"], features["label"]] = features["weight"]
+        return weights
+
+    @cached_property
+    def state_features(self) -> dict[tuple[str, Any], float]:
+        return self._named_weights(STATE, self.saved.attributes)
+
+    @cached_property
+    def transition_features(self) -> dict[tuple[Any, Any], float]:
+        return self._named_weights(TRANSITION, self.labels)
+
+    def _named_weights(self, kind: int, sources: Sequence[Any]) -> dict[tuple[Any, Any], float]:
+        features = self.saved.features[self.saved.features["kind"] == kind].tolist()
+        return {
+            (sources[source], self.labels[label]): round(weight, 6) for _, source, label, weight in features
+        }
+
+    def to_bytes(self) -> bytes:
+        return crfsuite_bytes(self.saved)
+
+
+def scheme_codec(labels: list[str], name: str) -> LabelCodec:
+    """These labels as the states of a tagging scheme, however they spell it."""
+    spelling = detect_scheme(Column.of(labels), np.arange(len(labels) + 1)) or Scheme("IO")
+    scheme = replace(spelling, name=scheme_name(name))
+    for label in labels:
+        role, kind = scheme.parse(label)
+        if role not in f"{scheme.roles}O" or scheme.label(role, kind) != label:
+            raise CrfdmError(f"{label!r:.40} is no {scheme.name} label; correct it, or change `scheme`")
+    return LabelCodec(labels, scheme)

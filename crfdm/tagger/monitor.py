@@ -1,0 +1,44 @@
+"""Following a run's epochs: the progress bar, the dev scores, and the weights to keep."""
+
+from dataclasses import replace
+
+from crfdm.base.progress import log, progress_bar
+from crfdm.evaluation.scores import f1
+from crfdm.tagger.learning.epochs import Epoch, Trainer, Watcher, fit
+from crfdm.tagger.learning.problem import Problem
+from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.prediction import predict
+from crfdm.tagger.run import Fitted, HeldOut, TrainingRun
+
+
+class Monitor:
+    """`latest` is the last epoch that finished, in case training is interrupted."""
+
+    def __init__(self, run: TrainingRun) -> None:
+        self._run = run
+        self.latest: Epoch | None = None
+
+    def fit(self, trainer: Trainer, problem: Problem, *watchers: Watcher) -> Fitted:
+        """Train, and return the epoch that is best on the dev text, or else the last."""
+        run, best = self._run, None
+
+        def watch(number: int, epoch: Epoch) -> None:
+            nonlocal best
+            self.latest = epoch
+            advance(1)
+            if run.dev is not None:
+                score = held_out_f1(replace(run.model, weights=epoch.weights), run.dev)
+                log.info("epoch %d: dev F1 %.2f", number, 100 * score)
+                if best is None or score >= best.record["dev_f1"]:
+                    best = Fitted(epoch.weights.copy(), {"best_epoch": number, "dev_f1": score})
+
+        with progress_bar("training", run.options.epochs, "epochs") as advance:
+            last = fit(trainer, problem, *watchers, watch)
+        if best is None:
+            return Fitted(last, {})
+        log.info("kept epoch %d, dev F1 %.2f", best.record["best_epoch"], 100 * best.record["dev_f1"])
+        return best
+
+
+def held_out_f1(model: TemplateModel, text: HeldOut) -> float:
+    return f1(text.corpus.required_labels(), predict(model, text.features).labels, text.corpus.offsets)

@@ -1,0 +1,263 @@
+"""The options of `train`. Its keywords, the commands' flags and a model's record all come from here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.options import Option, check_all, declared, option
+from crfdm.optim.mmd_choices import FORMS, KERNELS
+from crfdm.tagger.trainers import ALGORITHMS
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from crfdm.data.corpus import Corpus, Sentences
+    from crfdm.data.rules import Rule
+    from crfdm.tagger.tagger import Tagger
+
+LEARNING, PRETRAINED, UNLABELLED = "learning", "pretrained models", "unlabelled text"
+_MATCHING = ("auto", "mmd")
+
+
+def _learning(help: str, metavar: str | None = None, **declaration: Any) -> Option:
+    """An option that only some trainers take, that `tune` can vary, and that the model records."""
+    usual: dict[str, Any] = {"if_unused": "leave it out", "recorded": True, "tunable": True}
+    return Option(help, metavar, group=LEARNING, **usual | declaration)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions:
+    """An option that is None leaves the choice to the trainer, or to the evidence of the text."""
+
+    template: StrPath | None = option(
+        Option(
+            "The features: ner (the default), chunking, pos, cjk, or a template file.",
+            "NAME|FILE",
+            flags=("-t", "--template"),
+            file="read",
+        )
+    )
+    dev: Corpus | None = option(
+        Option("Labelled text on which each epoch is scored. The best epoch is kept.", "FILE", file="read")
+    )
+    init: Tagger | StrPath | None = option(
+        Option(
+            "A model to go on from. It keeps its template, and gains new words and labels.",
+            "MODEL",
+            file="read",
+        )
+    )
+
+    algorithm: str = option(Option("The trainer.", choices=ALGORITHMS, group=LEARNING, recorded=True), "sgd")
+    c: float | None = option(
+        _learning(
+            "Larger values fit the corpus more closely: the penalty on the weights is |w|^2 / 2C.",
+            "C",
+            flags=("-c", "--cost"),
+            real=(1e-9, inf),
+        )
+    )
+    l1: float | None = option(
+        _learning(
+            "An L1 penalty, for a smaller model.",
+            "WEIGHT",
+            real=(0, inf),
+            if_unused="use `algorithm='owlqn'`",
+        )
+    )
+    epochs: int | None = option(_learning("The number of passes over the corpus.", "N", whole=(1, inf)))
+    dropout: float | None = option(
+        _learning("The share of features that sgd hides at each step.", "P", real=(0, 0.95))
+    )
+    margin: float | None = option(
+        _learning("The score by which sgd wants the right label to win.", "M", real=(0, 50))
+    )
+    recall_margin: float | None = option(
+        _learning(
+            "With more, sgd finds more entities, at a cost in precision.",
+            "M",
+            real=(-20, 20),
+            recorded="recall",
+        )
+    )
+    min_count: int = option(
+        _learning(
+            "Leave out features that occur fewer times.",
+            "N",
+            flags=("-f", "--min-count"),
+            whole=(1, inf),
+            if_unused=None,
+        ),
+        1,
+    )
+    inner: str = option(
+        Option(
+            "The scheme in which chunks are learnt; none keeps the corpus's own.",
+            choices=("bioes", "bio", "none"),
+            group=LEARNING,
+            tunable=True,
+        ),
+        "bioes",
+    )
+    seed: int = option(
+        Option("The same seed gives the same model.", "N", whole=(0, inf), group=LEARNING, recorded=True), 0
+    )
+    threads: int | None = option(
+        Option(
+            "By default, every usable core works. The result is the same for any number.",
+            "N",
+            whole=(1, inf),
+            group=LEARNING,
+        )
+    )
+    scheduler: Any = option(
+        Option(
+            "A Dask scheduler, on whose workers lbfgs and owlqn run.",
+            "ADDRESS",
+            group=LEARNING,
+            if_unused="it runs on one machine, so use `algorithm='lbfgs'` or owlqn",
+        )
+    )
+
+    vectors: StrPath | None = option(
+        Option(
+            "A model's subword embeddings, or a text file of word vectors.",
+            "NAME|FOLDER|FILE",
+            file="read",
+            group=PRETRAINED,
+        )
+    )
+    max_words: int | None = option(
+        Option(
+            "How many words to read from a file of vectors, if not 200,000.",
+            "N",
+            whole=(1, inf),
+            group=PRETRAINED,
+        )
+    )
+    encoder: StrPath | None = option(
+        Option("A frozen transformer, whose hidden states become features.", "NAME|FOLDER", group=PRETRAINED)
+    )
+    layer: int | None = option(
+        Option(
+            "The encoder's layer, by default two thirds of the way up.", "N", whole=(0, inf), group=PRETRAINED
+        )
+    )
+    device: str | None = option(
+        Option("Where the encoder runs, such as cuda, if not on the CPU.", group=PRETRAINED)
+    )
+    teacher: Tagger | StrPath | None = option(
+        Option(
+            "A model that labels `unlabeled` for this one to learn from.",
+            "MODEL",
+            file="read",
+            group=PRETRAINED,
+        )
+    )
+
+    unlabeled: Sentences | None = option(
+        Option(
+            "Tokenised text to adapt to, or for the teacher to label. Its own labels are never read.",
+            "FILE",
+            file="read many",
+            group=UNLABELLED,
+        )
+    )
+    adapt: str | None = option(
+        Option(
+            "mmd matches the distributions of scores, constraints self-trains under counts of entities, "
+            "and auto does what held-out text supports. The default is auto, or none with a teacher.",
+            choices=("auto", "mmd", "constraints", "none"),
+            group=UNLABELLED,
+            methods=("auto", "mmd", "constraints", "none"),
+        )
+    )
+    constraints: StrPath | Iterable[Rule] | None = option(
+        Option(
+            "Rules that bound each type's share of the unlabelled tokens. By default the share is estimated.",
+            "FILE",
+            file="read",
+            group=UNLABELLED,
+            methods=("auto", "constraints"),
+        )
+    )
+    mmd_form: str = option(
+        Option("The form of the MMD term.", choices=FORMS, group=UNLABELLED, methods=_MATCHING), "block"
+    )
+    mmd_weight: float | None = option(
+        Option(
+            "The term's weight. By default it follows the measured mismatch.",
+            "GAMMA",
+            real=(0, 1e6),
+            group=UNLABELLED,
+            methods=_MATCHING,
+        )
+    )
+    mmd_width: float | None = option(
+        Option(
+            "The kernel's width: by default 0.5, or the paper's in its form.",
+            "SIGMA",
+            real=(1e-6, 1e6),
+            group=UNLABELLED,
+            methods=_MATCHING,
+        )
+    )
+    mmd_kernel: str = option(
+        Option("The term's kernel.", choices=KERNELS, group=UNLABELLED, methods=_MATCHING), "rbf"
+    )
+    oversample: int = option(
+        Option(
+            "How often each token is compared.", "N", whole=(1, 1000), group=UNLABELLED, methods=_MATCHING
+        ),
+        10,
+    )
+    plot: StrPath | None = option(
+        Option(
+            "Draw the distributions of scores and the learning curves into a .png, .svg or .pdf file.",
+            "FILE",
+            file="written",
+            group=UNLABELLED,
+            methods=("auto", "mmd", "constraints"),
+        )
+    )
+
+    def __post_init__(self) -> None:
+        check_all(self)
+        if self.init is not None and self.template is not None:
+            raise CrfdmError("a model that `init` goes on from keeps its own template; leave out `template`")
+        if self.teacher is not None and self.unlabeled is None:
+            raise CrfdmError("a teacher needs text to label; give `unlabeled`")
+        if self.device is not None and self.encoder is None and self.init is None and self.teacher is None:
+            raise CrfdmError("`device` says where an encoder runs; give `encoder` too")
+        if self.adapt != "none":  # which switches off the others without complaint
+            self._check_adaptation()
+
+    @property
+    def method(self) -> str:
+        """How the unlabelled text is adapted to."""
+        return self.adapt or ("auto" if self.teacher is None and self.unlabeled is not None else "none")
+
+    def record(self) -> dict[str, Any]:
+        """What a model keeps of these options."""
+        return {key: getattr(self, name) for name, key in RECORD_KEYS.items()}
+
+    def _check_adaptation(self) -> None:
+        for name, declaration, default in declared(self):
+            if not declaration.methods or getattr(self, name) == default:
+                continue
+            if self.unlabeled is None:
+                raise CrfdmError(f"`{name}` needs unlabelled text; give `unlabeled`")
+            binds_the_teacher = name == "constraints" and self.teacher is not None
+            if self.method not in declaration.methods and not binds_the_teacher:
+                method = "`teacher` alone" if self.method == "none" else f"`adapt='{self.method}'`"
+                raise CrfdmError(f"{method} has no use for `{name}`; leave it out, or give `adapt='auto'`")
+
+
+RECORD_KEYS = {
+    name: declaration.recorded if isinstance(declaration.recorded, str) else name
+    for name, declaration, _ in declared(TrainOptions)
+    if declaration.recorded
+}

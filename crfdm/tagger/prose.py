@@ -1,0 +1,43 @@
+"""`read_text`: plain text as unlabelled sentences, cut as a corpus or a model would cut it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from crfdm.base.checks import as_paths
+from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.source import decoded_lines, source_name
+from crfdm.data.corpus import Corpus, Layout
+from crfdm.data.habits import Habits
+from crfdm.data.tokenizer import Tokenizer
+from crfdm.tagger.tagger import Tagger, chain_of
+
+
+def read_text(
+    paths: StrPath | Iterable[StrPath],
+    *,
+    like: Corpus | Tagger | None = None,
+    encoding: str | None = None,
+    pretokenized: bool = False,
+) -> Corpus:
+    """Read plain text, a sentence or a paragraph a line, as a corpus with no labels.
+
+    Args:
+        like: A corpus or a tagger. The text is cut into tokens as that corpus, or the tagger's, was.
+        encoding: The text encoding. By default it is that of `like`, or UTF-8.
+        pretokenized: A line is one sentence, with spaces between its tokens.
+    """
+    if not isinstance(like, Corpus | Tagger | None):
+        raise CrfdmError(f"like must be a corpus or a tagger, not {like!r:.40}")
+    habits = (
+        Habits()
+        if like is None
+        else Habits.learn(like)
+        if isinstance(like, Corpus)
+        else chain_of(like).habits
+    )
+    encoding = encoding or ("utf-8" if like is None else like.layout.encoding)
+    tokenizer, parts = Tokenizer(habits, pretokenized=pretokenized), []
+    for path in as_paths(paths):
+        corpus = tokenizer.split([line for _, line in decoded_lines(path, encoding)]).corpus
+        parts.append(replace(corpus, layout=Layout("text", encoding), sources=((0, source_name(path)),)))
+    return Corpus.join(parts)
