@@ -47,8 +47,9 @@ def _run_in_turn(commands):
 
 def _compile_what_only_tests_call():
     from crfdm.inference import chain
+    from tests.inference.padding import padded_scores
 
-    scores = chain.ChainScores.from_unpadded([0, 1], np.zeros((1, 2)), np.zeros((2, 2)))
+    scores = padded_scores([0, 1], np.zeros((1, 2)), np.zeros((2, 2)))
     chain.marginals(scores)
     chain.argmax(scores)
 

@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 
 from crfdm.inference import chain
 from crfdm.inference.stars import tree
+from tests.inference.padding import padded_scores
 
 ITEMS = 3
 
@@ -26,9 +27,7 @@ def as_chain(problem, dtype):
     _, nodes, states = problem.unary.shape
     edges = problem.edge[0, 0] if problem.shared else problem.edge.reshape(-1, states, states)
     unary = problem.unary.reshape(-1, states)
-    return chain.ChainScores.from_unpadded(
-        np.arange(ITEMS + 1) * nodes, unary.astype(dtype), edges.astype(dtype)
-    )
+    return padded_scores(np.arange(ITEMS + 1) * nodes, unary.astype(dtype), edges.astype(dtype))
 
 
 def as_tree(problem, dtype):

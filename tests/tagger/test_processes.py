@@ -19,6 +19,7 @@ from crfdm.cli.main import COMMANDS
 from crfdm.inference import chain
 from crfdm.inference.chain.lattice import new_lattice
 from crfdm.inference.chain.passes import _all_marginals
+from tests.inference.padding import padded_scores
 
 CRFDM = [sys.executable, "-m", "crfdm"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -66,9 +67,7 @@ def test_a_model_works_after_fork(model, corpus):
 
 
 def test_another_thread_runs_while_a_kernel_does():
-    scores = chain.ChainScores.from_unpadded(
-        [0, 20_000], np.zeros((20_000, 60), np.float32), np.zeros((60, 60), np.float32)
-    )
+    scores = padded_scores([0, 20_000], np.zeros((20_000, 60), np.float32), np.zeros((60, 60), np.float32))
     lattice = new_lattice(20_000, 60, False, np.float32)
     result = chain.marginals(scores)
     seen_half_done = False

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from crfdm.inference import chain
-from crfdm.inference.chain.passes import ChainScores
 from crfdm.tagger.potentials import Batch, Grammar, SparseRows, Weights, chain_scores
+from tests.inference.padding import padded_scores
 
 
 def random_scores(length, labels, spread, seed=0):
@@ -34,7 +34,7 @@ def recursion(unary, edges, reduce):
 )
 def test_every_row_width_agrees_with_the_plain_recursions(length, labels, spread):
     unary, edges = random_scores(length, labels, spread)
-    scores = ChainScores.from_unpadded([0, length], unary, edges)
+    scores = padded_scores([0, length], unary, edges)
     forward = recursion(unary, edges, logsumexp)
     backward = recursion(unary[::-1], edges.T, logsumexp)[::-1]
     log_z = logsumexp(forward[-1])
@@ -53,7 +53,7 @@ def test_a_path_that_starts_far_behind_can_still_win():
     # Label 1 can only continue itself. It trails by 80 at first, then gains 30 at each token.
     unary = np.array([[0, -80], *[[0, 30]] * 4], np.float32)
     edges = np.array([[0, -np.inf], [-np.inf, 0]], np.float32)
-    result = chain.marginals(ChainScores.from_unpadded([0, 5], unary, edges))
+    result = chain.marginals(padded_scores([0, 5], unary, edges))
     assert result.log_partition[0] == pytest.approx(40)
     assert result.unary[:, 1] == pytest.approx(1)
 
@@ -66,13 +66,13 @@ def test_a_path_that_starts_far_behind_can_still_win():
 )
 def test_marginals_sum_to_one(lengths, labels, spread, seed):
     unary, edges = random_scores(sum(lengths), labels, spread, seed)
-    result = chain.marginals(ChainScores.from_unpadded(np.cumsum([0, *lengths]), unary, edges))
+    result = chain.marginals(padded_scores(np.cumsum([0, *lengths]), unary, edges))
     assert result.unary.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert result.edges.sum() == pytest.approx(sum(max(length - 1, 0) for length in lengths), abs=1e-4)
 
 
 def test_ties_take_the_lowest_label():
-    scores = ChainScores.from_unpadded([0, 3], np.zeros((3, 4), np.float32), np.zeros((4, 4), np.float32))
+    scores = padded_scores([0, 3], np.zeros((3, 4), np.float32), np.zeros((4, 4), np.float32))
     assert chain.argmax(scores).tolist() == [0, 0, 0]
 
 
@@ -88,7 +88,7 @@ def test_ties_take_the_lowest_label():
     ],
 )
 def test_inconsistent_scores_never_reach_a_kernel(change):
-    scores = ChainScores.from_unpadded([0, 3], *random_scores(3, 2, 1))._replace(**change)
+    scores = padded_scores([0, 3], *random_scores(3, 2, 1))._replace(**change)
     for function in (chain.argmax, chain.marginals):
         with pytest.raises(ValueError, match="must"):
             function(scores)

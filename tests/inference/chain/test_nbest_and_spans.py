@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from crfdm.inference.chain.nbest import nbest
-from crfdm.inference.chain.passes import ChainScores
 from crfdm.inference.chain.span_probabilities import AskedSpans, span_probabilities
+from tests.inference.padding import padded_scores
 
 OFFSETS = np.array([0, 4, 4, 5, 10, 12])
 # O, B-X, I-X, I-Y: an I goes on with its own type's chunk, or else begins one.
@@ -38,7 +38,7 @@ def every_path(unary, edges, start, end):
 @pytest.mark.parametrize(("spread", "count"), [(2, 1), (2, 7), (2, 1100), (0, 300)])
 def test_nbest_is_the_top_of_all_paths(varying, spread, count):
     unary, edges = random_scores(count, varying, spread)
-    found = nbest(ChainScores.from_unpadded(OFFSETS, unary, edges), count)
+    found = nbest(padded_scores(OFFSETS, unary, edges), count)
     for (start, end), scores in zip(pairwise(OFFSETS), found.scores, strict=True):
         expected = dict(every_path(unary, edges, start, end))
         top = sorted(expected.values(), reverse=True)[:count]
@@ -67,13 +67,13 @@ def test_a_span_s_probability_is_that_of_the_paths_which_spell_it(varying, sprea
             for first, after, kind in chunks_of(path):
                 expected[start + first, start + after, kind] += np.exp(score - log_z)
         spans += [(a, b, kind) for a in range(start, end) for b in range(a + 1, end + 1) for kind in (0, 1)]
-    scores = ChainScores.from_unpadded(OFFSETS, unary, edges)
+    scores = padded_scores(OFFSETS, unary, edges)
     found = span_probabilities(scores, AskedSpans(*np.array(spans).T), KINDS, JOINS)
     np.testing.assert_allclose(found, [expected[span] for span in spans], atol=2e-6)
 
 
 @pytest.mark.parametrize("span", [(3, 5), (-1, 1), (2, 2), (12, 13)])
 def test_a_span_outside_its_sentence_is_refused(span):
-    scores = ChainScores.from_unpadded(OFFSETS, *random_scores(0, False, 1))
+    scores = padded_scores(OFFSETS, *random_scores(0, False, 1))
     with pytest.raises(ValueError, match="span"):
         span_probabilities(scores, AskedSpans(*np.array([[*span, 0]]).T), KINDS, JOINS)

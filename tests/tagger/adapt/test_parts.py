@@ -6,26 +6,31 @@ import pytest
 
 import crfdm
 from crfdm.data.codec import LabelCodec
-from crfdm.inference.chain.passes import ChainScores
 from crfdm.optim.mmd import Similarity, measure
-from crfdm.tagger.adapt import Options
+from crfdm.tagger import template_for
 from crfdm.tagger.adapt.matching import MatchingSgd, NormBall
 from crfdm.tagger.adapt.prevalence import Tokens, entity_share
 from crfdm.tagger.adapt.scored_text import ScoredText
 from crfdm.tagger.adapt.words import in_agreement, times_seen, word_classes
-from crfdm.tagger.learning.problem import Settings
+from crfdm.tagger.learning.epochs import fit
+from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.potentials import Weights, chain_scores
-from crfdm.tagger.run import TrainingRun
-from crfdm.tagger.training import template_for
+from crfdm.tagger.run import TrainingRun, encode
+from tests.inference.padding import padded_scores
 from tests.tagger.adapt.texts import text
 
 
 @pytest.fixture(scope="module")
 def task():
     labelled, pool = text(60, 0), text(90, 1, names=1, capitals=0.2)
-    run = TrainingRun(labelled, template_for(labelled, None), Settings(epochs=8))
-    run.add_attributes(pool)
-    return run.problem, run.settings, run.encode(pool)
+    run = TrainingRun.of(labelled, template_for(labelled, None), TrainOptions(epochs=8)).with_attributes_of(
+        pool
+    )
+    return run.problem, run.trainer, encode(run.model, pool)
+
+
+def matched(problem, sgd, pool, weight, **options):
+    return fit(MatchingSgd(sgd, pool, TrainOptions(unlabeled=[["a"]], **options), weight), problem)
 
 
 def potentials(batch, weights):
@@ -38,9 +43,7 @@ def test_the_papers_form_brings_raw_potentials_together(task):
     problem, settings, pool = task
 
     def mismatch(weight):
-        *_, weights = MatchingSgd(
-            problem, settings, pool, Options(mmd_form="paper", mmd_width=3), weight
-        ).epochs()
+        weights = matched(problem, settings, pool, weight, mmd_form="paper", mmd_width=3)
         return measure(
             Similarity.named("rbf", 3), potentials(problem.batch, weights), potentials(pool, weights)
         )
@@ -56,7 +59,7 @@ def test_matching_reaches_dense_dimensions_of_the_unlabelled_text(task, form):
     problem = replace(
         problem, batch=labelled, start=Weights.zeros(problem.labels, len(problem.start.unary), 0, 2)
     )
-    *_, weights = MatchingSgd(problem, settings, pool, Options(mmd_form=form, mmd_width=1), 1).epochs()
+    weights = matched(problem, settings, pool, 1, mmd_form=form, mmd_width=1)
     assert weights.dense[0].any() and not weights.dense[1].any()
     assert np.isfinite(chain_scores(pool, weights, problem.grammar).unary[:, 0]).all()
 
@@ -76,9 +79,7 @@ def test_the_projection_follows_the_norm_through_the_rows_that_move(task):
 
 def scored(unary, offsets, edges):
     codec = LabelCodec.plain([f"s{state}" for state in range(unary.shape[1])])
-    return ScoredText(
-        [ChainScores.from_unpadded(np.array(offsets), np.float32(unary), np.float32(edges))], codec
-    )
+    return ScoredText([padded_scores(np.array(offsets), np.float32(unary), np.float32(edges))], codec)
 
 
 @pytest.mark.parametrize("seed", range(5))
