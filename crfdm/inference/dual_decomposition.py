@@ -1,20 +1,21 @@
-"""Decoding a whole set under bounds on its counts: one master over slaves that solve a batch.
+"""Decoding a whole set under bounds on its counts: one master, and one slave over any `Structure`.
 
     maximise score(y)  subject to  low ≤ A·counts(y) ≤ high
 
 Each bound has a signed multiplier η: positive while `low` binds, negative while `high` does. The
-slaves maximise score(y) + (Aᵀη)·counts(y), so to them the bounds are only offsets to the scores.
-Slaves that overlap keep multipliers ν of their own, which make them agree, and step them once a
-call. ν and η are thereby updated in turn.
+slave maximises score(y) + (Aᵀη)·counts(y), so to it the bounds are only offsets to the scores.
+A structure whose pieces overlap keeps multipliers ν of its own, which make them agree, and steps
+them in each `argmax`. ν and η are thereby updated in turn.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Vector
+from crfdm.inference.structure import Best, Structure
 
 _LARGEST_STEP = 1e4
 _SMALLEST_STEP = 1e-4
@@ -27,15 +28,6 @@ class Bound(NamedTuple):
     terms: Mapping[int, float]
     low: float
     high: float
-
-
-class Proposal(NamedTuple):
-    """The slaves' answer to one vector of offsets."""
-
-    labels: NDArray[Any]
-    counts: NDArray[Any]
-    score: float  # of `labels`, with the offsets
-    slack: float = 0.0  # how much more other labels might score; 0 for an exact slave
 
 
 class Violation(NamedTuple):
@@ -53,7 +45,7 @@ class Decoding(NamedTuple):
     """The labels that broke the bounds least and, among those, scored highest."""
 
     labels: NDArray[Any]
-    offsets: Vector  # Aᵀη, under which the slaves gave these labels
+    offsets: Vector  # Aᵀη, under which the slave gave these labels
     multipliers: Vector
     gap: float  # no labels within the bounds score more than this above `labels`
     violations: tuple[Violation, ...]
@@ -116,9 +108,17 @@ class _Multipliers:
         return bool((self.steps[signs != 0] > _SMALLEST_STEP).any())
 
 
+def _slave(structure: Structure, offsets: Vector) -> tuple[Best, NDArray[Any]]:
+    """argmax_y score(y) + offsets·counts(y), and its counts.
+
+    The offsets are rounded as the scores are, so a model that stores them gives the same labels.
+    """
+    found = structure.shifted(offsets.astype(structure.dtype)).argmax()
+    return found, structure.counts(found.labels)
+
+
 def decode(
-    slaves: Callable[[Vector], Proposal],
-    counts: int,
+    structure: Structure,
     bounds: Sequence[Bound] = (),
     *,
     start: Vector | None = None,
@@ -126,27 +126,27 @@ def decode(
     tolerance: float = 0.01,
     max_calls: int = 60,
 ) -> Decoding:
-    """Call `slaves` with offsets, one for each of the `counts` things counted, until the bounds hold.
+    """Move the offsets to the structure's scores until its best labels keep to the bounds.
 
     `start` takes the multipliers of an earlier decoding under the same bounds. `step` is the first
     step, in units of score. A bound that binds is met to within `tolerance` of itself, on the inside.
     """
-    matrix = _Matrix(bounds, counts)
+    matrix = _Matrix(bounds, structure.counted)
     low, high = np.array([(bound.low, bound.high) for bound in bounds], float).reshape(-1, 2).T
     eta = _Multipliers(low, high, np.zeros(len(bounds)) if start is None else start, step, tolerance)
     dual, best, calls = np.inf, None, 0
     while True:
         offsets = matrix.offsets(eta.values)
-        proposal = slaves(offsets)
+        found, counts = _slave(structure, offsets)
         calls += 1
-        totals = matrix.totals(proposal.counts)
+        totals = matrix.totals(counts)
         excess = np.maximum(np.maximum(low - totals, totals - high), 0.0)
-        dual = min(dual, proposal.score + proposal.slack - eta.dual_term())
-        score = proposal.score - float(offsets @ proposal.counts)
+        dual = min(dual, found.score + found.slack - eta.dual_term())
+        score = found.score - float(offsets @ counts)
         rank = (-float(excess.sum()), score)
         if best is None or rank >= best[0]:
-            best = rank, proposal.labels, offsets, eta.values, totals, excess
-        if (not eta.step(totals) and proposal.slack <= 0) or calls >= max_calls:
+            best = rank, found.labels, offsets, eta.values, totals, excess
+        if (not eta.step(totals) and found.slack <= 0) or calls >= max_calls:
             break
     (_, score), labels, offsets, multipliers, totals, excess = best
     violations = tuple(

@@ -10,8 +10,9 @@ from crfdm.base import limits
 from crfdm.base.container import Container, write_container
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.data.rules import Rule, rules_from_tables, rules_to_tables
-from crfdm.inference.stars import enumeration, sum_product
+from crfdm.inference.stars import enumeration
 from crfdm.inference.stars.pairwise import Array, LabelSets, PairwiseScores, pair_count
+from crfdm.inference.stars.structure import Enumeration, Stars
 from crfdm.multilabel.decoding import Decoder, row_blocks
 from crfdm.multilabel.files.examples import Feature, Schema
 from crfdm.multilabel.label_rules import LabelRules
@@ -56,10 +57,10 @@ class Model(NamedTuple):
         return labels
 
     def probabilities(self, features: Matrix) -> Array:
-        moments = enumeration.moments if self.exact_likelihood else sum_product.moments
+        structure = Enumeration if self.exact_likelihood else Stars
         result = np.empty((features.shape[0], len(self.offsets)))
         for block in row_blocks(*result.shape):
-            result[block] = moments(self.scores(features[block]), np.ones(len(result[block]))).unary
+            result[block] = structure(self.scores(features[block])).marginals()
         return result.clip(0.0, 1.0)
 
 

@@ -6,21 +6,17 @@ import pytest
 from crfdm.base.errors import CrfdmError
 from crfdm.data.rules import Exclusion, Share
 from crfdm.inference.bounds import token_bounds
-from crfdm.inference.dual_decomposition import Bound, Proposal, decode
+from crfdm.inference.chain.structure import Chains
+from crfdm.inference.dual_decomposition import Bound, decode
 from crfdm.optim.annealing import anneal
+from tests.inference.padding import padded_scores
 
 STATES = {"PER": [1, 2], "LOC": [3]}
 
 
 def independent(scores):
-    """An exact slave: each item takes its best state."""
-
-    def slave(offsets):
-        labels = (scores + offsets).argmax(axis=1)
-        counts = np.bincount(labels, minlength=scores.shape[1])
-        return Proposal(labels, counts, (scores + offsets).max(axis=1).sum())
-
-    return slave
+    """Sentences of one token, so that each takes its best state."""
+    return Chains([padded_scores(np.arange(len(scores) + 1), scores, np.zeros((4, 4)))])
 
 
 def mostly_outside(tokens, scale=1.0):
@@ -31,7 +27,7 @@ def mostly_outside(tokens, scale=1.0):
 @pytest.mark.parametrize("scale", [0.05, 1, 100])
 def test_bounds_are_met_in_few_calls_at_any_scale(tokens, scale):
     rules = [Share("PER", min=0.1), Share("LOC", max=0.01), Share("*", min=0.2, max=0.3)]
-    result = decode(independent(mostly_outside(tokens, scale)), 4, token_bounds(rules, STATES, tokens))
+    result = decode(independent(mostly_outside(tokens, scale)), token_bounds(rules, STATES, tokens))
     shares = np.bincount(result.labels, minlength=4) / tokens
     assert result.violations == ()
     assert shares[3] <= 0.01
@@ -41,14 +37,14 @@ def test_bounds_are_met_in_few_calls_at_any_scale(tokens, scale):
 
 def test_bounds_that_already_hold_cost_one_call():
     scores = mostly_outside(500)
-    result = decode(independent(scores), 4, token_bounds([Share("*", max=0.5)], STATES, 500))
+    result = decode(independent(scores), token_bounds([Share("*", max=0.5)], STATES, 500))
     assert (result.calls, result.gap) == (1, 0)
     assert (result.labels == scores.argmax(axis=1)).all()
 
 
 def test_the_gap_covers_the_constrained_optimum():
     scores = mostly_outside(6)
-    result = decode(independent(scores), 4, [Bound("two", {1: 1.0}, 2, 4), Bound("one", {3: 1.0}, 1, 1)])
+    result = decode(independent(scores), [Bound("two", {1: 1.0}, 2, 4), Bound("one", {3: 1.0}, 1, 1)])
     feasible = [y for y in itertools.product(range(4), repeat=6) if 2 <= y.count(1) <= 4 and y.count(3) == 1]
     optimum = max(scores[range(6), y].sum() for y in feasible)
     found = scores[range(6), result.labels].sum()
@@ -59,7 +55,7 @@ def test_the_gap_covers_the_constrained_optimum():
 def test_what_cannot_be_met_is_reported():
     scores = mostly_outside(100)
     scores[:, 3] = -np.inf
-    result = decode(independent(scores), 4, token_bounds([Share("LOC", min=0.1)], STATES, 100))
+    result = decode(independent(scores), token_bounds([Share("LOC", min=0.1)], STATES, 100))
     assert list(map(str, result.violations)) == [
         "share (label = 'LOC', min = 0.1): the count is 0, but should be at least 10"
     ]
@@ -85,7 +81,7 @@ def test_annealing_refits_on_each_decoding_and_reuses_its_multipliers():
     bounds = token_bounds([Share("*", min=0.3)], STATES, 1000)
 
     def decode_unlabelled(model, start):
-        decoding = decode(independent(scores), 4, bounds, start=start)
+        decoding = decode(independent(scores), bounds, start=start)
         calls.append(decoding.calls)
         return decoding
 

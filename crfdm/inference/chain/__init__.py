@@ -1,5 +1,5 @@
 """Inference on linear chains."""
 
-from crfdm.inference.chain.passes import ChainMarginals, ChainScores, argmax, log_partition, marginals
+from crfdm.inference.chain.passes import ChainMarginals, ChainScores, argmax, marginals, path_score
 
-__all__ = ["ChainMarginals", "ChainScores", "argmax", "log_partition", "marginals"]
+__all__ = ["ChainMarginals", "ChainScores", "argmax", "marginals", "path_score"]

@@ -31,17 +31,6 @@ class ChainScores(NamedTuple):
     unary: ScoreArray
     edges: ScoreArray
 
-    @classmethod
-    def from_unpadded(cls, offsets: NDArray[np.int64], unary: ScoreArray, edges: ScoreArray) -> "ChainScores":
-        """From unary (tokens, L) and edges (L, L) or (tokens, L, L)."""
-        labels = unary.shape[1]
-        padding = (0, padded(labels) - labels)
-        return cls(
-            np.array(offsets, np.int64),
-            np.pad(unary, [(0, 0), padding], constant_values=-np.inf),
-            np.pad(edges.reshape(-1, labels, labels), [(0, 0), (0, 0), padding], constant_values=-np.inf),
-        )
-
 
 class ChainMarginals(NamedTuple):
     """Probabilities in the shapes of the scores. Shared edges get their expected counts over the batch."""
@@ -95,6 +84,14 @@ def argmax(scores: ChainScores) -> NDArray[np.int32]:
     labels = np.empty(len(scores.unary), np.int32)
     _all_best_paths(scores, new_trellis(longest, scores.edges.shape[1], scores.unary.dtype), labels)
     return labels
+
+
+def path_score(scores: ChainScores, labels: NDArray[np.int32]) -> float:
+    """The score of each sentence's path through these labels, summed over the sentences."""
+    tokens = np.arange(len(labels))
+    later = np.delete(tokens, scores.offsets[scores.offsets < len(labels)])
+    edges = scores.edges[later if len(scores.edges) > 1 else 0, labels[later - 1], labels[later]]
+    return float(scores.unary[tokens, labels].sum(dtype=np.float64) + edges.sum(dtype=np.float64))
 
 
 @kernel

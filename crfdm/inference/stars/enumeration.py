@@ -5,16 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from crfdm.inference.dual_decomposition import Proposal
 from crfdm.inference.stars.pairwise import (
     Array,
     LabelSets,
     Moments,
     PairwiseScores,
     RowRules,
-    label_counts,
     pair_statistics,
 )
+from crfdm.inference.structure import Best
 
 MOST_LABELS = 14
 
@@ -58,18 +57,13 @@ def moments(scores: PairwiseScores, weights: Array) -> Moments:
     return Moments(value, unary, (mass @ statistics if len(pair) == 1 else pair).reshape(scores.pair.shape))
 
 
-class ExactSlave:
-    """The best set that the rules allow for each row, as the master's only slave."""
-
-    def __init__(self, scores: PairwiseScores, rules: RowRules) -> None:
-        self.scores = scores
-        self.sets = _label_sets(scores.unary.shape[1])[0]
-        self.forbidden = np.flatnonzero(~rules.allow(self.sets))
-
-    def __call__(self, offsets: Array) -> Proposal:
-        labels, total = np.empty_like(self.scores.unary, bool), 0.0
-        for block, table in _tables(self.scores.shifted(*np.split(offsets, [labels.shape[1]]))):
-            table[:, self.forbidden] = -np.inf
-            labels[block] = self.sets[table.argmax(axis=1)]
-            total += table.max(axis=1).sum()
-        return Proposal(labels, label_counts(labels), total)
+def argmax(scores: PairwiseScores, rules: RowRules) -> Best:
+    """The best set that the rules allow for each row."""
+    sets = _label_sets(scores.unary.shape[1])[0]
+    forbidden = np.flatnonzero(~rules.allow(sets))
+    labels, total = np.empty_like(scores.unary, bool), 0.0
+    for block, table in _tables(scores):
+        table[:, forbidden] = -np.inf
+        labels[block] = sets[table.argmax(axis=1)]
+        total += table.max(axis=1).sum()
+    return Best(labels, total)

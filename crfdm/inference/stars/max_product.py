@@ -1,4 +1,4 @@
-"""The K star trees of each row, as slaves of the dual decomposition master.
+"""The best labels of each row, by max-product on its K star trees and multipliers that make them agree.
 
 ν[q, k] is added to label q's score in star k, and sums to 0 over the stars, so the mean of the
 stars' best scores bounds the row's best score from above. Sub-gradient steps on ν lower that bound.
@@ -14,17 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.inference.dual_decomposition import Proposal
-from crfdm.inference.stars.pairwise import (
-    Array,
-    LabelSets,
-    PairwiseScores,
-    RowRules,
-    as_matrices,
-    gains,
-    label_counts,
-)
+from crfdm.inference.stars.pairwise import Array, LabelSets, PairwiseScores, RowRules, as_matrices, gains
 from crfdm.inference.stars.programs import repair
+from crfdm.inference.structure import Best
 from crfdm.jit.decorators import kernel, subkernel
 
 _PENALTY = 2.0**20  # for breaking a rule; where scores outweigh it, `repair` steps in
@@ -62,12 +54,11 @@ class _Scratch(NamedTuple):
     trial: LabelSets
 
 
-class StarSlaves:
-    """Each call takes up to `sweeps` steps on ν, going on from the call before."""
+class MaxProduct:
+    """A search over `rows` rows of `size` labels, which keeps ν, ρ and its best labels between calls."""
 
-    def __init__(self, scores: PairwiseScores, rules: RowRules, sweeps: int) -> None:
-        rows, size = scores.unary.shape
-        self.scores, self.rules, self.sweeps = scores, rules, sweeps
+    def __init__(self, rows: int, size: int, rules: RowRules, sweeps: int) -> None:
+        self.rules, self.sweeps = rules, sweeps
         nu = np.zeros((rows, size, size), np.float32)
         self.state = _State(nu, np.zeros(rows), np.zeros((rows, size), bool), np.zeros(rows), np.zeros(rows))
         vectors, flags = np.empty((4, size)), np.zeros((2, size), bool)
@@ -79,9 +70,9 @@ class StarSlaves:
         gaps = self.state.bound - self.state.score
         return np.where(gaps > _PROVED, gaps, 0.0)
 
-    def __call__(self, offsets: Array) -> Proposal:
+    def improve(self, scores: PairwiseScores) -> Best:
+        """Take up to `sweeps` steps under these scores, which may differ from the last call's."""
         labels = self.state.labels
-        scores = self.scores.shifted(*np.split(offsets, [labels.shape[1]]))
         _solve(_pose(scores, self.rules), self.state, self.scratch, self.sweeps)
         broken = np.flatnonzero(~self.rules.allow(labels))
         if len(broken):
@@ -90,7 +81,7 @@ class StarSlaves:
             # A row's score is quadratic, so it is the labels times their mean gain on the way up from none.
             mean_gain = (gains(scores, np.zeros_like(repaired)) + gains(scores, repaired)) / 2
             self.state.score[broken] = (mean_gain * repaired).sum(axis=1)
-        return Proposal(labels.copy(), label_counts(labels), self.state.score.sum(), self.gaps.sum())
+        return Best(labels.copy(), self.state.score.sum(), self.gaps.sum())
 
 
 def _pose(scores: PairwiseScores, rules: RowRules) -> _Problem:

@@ -1,6 +1,5 @@
-"""Exact inference on a batch of trees of one shape, in log space, so any scores will do."""
+"""Exact marginals of a batch of trees of one shape, in log space, so any scores will do."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,14 +22,9 @@ class Marginals(NamedTuple):
     log_partition: Array  # (items,)
 
 
-def log_partition(scores: TreeScores) -> Array:
-    order, inside = _upward(scores, np.logaddexp.reduce)
-    return np.logaddexp.reduce(inside[:, order[0]], axis=-1)
-
-
 def marginals(scores: TreeScores) -> Marginals:
     """P(parent = a, v = b) = P(parent = a) · softmax_b(edges[v, a, b] + inside[v, b])."""
-    (root, *others), inside = _upward(scores, np.logaddexp.reduce)
+    (root, *others), inside = _upward(scores)
     states = inside.shape[-1]
     unary, edge = np.empty_like(inside), np.zeros((*inside.shape, states))
     unary[:, root] = _softmax(inside[:, root])
@@ -42,24 +36,13 @@ def marginals(scores: TreeScores) -> Marginals:
     return Marginals(unary.reshape(-1, states), edge.reshape(-1, states, states), total)
 
 
-def argmax(scores: TreeScores) -> NDArray[np.int32]:
-    """The best state of every node, item after item."""
-    (root, *others), inside = _upward(scores, np.max)
-    items = np.arange(len(inside))
-    best = np.empty(inside.shape[:2], np.int32)
-    best[:, root] = inside[:, root].argmax(axis=-1)
-    for node in others:
-        options = scores.edges[:, node] + inside[:, node, None]
-        best[:, node] = options[items, best[:, scores.parent[node]]].argmax(axis=-1)
-    return best.reshape(-1)
-
-
-def _upward(scores: TreeScores, add: Callable[..., Array]) -> tuple[list[int], Array]:
-    """inside[v, a] = unary[v, a] + Σ_{c child of v} ⊕_b (edges[c, a, b] + inside[c, b])."""
+def _upward(scores: TreeScores) -> tuple[list[int], Array]:
+    """inside[v, a] = unary[v, a] + Σ_{c child of v} log Σ_b exp(edges[c, a, b] + inside[c, b])."""
     order = _root_first(scores.parent)
     inside = np.array(scores.unary, np.float64)
     for node in reversed(order[1:]):
-        inside[:, scores.parent[node]] += add(scores.edges[:, node] + inside[:, node, None], axis=-1)
+        options = scores.edges[:, node] + inside[:, node, None]
+        inside[:, scores.parent[node]] += np.logaddexp.reduce(options, axis=-1)
     return order, inside
 
 

@@ -1,6 +1,6 @@
-"""A whole text's scores, and its best labels under corpus-wide counts, with Viterbi as the slave."""
+"""A whole text's scores, and its best labels under corpus-wide counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,11 +17,11 @@ from crfdm.data.rules import Rule, as_rules
 from crfdm.evaluation.scores import f1
 from crfdm.inference import chain, dual_decomposition
 from crfdm.inference.bounds import token_bounds
-from crfdm.inference.dual_decomposition import Bound, Decoding, Proposal
+from crfdm.inference.chain.structure import Chains
+from crfdm.inference.dual_decomposition import Bound, Decoding
+from crfdm.inference.structure import Offsets
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.potentials import Batch, Weights, scores_in_parts
-
-Offsets = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
@@ -49,24 +49,15 @@ class ScoredText:
         """Which states are inside an entity."""
         return self.codec.state_type >= 0
 
-    def _shifted(self, offsets: Offsets | None) -> Iterator[chain.ChainScores]:
-        start = 0
-        for part in self.parts:
-            unary = part.unary
-            if offsets is not None:
-                unary = unary.copy()
-                unary[:, : offsets.shape[-1]] += (
-                    offsets if offsets.ndim == 1 else offsets[start:][: len(unary)]
-                )
-            start += len(unary)
-            yield part._replace(unary=unary)
+    def _chains(self, offsets: Offsets | None = None) -> Chains:
+        return Chains(self.parts) if offsets is None else Chains(self.parts).shifted(offsets)
 
     def shifted(self, offsets: Offsets) -> "ScoredText":
         """These scores plus a bias, or plus a row of offsets for each token."""
-        return replace(self, parts=list(self._shifted(offsets)))
+        return replace(self, parts=list(self._chains(offsets).shifted_parts()))
 
     def states(self, bias: Offsets | None = None) -> NDArray[np.int32]:
-        return np.concatenate([*map(chain.argmax, self._shifted(bias))])
+        return self._chains(bias).argmax(scored=False).labels
 
     def share(self, bias: Offsets | None = None) -> float:
         """The share of tokens that the best labels put inside an entity."""
@@ -78,27 +69,13 @@ class ScoredText:
     def type_marginals(self, bias: Offsets | None = None) -> NDArray[np.float32]:
         """Each token's probability of being outside, in column 0, and then of each entity type."""
         membership = np.eye(len(self.codec.types) + 1, dtype=np.float32)[self.codec.state_type + 1]
-        marginals = (chain.marginals(part, count_edges=False).unary for part in self._shifted(bias))
-        return np.concatenate([part[:, : len(membership)] @ membership for part in marginals])
+        # Part by part, since the states' marginals are several times the size of the types'.
+        parts = self._chains(bias).shifted_parts()
+        return np.concatenate([Chains([part]).marginals() @ membership for part in parts])
 
     def decode(self, rules: Sequence[Rule], start: Vector | None = None) -> Decoding:
         bounds = bounds_of(rules, self.codec, self.tokens)
-        return dual_decomposition.decode(self._propose, len(self.codec.states), bounds, start=start)
-
-    def _propose(self, bias: Vector) -> Proposal:
-        paths, score = [], 0.0
-        for part in self._shifted(bias.astype(np.float32)):
-            paths.append(chain.argmax(part))
-            score += _path_score(part, paths[-1])
-        states = np.concatenate(paths)
-        return Proposal(states, np.bincount(states, minlength=len(bias)), score)
-
-
-def _path_score(scores: chain.ChainScores, states: NDArray[np.int32]) -> float:
-    tokens = np.arange(len(states))
-    later = np.delete(tokens, scores.offsets[scores.offsets < len(states)])
-    edges = scores.edges[later if len(scores.edges) > 1 else 0, states[later - 1], states[later]]
-    return float(scores.unary[tokens, states].sum(dtype=np.float64) + edges.sum(dtype=np.float64))
+        return dual_decomposition.decode(self._chains(), bounds, start=start)
 
 
 def bounds_of(rules: Sequence[Rule], codec: LabelCodec, tokens: int) -> list[Bound]:

@@ -56,7 +56,7 @@ def explain(model: TemplateModel, sentence: Corpus, token: int, versus: str | No
     unary[token] = -np.inf
     unary[token, rivals] = scores.unary[token, rivals]
     rival = chain.argmax(scores._replace(unary=unary))
-    gap = _path_score(scores, best) - _path_score(scores._replace(unary=unary), rival)
+    gap = chain.path_score(scores, best) - chain.path_score(scores._replace(unary=unary), rival)
     if not np.isfinite(gap):
         word = sentence.tokens[0][token]
         raise CrfdmError(
@@ -101,12 +101,6 @@ def entity_starts(model: TemplateModel, corpus: Corpus) -> list[tuple[Corpus, in
 def _in_sentence(corpus: Corpus, token: int) -> tuple[Corpus, int]:
     index = int(np.searchsorted(corpus.offsets, token, side="right")) - 1
     return corpus[[index]], token - int(corpus.offsets[index])
-
-
-def _path_score(scores: chain.ChainScores, path: Path) -> float:
-    tokens = np.arange(len(path))
-    edges = scores.edges[tokens[1:] if len(scores.edges) > 1 else 0, path[:-1], path[1:]]
-    return float(scores.unary[tokens, path].sum(dtype=float) + edges.sum(dtype=float))
 
 
 def _reasons(model: TemplateModel, sentence: Corpus, best: Path, rival: Path) -> Iterator[Reason]:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from crfdm.inference import chain
+from crfdm.inference.chain.structure import Chains
 from crfdm.tagger.potentials import Batch, Grammar, SparseRows, Weights, chain_scores
 from tests.inference.padding import padded_scores
 
@@ -69,6 +70,12 @@ def test_marginals_sum_to_one(lengths, labels, spread, seed):
     result = chain.marginals(padded_scores(np.cumsum([0, *lengths]), unary, edges))
     assert result.unary.sum(axis=1) == pytest.approx(1, abs=1e-5)
     assert result.edges.sum() == pytest.approx(sum(max(length - 1, 0) for length in lengths), abs=1e-4)
+
+
+def test_each_token_s_own_offsets_follow_it_across_parts():
+    parts = [padded_scores([0, length], np.zeros((length, 3)), np.zeros((3, 3))) for length in (2, 3)]
+    wanted = [2, 0, 1, 1, 2]
+    assert Chains(parts).shifted(np.eye(3)[wanted]).argmax(scored=False).labels.tolist() == wanted
 
 
 def test_ties_take_the_lowest_label():

@@ -5,9 +5,9 @@ import pytest
 from scipy.special import logsumexp
 
 from crfdm.inference.dual_decomposition import Bound, decode
-from crfdm.inference.stars import enumeration, sum_product, tree
-from crfdm.inference.stars.max_product import StarSlaves
+from crfdm.inference.stars import enumeration, sum_product
 from crfdm.inference.stars.pairwise import PairwiseScores, RowRules, gains
+from crfdm.inference.stars.structure import Enumeration, Stars
 
 K = 5
 PAIRS = list(itertools.combinations(range(K), 2))
@@ -68,11 +68,17 @@ def test_moments_are_the_log_partition_and_its_gradient(moments, reference, shar
 
 def test_the_first_bound_is_the_mean_of_the_stars_best_scores():
     scores = random_scores(6)
-    slaves = StarSlaves(scores, FREE, sweeps=1)
-    slaves(np.zeros(K + len(PAIRS)))
-    best = [tree.argmax(sum_product.star(scores, centre)).reshape(-1, K) for centre in range(K)]
-    expected = [np.mean([star_score(scores, row, best[k][row], k) for k in range(K)]) for row in range(6)]
-    np.testing.assert_allclose(slaves.state.bound, expected)
+    stars = Stars(scores, FREE, sweeps=1)
+    stars.argmax()
+    best = [[max(star_score(scores, row, y, k) for y in SETS) for k in range(K)] for row in range(6)]
+    np.testing.assert_allclose(stars.search.state.bound, np.mean(best, axis=1))
+
+
+def test_a_shifted_copy_goes_on_from_the_last_search():
+    scores, none = random_scores(50), np.zeros(K + len(PAIRS))
+    stars = Stars(scores, sweeps=1)
+    slacks = [stars.shifted(none).argmax().slack for _ in range(20)]
+    assert slacks[-1] < slacks[0] / 2
 
 
 def test_gains_are_differences_of_scores():
@@ -83,30 +89,30 @@ def test_gains_are_differences_of_scores():
 
 @pytest.mark.parametrize(("rules", "obeys"), [(FREE, lambda y: True), (STRICT, obeys_strict)])
 @pytest.mark.parametrize("shared", [True, False])
-def test_slaves_find_the_optimum_and_never_claim_too_much(rules, obeys, shared):
-    scores, offsets = random_scores(12, shared), np.zeros(K + len(PAIRS))
+def test_searches_find_the_optimum_and_never_claim_too_much(rules, obeys, shared):
+    scores = random_scores(12, shared)
     optimum = np.array([max(row_score(scores, row, y) for y in SETS if obeys(y)) for row in range(12)])
-    slaves = StarSlaves(scores, rules, sweeps=200)
-    for proposal in (slaves(offsets), enumeration.ExactSlave(scores, rules)(offsets)):
-        found = [row_score(scores, row, y) for row, y in enumerate(proposal.labels.astype(int))]
+    stars = Stars(scores, rules, sweeps=200)
+    for best in (stars.argmax(), Enumeration(scores, rules).argmax()):
+        found = [row_score(scores, row, y) for row, y in enumerate(best.labels.astype(int))]
         np.testing.assert_allclose(found, optimum, atol=1e-9)
-        assert proposal.score == pytest.approx(optimum.sum())
-    assert (slaves.state.bound >= optimum - 1e-5).all()
-    assert np.mean(slaves.gaps == 0) > 0.5
+        assert best.score == pytest.approx(optimum.sum())
+    assert (stars.search.state.bound >= optimum - 1e-5).all()
+    assert np.mean(stars.search.gaps == 0) > 0.5
 
 
 def test_rules_hold_even_where_scores_outweigh_their_penalty():
     scores = random_scores(8, scale=1e9)
-    proposal = StarSlaves(scores, STRICT, sweeps=5)(np.zeros(K + len(PAIRS)))
-    labels = proposal.labels.astype(int)
+    best = Stars(scores, STRICT, sweeps=5).argmax()
+    labels = best.labels.astype(int)
     assert all(map(obeys_strict, labels))
-    assert proposal.score == pytest.approx(sum(row_score(scores, row, y) for row, y in enumerate(labels)))
+    assert best.score == pytest.approx(sum(row_score(scores, row, y) for row, y in enumerate(labels)))
 
 
 def test_whole_set_bounds_and_row_rules_hold_together():
     scores = random_scores(300)
     bounds = [Bound("label 0", {0: 1.0}, 200, 220), Bound("0 with 4", {K + PAIRS.index((0, 4)): 1.0}, 20, 30)]
-    result = decode(StarSlaves(scores, STRICT, sweeps=2), K + len(PAIRS), bounds)
+    result = decode(Stars(scores, STRICT, sweeps=2), bounds)
     assert result.violations == ()
     assert 200 <= result.labels[:, 0].sum() <= 220
     assert 20 <= (result.labels[:, 0] & result.labels[:, 4]).sum() <= 30
