@@ -119,7 +119,7 @@ def test_a_libsvm_index_means_the_same_in_every_file(read, text, expected):
         ("a.svm", "1 1:1\nsport 3:1\n", None, "a.svm:2: .*sport"),
         ("a.svm", "1 99999999999:1\n", None, "a.svm:1: .*limit"),
         ("a.svm", "5 1:1\n", "3", "label 5 is not one of the 3"),
-        ("a.txt", CSV, "2", "(?s)a.txt:1: .*--format"),
+        ("a.txt", CSV, "2", "(?s)a.txt:1: .*`format`"),
         ("a.arff", ARFF + "3,blue,1,0\n3,blue,1,0,5%\n", None, "a.arff:9: .*one value for each"),
         ("a.arff", ARFF + "3,green,1,0\n", None, "a.arff:8: .*not among"),
         ("a.arff", ARFF + "{0 1,0 2}\n", None, "a.arff:8: .*repeated"),
@@ -129,7 +129,7 @@ def test_a_libsvm_index_means_the_same_in_every_file(read, text, expected):
         ("a.arff", ARFF.replace("integer [1,5]", "whole"), None, "a.arff:3: not valid .*type must be"),
         ("a.arff", ARFF.replace(" b {", " 'a' {"), None, "a.arff:6: .*two attributes have this name"),
         ("a.arff", ARFF, None, "no rows"),
-        ("a.csv", CSV, None, "--labels"),
+        ("a.csv", CSV, None, "`labels`"),
         ("a.csv", CSV, "a,c", "no column 'c'"),
         ("a.csv", CSV, "3", "a.csv:2: column 'colour' has 'blue'; a label must be"),
         ("a.csv", CSV + "3,blue,1\n", "2", "a.csv:4: 3 cells"),
@@ -139,7 +139,7 @@ def test_a_libsvm_index_means_the_same_in_every_file(read, text, expected):
         ("a.csv", "My data,,,\n" + CSV, "2", "a.csv:1: .*title"),
         ("a.csv", "My data\n" + CSV.replace(",", ";"), "2", "a.csv:2: .*title"),
         ("a.csv", CSV.replace("size", "a"), "2", "two columns are named 'a'"),
-        ("a.csv", CSV.replace("blue", "bl\xe5").encode("latin-1"), "2", "a.csv:2: .*--encoding"),
+        ("a.csv", CSV.replace("blue", "bl\xe5").encode("latin-1"), "2", "a.csv:2: .*`encoding`"),
     ],
 )
 def test_faults_are_named(read, name, text, labels, message):
