@@ -1,4 +1,7 @@
-"""Values for the `scoring` argument of scikit-learn's searches and cross-validation."""
+"""Values for the `scoring` argument of scikit-learn's searches and cross-validation.
+
+`entity_f1` scores whole entities, `flat_accuracy` tokens, and `sequence_accuracy` whole sentences.
+"""
 
 from sklearn.metrics import make_scorer
 

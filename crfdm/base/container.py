@@ -1,4 +1,4 @@
-"""The model file: a JSON header and aligned arrays under one checksum. See docs/model-file.md."""
+"""The model file: a JSON header and aligned arrays under one checksum. See docs/reference/model-file.md."""
 
 import json
 import math

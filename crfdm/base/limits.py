@@ -1,4 +1,4 @@
-"""The sizes past which input is refused, each well above real use. docs/limits.md lists them."""
+"""The sizes past which input is refused, each well above real use. docs/reference/limits.md lists them."""
 
 LINE_BYTES = 16 * 2**20
 SENTENCE_TOKENS = 2_000_000

@@ -2,16 +2,18 @@
 
 import bz2
 import gzip
+import io
 import lzma
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from crfdm.base.atomic import atomic_write
-from crfdm.base.errors import StrPath
+from crfdm.base.errors import CrfdmError, StrPath
 
 _PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
     ".gz": lambda stream: gzip.GzipFile("", "wb", 6, stream, mtime=0),
@@ -21,10 +23,17 @@ _PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
 
 
 @contextmanager
-def open_output(path: StrPath | None) -> Iterator[BinaryIO]:
-    """None and `-` are standard output. A file replaces an earlier one only once it is whole."""
+def open_output(path: StrPath | BinaryIO | None) -> Iterator[BinaryIO]:
+    """None and `-` are standard output. A file replaces an earlier one only once it is whole.
+
+    A binary stream is used as it is, and left open.
+    """
     if path is None or path == "-":
-        yield sys.stdout.buffer
+        path = sys.stdout.buffer if hasattr(sys.stdout, "buffer") else cast(Any, sys.stdout)  # in a notebook
+    if not isinstance(path, str | os.PathLike):
+        if isinstance(path, io.TextIOBase) or not hasattr(path, "write"):
+            raise CrfdmError(f"the output must be a file's path or a binary stream, not {path!r:.40}")
+        yield cast(BinaryIO, path)
         return
     with atomic_write(path) as stream, _PACKERS.get(Path(path).suffix.lower(), nullcontext)(stream) as output:
         yield output

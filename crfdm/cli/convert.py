@@ -21,16 +21,25 @@ EXAMPLES = """\
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=InputFile, nargs="?", default="-", metavar="FILE", help="standard input by default")
+    add(
+        "file",
+        type=InputFile,
+        nargs="?",
+        default="-",
+        metavar="FILE",
+        help="the file to convert (default: standard input)",
+    )
     add(
         "-o",
         "--output",
         type=output_file(streams=True, may_replace="file"),
         metavar="FILE",
-        help="standard output by default; it may be the input",
+        help="the file to write, which may be the input (default: standard output)",
     )
     add(
-        "--format", choices=("conll", "conllu", "jsonl"), help="default: by the output's name, or the input's"
+        "--format",
+        choices=("conll", "conllu", "jsonl"),
+        help="the output's format (default: by its name, or as the input)",
     )
     add("--scheme", metavar="NAME", help="IOB1, IOB2, IOE1, IOE2, IOBES, BILOU, BMES or IO")
     add(
@@ -39,12 +48,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("ill-formed sequences").add_mutually_exclusive_group().add_argument
     add("--check", action="store_true", help="only list them, and exit with 1 if there are any")
     add("--repair", action="store_true", help="mend them as conlleval reads them")
-    add("--discard", action="store_true", help="put their tokens outside")
+    add("--discard", action="store_true", help="give their tokens the outside label")
     add = parser.add_argument_group("reading").add_argument
     add("--from-scheme", metavar="NAME", help="the input's scheme (default: detected)")
-    add("--encoding", metavar="E", help="of the input (default: UTF-8)")
+    add("--encoding", metavar="E", help="the input's encoding (default: UTF-8)")
     add("--columns", metavar="LIST", help="keep only these columns, from 0, the token first")
-    add("--label-column", metavar="N", help="default: the last; in CoNLL-U also a name, or misc:KEY")
+    add(
+        "--label-column",
+        metavar="N",
+        help="the labels' column (default: the last, or UPOS); in CoNLL-U, a field such as xpos or misc:KEY",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

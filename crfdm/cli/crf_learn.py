@@ -38,16 +38,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=count,
         default=100_000,
         metavar="N",
-        help="evaluations at most (default: 100000)",
+        help="the most iterations to run (default: 100000)",
     )
-    add("-c", "--cost", type=positive, default=1.0, metavar="C", help="larger fits closer (default: 1)")
+    add(
+        "-c",
+        "--cost",
+        type=positive,
+        default=1.0,
+        metavar="C",
+        help="larger values fit the corpus more closely (default: 1)",
+    )
     add(
         "-e",
         "--eta",
         type=positive,
         default=1e-4,
         metavar="E",
-        help="stop at changes below this (default: 0.0001)",
+        help="stop when the loss changes by less than this share (default: 0.0001)",
     )
     add(
         "-a",
@@ -55,9 +62,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=str.upper,
         choices=("CRF", "CRF-L2", "CRF-L1", "MIRA"),
         default="CRF",
-        help="default: CRF, which is CRF-L2",
+        help="the training algorithm (default: CRF, which is CRF-L2)",
     )
-    add("-p", "--thread", type=count, default=0, metavar="N", help="default: 0, for all usable cores")
+    add(
+        "-p",
+        "--thread",
+        type=count,
+        default=0,
+        metavar="N",
+        help="how many threads work (default: 0, for all usable cores)",
+    )
     add(
         "-H",
         "--shrinking-size",

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         default=[InputFile("-")],
         metavar="FILE",
-        help="default: standard input",
+        help="the text to tag (default: standard input)",
     )
     add("-m", "--model", type=InputFile, required=True, metavar="MODEL", help="a binary or text CRF++ model")
     add(
@@ -34,7 +34,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("-n", "--nbest", type=count, default=0, metavar="N", help="print each sentence's N best paths")
     add("-c", "--cost-factor", type=positive, default=1.0, metavar="C", help="multiply all scores by this")
-    add("-o", "--output", type=output_file(streams=True), metavar="FILE", help="default: standard output")
+    add(
+        "-o",
+        "--output",
+        type=output_file(streams=True),
+        metavar="FILE",
+        help="the file to write (default: standard output)",
+    )
     adopt_manners(parser, "--version")
 
 

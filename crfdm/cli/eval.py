@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default="-",
         metavar="TAGGED|GOLD",
-        help="standard input by default",
+        help="the file with the gold labels (default: standard input)",
     )
     add(
         "predicted",
@@ -56,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         action="append",
         default=[],
-        help="score entities seen and unseen in this file apart",
+        help="give separate scores for entities that are in this training file, and for the rest",
     )
     add(
         "--against",
@@ -64,7 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="OTHER",
         help="test the difference from another model or file of predictions",
     )
-    add("--predicted-column", metavar="N", type=int, help="default: the last")
+    add("--predicted-column", metavar="N", type=int, help="the predictions' column (default: the last)")
     add_reading_flags(parser)
     add_encoder_flags(parser)
 

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--output",
         type=output_file(streams=True),
         metavar="FILE",
-        help="default: standard output, unless that is a terminal",
+        help="the file to write (default: standard output, unless that is a terminal)",
     )
 
 

@@ -25,7 +25,7 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
         "--label-column",
         type=_column,
         metavar="N",
-        help="default: the last; in CoNLL-U UPOS, or name a field such as xpos or misc:KEY",
+        help="the labels' column (default: the last, or UPOS); in CoNLL-U, a field such as xpos or misc:KEY",
     )
 
 
@@ -38,7 +38,7 @@ def add_encoder_flags(parser: Any) -> None:
     parser.add_argument(
         "--encoder", metavar="FOLDER", help="a local copy of the encoder that the model was trained on"
     )
-    parser.add_argument("--device", help="where that encoder runs, such as cuda (default: cpu)")
+    parser.add_argument("--device", help="where the encoder runs, such as cuda (default: cpu)")
 
 
 def loading_options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -27,7 +27,7 @@ _CONTEXT_TOKENS = 3
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=InputFile, metavar="MODEL")
+    add("model", type=InputFile, metavar="MODEL", help="a crfdm or CRF++ model")
     add("file", type=InputFile, nargs="?", metavar="FILE", help="the text that --line or --token points into")
     add("--top", type=int, default=10, metavar="N", help="the length of each list (default: 10)")
     add("--label", action="append", metavar="NAME", help="list only this type's or class's features")
@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--line", type=int, metavar="N", help="explain the token on this line of FILE, as eval --errors gives"
     )
-    add("--versus", metavar="NAME", help="why not this type or class (default: the runner-up)")
+    add("--versus", metavar="NAME", help="compare with this type or class (default: the runner-up)")
     add_reading_flags(parser)
     add_encoder_flags(parser)
 
@@ -108,7 +108,12 @@ def _asked_tokens(
     if arguments.token is None and arguments.line is None:
         raise CrfdmError("say which token to explain, with --line or --token", arguments.file)
     corpus = crfdm.read(
-        arguments.file, like=model.layout, habits=model.habits, labeled=False, **reading_options(arguments)
+        arguments.file,
+        like=model.layout,
+        habits=model.habits,
+        labeled=False,
+        text_flag="--text",
+        **reading_options(arguments),
     )
     return [tools.find_token(corpus, arguments.line, arguments.token)]
 

@@ -38,16 +38,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         own = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         own.set_defaults(action=function)
         own.add_argument(
-            "file", type=InputFile, metavar="FILE", help="perhaps compressed; - is standard input"
+            "file", type=InputFile, metavar="FILE", help="the rows, perhaps compressed; - is standard input"
         )
         if name != "train":
             own.add_argument(
                 "-m", "--model", type=InputFile, required=True, help="a model from `crfdm multilabel train`"
             )
         own.add_argument(
-            "--format", choices=["arff", "csv", "libsvm"], help="default: by the extension, else libsvm"
+            "--format",
+            choices=["arff", "csv", "libsvm"],
+            help="the files' format (default: by the extension, or else libsvm)",
         )
-        own.add_argument("--encoding", default="utf-8", help="default: utf-8")
+        own.add_argument("--encoding", default="utf-8", help="the files' encoding (default: UTF-8)")
         return own
 
     _configure_train(action("train", "train a model from labelled and perhaps unlabelled rows", _train))
@@ -85,20 +87,34 @@ def _configure_train(parser: argparse.ArgumentParser) -> None:
         choices=["micro_f1", "macro_f1"],
         help="what to tune for (default: macro_f1 with --unlabeled, else micro_f1)",
     )
-    add("--learner", choices=["composite", "exact", "tsvm", "codl"], help="default: composite")
+    add(
+        "--learner",
+        choices=["composite", "exact", "tsvm", "codl"],
+        help="the training method (default: composite)",
+    )
     add(
         "--pairs",
         choices=["constant", "input"],
-        help="whether pair terms read the features (default: constant)",
+        help="with input, the scores of pairs of labels depend on the features (default: constant)",
     )
-    add("--decoder", choices=["dual", "exact"], help="default: dual")
+    add(
+        "--decoder",
+        choices=["dual", "exact"],
+        help="dual decomposition (the default), or trying every set of up to 14 labels",
+    )
     add(
         "--smoothing",
         action=argparse.BooleanOptionalAction,
         help="smooth features over neighbours (default: if it helps)",
     )
     add("-C", type=float, help="inverse strength of the penalty (default: tuned)")
-    add("--seed", type=int, dest="random_state", metavar="N", help="default: 0")
+    add(
+        "--seed",
+        type=int,
+        dest="random_state",
+        metavar="N",
+        help="the same seed gives the same model (default: 0)",
+    )
     add(
         "--plot",
         type=OutputFile,

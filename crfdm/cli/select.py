@@ -26,11 +26,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default="-",
         metavar="POOL",
-        help="its labels are never read (default: standard input)",
+        help="the text to pick from; its labels are never read (default: standard input)",
     )
-    add("-m", "--model", type=InputFile, required=True, metavar="MODEL")
-    add("-n", "--count", type=int, default=50, metavar="N", help="how many sentences (default: 50)")
-    add("-o", "--output", type=output_file(streams=True), metavar="FILE", help="default: standard output")
+    add(
+        "-m",
+        "--model",
+        type=InputFile,
+        required=True,
+        metavar="MODEL",
+        help="the model whose doubts guide the choice",
+    )
+    add("-n", "--count", type=int, default=50, metavar="N", help="how many sentences to pick (default: 50)")
+    add(
+        "-o",
+        "--output",
+        type=output_file(streams=True),
+        metavar="FILE",
+        help="the file to write (default: standard output)",
+    )
     add(
         "--exclude",
         type=InputFile,
@@ -65,7 +78,9 @@ def run(arguments: argparse.Namespace) -> None:
     done = [
         words
         for path in arguments.exclude
-        for words in crfdm.read(path, like=layout, habits=habits, encoding=encoding, labeled=False).tokens
+        for words in crfdm.read(
+            path, like=layout, habits=habits, encoding=encoding, labeled=False, text_flag="a column file"
+        ).tokens
     ]
     chosen = crfdm.select(crfdm.Tagger(model), pool.corpus, arguments.count, exclude=done)
     with open_output(arguments.output) as output:

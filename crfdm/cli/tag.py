@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         default=[InputFile("-")],
         metavar="FILE",
-        help="default: standard input",
+        help="the text to tag (default: standard input)",
     )
     add(
         "-m",
@@ -38,22 +38,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         required=True,
         metavar="MODEL",
-        help="if repeated, each model adds a column for the next",
+        help="the model; if repeated, each model adds a column for the next",
     )
-    add("-o", "--output", type=output_file(streams=True), metavar="FILE", help="default: standard output")
+    add(
+        "-o",
+        "--output",
+        type=output_file(streams=True),
+        metavar="FILE",
+        help="the file to write (default: standard output)",
+    )
     add("--text", action="store_true", help="the input is plain text, a sentence or a paragraph a line")
     add("--pretokenized", action="store_true", help="as --text, but a line is a sentence cut at its spaces")
     add(
         "--format",
         choices=("conll", "jsonl", "html", "text"),
-        help="default: by the output's name, or conll; jsonl for JSON lines; text for --text on a terminal",
+        help="the output's format. By default its name decides. Failing that it is jsonl for JSON lines, "
+        "text for --text on a terminal, and otherwise conll",
     )
     add("--keep-labels", action="store_true", help="keep the input's labels, and fill in those that are ?")
     add(
         "--constraints",
         type=InputFile,
         metavar="FILE",
-        help="bounds on each type's share of all the input's tokens",
+        help="a TOML file of bounds on each type's share of all the input's tokens",
     )
 
     add = parser.add_argument_group("probabilities").add_argument

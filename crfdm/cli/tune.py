@@ -1,4 +1,4 @@
-"""Cross-validate training settings and, with --lines, which template lines earn their keep.
+"""Cross-validate training settings and, with --lines, find which template lines help.
 
 By default it searches around the defaults, one setting at a time. Given lists of values, it tries every
 combination of them instead. It ends with the command to train with.
@@ -40,11 +40,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--lines", action="store_true", help="leave out each template line in turn, and search no settings")
     add_option_flags(parser, _FIXED)
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--folds", type=int, default=5, metavar="K", help="runs of consecutive sentences (default: 5)")
+    add(
+        "--folds",
+        type=int,
+        default=5,
+        metavar="K",
+        help="cross-validate on this many runs of consecutive sentences (default: 5)",
+    )
     add("--dev", type=InputFile, metavar="FILE", help="score on this file instead of on folds")
-    add = parser.add_argument_group("values to try, with commas between; see crfdm train --help").add_argument
+    add = parser.add_argument_group("values to try, with commas between").add_argument
     for name in _TUNABLE:
-        add(*FLAGS[name], dest=name, type=_list_of(value_type(OPTIONS[name])), metavar="LIST")
+        add(
+            *FLAGS[name],
+            dest=name,
+            type=_list_of(value_type(OPTIONS[name])),
+            metavar="LIST",
+            help=f"values for {FLAGS[name][-1]} of crfdm train",
+        )
     add_reading_flags(parser)
 
 

@@ -71,8 +71,16 @@ class Layout:
 class Corpus:
     """Sentences of tokens, each with some observed columns and perhaps a label.
 
-    Sentence s is tokens offsets[s] to offsets[s + 1]. Column 0 is the token itself. `lines` has each
-    token's line in its file, and `sources` each file's first token and name, for messages.
+    A corpus comes from `read`, `read_text` or `Corpus.from_sentences`. `len` counts its sentences, and
+    indexing it with a slice or a list of numbers gives a smaller corpus.
+
+    Attributes:
+        columns: The columns that a model sees. Column 0 is the token itself.
+        offsets: Sentence s has the tokens from `offsets[s]` up to `offsets[s + 1]`.
+        label_column: The labels as a column, or None if there are none.
+        layout: How the file was read. `read(path, like=corpus.layout)` reads another alike.
+        lines: Each token's line in its file, for messages.
+        sources: Each file's first token and name, for messages.
     """
 
     columns: tuple[Column, ...]
@@ -147,6 +155,7 @@ class Corpus:
 
     @property
     def token_count(self) -> int:
+        """The number of tokens in all the sentences."""
         return int(self.offsets[-1])
 
     @property
@@ -160,6 +169,7 @@ class Corpus:
         return self.required_labels().split(self.offsets)
 
     def required_labels(self) -> Column:
+        """`label_column`, or a `CrfdmError` if the corpus has no labels."""
         if self.label_column is None:
             raise CrfdmError("this text has no labels", self.place(0)[0])
         return self.label_column

@@ -9,6 +9,7 @@ import numpy as np
 from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import is_live, source_name
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout, place_of
 from crfdm.data.schemes import (
     Chunks,
@@ -228,14 +229,15 @@ def _mismatch(gold: Corpus, system: Corpus) -> CrfdmError:
     unequal = np.flatnonzero(gold.offsets[:shared] != system.offsets[:shared])
     if not len(unequal):
         return CrfdmError(
-            f"{len(system):,} sentences, but {gold.place(0)[0]} has {len(gold):,}; {remedy}",
+            f"{counted(len(system), 'sentence')}, but {gold.place(0)[0]} has {len(gold):,}; {remedy}",
             system.place(0)[0],
         )
     sentence = int(unequal[0]) - 1
     start = int(gold.offsets[sentence])
     theirs, ours = (int(side.offsets[sentence + 1]) - start for side in (system, gold))
     return CrfdmError(
-        f"this sentence has {theirs} tokens, but the one at {place_of(gold, start)} has {ours}; {remedy}",
+        f"this sentence has {counted(theirs, 'token')}, but the one at {place_of(gold, start)} "
+        f"has {ours}; {remedy}",
         *system.place(start),
     )
 

@@ -42,11 +42,20 @@ class TypeScores(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
-    """Scores from 0 to 1, micro-averaged over chunks. `str()` is the report.
+    """What `score` returns. All scores run from 0 to 1, and `str()` gives the report.
 
-    `mode` is "lenient", "strict" or, for labels that are no chunk tags, "classes": then precision,
-    recall and F1 all equal token accuracy. `intervals` has the 95% bootstrap interval of each of the
-    three. `tokens` counts those with a known gold label, and `unknown` the rest.
+    Attributes:
+        precision, recall, f1: The scores over all chunks together, which is the micro average.
+        accuracy: The share of tokens whose label is right.
+        by_type: Each type's `precision`, `recall` and `f1`, with its number of gold chunks as `support` and
+            of predicted ones as `predicted`.
+        macro: The mean of the types' scores, with the same fields.
+        intervals: The 95% bootstrap intervals of precision, recall and F1.
+        mode: `lenient` or `strict`. It is `classes` for labels that are not chunk tags, and then precision,
+            recall and F1 all equal the accuracy.
+        scheme: The name of the tagging scheme that was detected.
+        sentences: The number of sentences.
+        tokens, unknown: The numbers of tokens with a known gold label, and without one.
     """
 
     precision: float
@@ -63,6 +72,7 @@ class Scores:
     unknown: int
 
     def to_json(self) -> dict[str, Any]:
+        """The attributes as a dict that `json.dumps` takes."""
         by_type = {name: row._asdict() for name, row in self.by_type.items()}
         return vars(self) | {"by_type": by_type, "macro": self.macro._asdict()}
 

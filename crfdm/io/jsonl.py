@@ -12,6 +12,7 @@ from crfdm.base import limits
 from crfdm.base.arrays import offsets_of
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import decoded_lines, source_name
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout
 from crfdm.data.habits import SHAPES, Habits
 from crfdm.data.tokenizer import Tokenized, Tokenizer
@@ -62,7 +63,7 @@ class Record(NamedTuple):
         if not _is_strings(values):
             raise self.error(f'"{key}" must be a list of strings; write names in place of any numbers')
         if length not in (None, len(values)):
-            raise self.error(f'{length} tokens, but {len(values)} in "{key}"; give one a token')
+            raise self.error(f'{counted(length, "token")}, but {len(values)} in "{key}"; give one a token')
         if len(values) > limits.SENTENCE_TOKENS:
             raise self.error(f"more than the limit of {limits.SENTENCE_TOKENS:,} tokens; split the sentence")
         if not all(values) or _UNWRITABLE.search("".join(values)):

@@ -70,7 +70,7 @@ def stream(
     label_column: int | str | None = None,
     labeled: bool = False,
     format: str | None = None,
-    text_flag: str | None = "--text",
+    text_flag: str | None = "`text=True`",
     block_bytes: int = CHUNK_BYTES,
     model_labels: Collection[str] = (),
 ) -> Iterator[RawBlock]:

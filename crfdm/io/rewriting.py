@@ -6,6 +6,7 @@ from typing import BinaryIO
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.progress import log
 from crfdm.base.source import content_suffix, source_name
+from crfdm.base.wording import counted
 from crfdm.data import conversion
 from crfdm.data.corpus import Column, Corpus, place_of
 from crfdm.data.schemes import Scheme, detect_scheme, previous_of, read_chunks
@@ -68,7 +69,7 @@ class LabelledFile:
             return labels
         if found and not (repair or discard):
             fate = "read as conlleval reads them" if name else "kept; `repair` or `discard` mends them"
-            warn(f"{found[0]}\n{len(found):,} such label(s) {fate}, and `check` lists them")
+            warn(f"{found[0]}\n{counted(len(found), 'such label')} {fate}, and `check` lists them")
         if discard:
             labels = conversion.without_ill_formed(labels, self._offsets, source)
         target = Scheme(name, outside=source.outside and "O") if name else source

@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from crfdm.base.html_page import PAGE_END, escape, mark, page_start
 from crfdm.base.terminal import printable
@@ -21,7 +21,14 @@ _COLOURS = (31, 32, 33, 34, 35, 36)
 
 
 class Entity(NamedTuple):
-    """Characters `start` up to `end` of a text, and the probability of just that span with that label."""
+    """An entity that `Tagger.tag_text` found.
+
+    Attributes:
+        start, end: Its place among the characters of the text. The end is exclusive.
+        text: Those characters.
+        label: Its type, such as `PER`.
+        confidence: The probability of exactly this span with this type.
+    """
 
     start: int
     end: int
@@ -32,7 +39,13 @@ class Entity(NamedTuple):
 
 @dataclass(frozen=True)
 class TaggedText:
-    """A text, its entities, and its tokens and their labels, a list a sentence."""
+    """What `Tagger.tag_text` returns for one string.
+
+    Attributes:
+        text: The string.
+        entities: Each `Entity` that was found in it.
+        tokens, labels: Its tokens and their labels, with a list for each sentence.
+    """
 
     text: str
     entities: list[Entity]
@@ -65,7 +78,7 @@ def html_paragraph(text: str, entities: list[Entity]) -> str:
     return f'<p dir="auto">{_interleaved(text, entities, escape, marked)}</p>\n'
 
 
-def wants_colour(stream: IO[Any]) -> bool:
+def wants_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR")
 
 

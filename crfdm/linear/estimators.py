@@ -140,25 +140,28 @@ class _Transductive(BaseEstimator):
 
 
 class TransductiveClassifier(ClassifierMixin, _Transductive):
-    """A linear classifier that minimises mean loss + λ·|w|²/2 + γ·MMD²/2 by SGD.
+    """A linear classifier whose scores on unlabelled rows are distributed as those on labelled rows are.
 
-    Parameters
-    ----------
-    loss : "logistic" or "hinge"
-    alpha : λ, for rows scaled to a mean squared length of 1. "auto" chooses by cross-validation.
-    mmd_weight : γ. "auto" chooses by cross-validation, and 0 is supervised learning.
-    mmd_kernel : "rbf", "laplacian", "linear" (mean matching) or "polynomial" (degree 2)
-    mmd_width : the kernel's σ, or "auto"
-    mmd_form : "block" compares all pairs of 8 + 8 rows a step, "paper" four pairs of 2 + 2 rows
-    match : "scores", or "probabilities": with the linear kernel, class-probability matching
-    epochs : passes over the labelled rows; "auto" is 5 to 40, more for fewer rows
-    cv : a number of shuffled folds, or a scikit-learn splitter
-    random_state : seeds the shuffling
+    It minimises mean loss + λ·|w|²/2 + γ·MMD²/2 by stochastic gradient descent. MMD, the maximum mean
+    discrepancy, is a distance between the two distributions of scores.
 
-    Attributes
-    ----------
-    classes_, coef_, intercept_ : as in scikit-learn's linear classifiers
-    alpha_, mmd_weight_ : the λ and γ used
+    Args:
+        loss: `logistic`, or `hinge`, which gives no `predict_proba`.
+        alpha: λ, for rows scaled to a mean squared length of 1. `auto` chooses by cross-validation.
+        mmd_weight: γ. `auto` chooses by cross-validation, and 0 is supervised learning.
+        mmd_kernel: `rbf`, `laplacian`, `linear` (which matches the means) or `polynomial` (of degree 2).
+        mmd_width: The width σ of the RBF or Laplacian kernel. `auto` is √classes, or 1 for two classes. In
+            the paper's form it is 0.1·√classes, or 0.2 for two classes.
+        mmd_form: At each step, `block` compares all pairs among 8 labelled and 8 unlabelled rows. `paper`
+            compares four pairs among 2 and 2, as in the paper's equation 15.
+        match: Whether the `scores` or the `probabilities` are matched.
+        epochs: The number of passes over the labelled rows. `auto` is 5 to 40, and more for fewer rows.
+        cv: A number of shuffled folds, or a scikit-learn splitter. Past 20,000 rows only one fold is run.
+        random_state: Seeds the shuffling.
+
+    Attributes:
+        classes_, coef_, intercept_: As in scikit-learn's linear classifiers.
+        alpha_, mmd_weight_: The λ and γ that were used.
     """
 
     def __init__(
@@ -207,6 +210,7 @@ class TransductiveClassifier(ClassifierMixin, _Transductive):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the highest score, for each row."""
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
 
@@ -258,4 +262,5 @@ class TransductiveRegressor(RegressorMixin, _Transductive):
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The predicted number for each row."""
         return self._scores(X)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from crfdm.base.checks import sound_matrix
 from crfdm.base.container import read_container, refusing_damage
 from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.wording import counted
 from crfdm.data.rules import Rule, as_rules
 from crfdm.inference.stars.pairwise import LabelSets
 from crfdm.multilabel.files.examples import Feature, Schema
@@ -35,42 +36,37 @@ _CHOICES: dict[str, Sequence[object]] = {
 
 
 class MultiLabelCRF(ClassifierMixin, BaseEstimator):
-    """A fully connected CRF over binary labels, which can also learn from unlabelled rows.
+    """A classifier that gives each row any number of labels, and can also learn from unlabelled rows.
 
-    Parameters
-    ----------
-    learner : "composite", "exact", "tsvm" or "codl"
-        The composite likelihood of K star trees, the exact likelihood (up to 14 labels), a hinge
-        loss, or the composite likelihood with the unlabelled rows' weights averaged in.
-    C : float or "auto"
-        The inverse strength of the L2 penalty, on features scaled to a mean squared norm of 1.
-    pairs : "constant" or "input"
-        Whether the scores of pairs of labels depend on the features.
-    decoder : "dual" or "exact"
-        Dual decomposition, or trying every set of labels (up to 14).
-    smoothing : bool or "auto"
-        Whether features are smoothed over the rows' neighbour graph. "auto" tries both ways when
-        there are unlabelled rows.
-    metric : "micro_f1", "macro_f1" or "auto"
-        What thresholds and settings are chosen for. "auto" is macro-F1 with unlabelled rows, and
-        micro-F1 without.
-    constraints : a TOML file's path, or a list of rules
-        Rules about single rows hold in every prediction; the others guide the unlabelled rows.
-    estimate : any of "shares", "labels_per_row" and "pairs"
-        The kinds of rule to estimate from the labelled and dev rows, where `constraints` is silent.
-    schedule : sequence of float
-        The weight of the unlabelled rows in each round.
-    random_state : int, RandomState or None
-        Seeds the folds and the principal components.
+    It is a fully connected CRF over binary labels, so it scores every pair of labels as well as each label.
 
-    Attributes
-    ----------
-    labels_ : the labels' names, from `label_names`, from Y's columns, or else "0", "1" and so on.
-    classes_ : the labels' column numbers.
-    C_, smoothing_ : the settings chosen.
-    thresholds_ : what each label must add to a row's score to be on.
-    history_ : a dict for each round tried.
-    violations_ : the whole-set rules that the chosen round's decoding left unmet.
+    Args:
+        learner: `composite` maximises the mean likelihood of one star tree for each label. `exact` maximises
+            the true likelihood, for up to 14 labels. `tsvm` uses a hinge loss. `codl` fits the unlabelled
+            rows apart, and averages those weights with the supervised ones.
+        C: A larger value is a weaker L2 penalty, on features scaled to a mean squared norm of 1. `auto`
+            chooses among 1, 4, 16 and so on up to 1024.
+        pairs: With `input`, the scores of pairs of labels depend on the features. With `constant` they do
+            not.
+        decoder: `dual` is dual decomposition. `exact` tries every set of labels, for up to 14 labels.
+        smoothing: Whether each row's features are mixed with those of similar rows. `auto` tries both ways
+            when there are unlabelled rows, and at most 50,000 rows in all.
+        metric: Thresholds and settings are chosen for `micro_f1` or `macro_f1`. `auto` is macro-F1 with
+            unlabelled rows, and micro-F1 without.
+        constraints: A list of rules, or the path of their TOML file. Rules about single rows hold in every
+            prediction, and the others guide the labelling of the unlabelled rows.
+        estimate: The kinds of rule to estimate from the labelled and dev rows, where `constraints` says
+            nothing.
+        schedule: The weight of the unlabelled rows in each round.
+        random_state: Seeds the folds and the principal components.
+
+    Attributes:
+        labels_: The labels' names, from `label_names`, from Y's columns, or else "0", "1" and so on.
+        classes_: The labels' column numbers.
+        C_, smoothing_: The settings that were chosen.
+        thresholds_: What each label must add to a row's score to be on.
+        history_: A dict for each round tried, with its `weight`, `changed`, `gap`, `violations` and `score`.
+        violations_: The rules about the whole set that the chosen round's decoding left unmet.
     """
 
     def __init__(
@@ -128,7 +124,9 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         )
         dev_labels = labels[:0] if Y_dev is None else _indicators(Y_dev, "Y_dev", dev.shape[0])
         if dev_labels.shape[1] != labels.shape[1]:
-            raise CrfdmError(f"Y_dev has {dev_labels.shape[1]} labels, but Y has {labels.shape[1]}")
+            raise CrfdmError(
+                f"Y_dev has {counted(dev_labels.shape[1], 'label')}, but Y has {labels.shape[1]}"
+            )
         if hasattr(Y, "columns") and list(getattr(Y_dev, "columns", Y.columns)) != list(Y.columns):
             raise CrfdmError("Y_dev must have the columns of Y, in the same order")
         given = getattr(Y, "columns", range(labels.shape[1])) if label_names is None else label_names
@@ -177,6 +175,7 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Open a model file that `save` or `crfdm multilabel train` wrote."""
         file = read_container(path, KIND)
         with refusing_damage(path):
             model, training = model_from(file), file.metadata["training"]
@@ -249,5 +248,5 @@ def _indicators(Y: Any, name: str, rows: int) -> LabelSets:
     if len(wrong := np.argwhere((matrix != 0) & (matrix != 1))):
         raise CrfdmError(f"{shape}, but row {wrong[0, 0]} holds {matrix[tuple(wrong[0])]}")
     if len(matrix) != rows:
-        raise CrfdmError(f"{name} has {len(matrix)} rows, but its features have {rows}")
+        raise CrfdmError(f"{name} has {counted(len(matrix), 'row')}, but its features have {rows}")
     return np.ascontiguousarray(matrix, bool)

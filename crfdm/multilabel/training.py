@@ -229,7 +229,9 @@ def _fold_in(linear: Linear, smoothing: Smoothing) -> tuple[Linear, Neighbours]:
 def _record(candidate: Candidate, smoothed: bool, metric: str) -> dict[str, Any]:
     entry = {"round": candidate.number, "smoothing": smoothed, "C": candidate.C, **candidate.round._asdict()}
     entry |= {"violations": len(candidate.round.violations), "metric": metric, "score": candidate.score}
-    decoding = ", weight {weight:g}, {changed:.1%} of labels changed, gap {gap:.3g}, {violations} rules unmet"
+    decoding = (
+        ", weight {weight:g}, {changed:.1%} of labels changed, gap {gap:.3g}, rules unmet: {violations}"
+    )
     log.info("%s%s", _describe(entry), decoding.format(**entry) if candidate.number else "")
     return entry | {"chosen": False}
 

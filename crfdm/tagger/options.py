@@ -51,10 +51,12 @@ class TrainOptions:
         )
     )
 
-    algorithm: str = option(Option("The trainer.", choices=ALGORITHMS, group=LEARNING, recorded=True), "sgd")
+    algorithm: str = option(
+        Option("The training algorithm.", choices=ALGORITHMS, group=LEARNING, recorded=True), "sgd"
+    )
     c: float | None = option(
         _learning(
-            "Larger values fit the corpus more closely: the penalty on the weights is |w|^2 / 2C.",
+            "Larger values fit the corpus more closely, since the weights' penalty is |w|^2 / 2C.",
             "C",
             flags=("-c", "--cost"),
             real=(1e-9, inf),
@@ -107,7 +109,7 @@ class TrainOptions:
     )
     threads: int | None = option(
         Option(
-            "By default, every usable core works. The result is the same for any number.",
+            "How many threads work, by default one for each usable core. It never changes the result.",
             "N",
             whole=(1, inf),
             group=LEARNING,
@@ -124,7 +126,7 @@ class TrainOptions:
 
     vectors: StrPath | None = option(
         Option(
-            "A model's subword embeddings, or a text file of word vectors.",
+            "Pretrained vectors to add: a model's subword embeddings, or a text file of word vectors.",
             "NAME|FOLDER|FILE",
             file="read",
             group=PRETRAINED,
@@ -185,11 +187,17 @@ class TrainOptions:
         )
     )
     mmd_form: str = option(
-        Option("The form of the MMD term.", choices=FORMS, group=UNLABELLED, methods=_MATCHING), "block"
+        Option(
+            "How matching compares the two texts: all pairs in blocks of tokens, or as the paper does.",
+            choices=FORMS,
+            group=UNLABELLED,
+            methods=_MATCHING,
+        ),
+        "block",
     )
     mmd_weight: float | None = option(
         Option(
-            "The term's weight. By default it follows the measured mismatch.",
+            "The weight of matching in the loss. By default it grows with the share of missed entities.",
             "GAMMA",
             real=(0, 1e6),
             group=UNLABELLED,
@@ -206,11 +214,21 @@ class TrainOptions:
         )
     )
     mmd_kernel: str = option(
-        Option("The term's kernel.", choices=KERNELS, group=UNLABELLED, methods=_MATCHING), "rbf"
+        Option(
+            "The kernel by which matching compares two tokens' scores.",
+            choices=KERNELS,
+            group=UNLABELLED,
+            methods=_MATCHING,
+        ),
+        "rbf",
     )
     oversample: int = option(
         Option(
-            "How often each token is compared.", "N", whole=(1, 1000), group=UNLABELLED, methods=_MATCHING
+            "With more, matching compares each token with more others.",
+            "N",
+            whole=(1, 1000),
+            group=UNLABELLED,
+            methods=_MATCHING,
         ),
         10,
     )

@@ -1,5 +1,6 @@
 """Files through a tagger, a block at a time, so that memory does not grow with the text."""
 
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -41,9 +42,11 @@ class FileTagging:
     label_column: int | str | None
 
     def write(self, output: BinaryIO, executor: Executor) -> None:
-        on_terminal = output.isatty()
+        on_terminal = self.output_name == "-" and sys.stdout.isatty()
         format, files_of_blocks = self._output_format(on_terminal), deque[int]()
-        job = TaggingJob(self.models, self.wanted, format, self.pretokenized, wants_colour(output))
+        job = TaggingJob(
+            self.models, self.wanted, format, self.pretokenized, on_terminal and wants_colour(sys.stdout)
+        )
         blocks: Iterable[Block] = self._all_blocks(files_of_blocks)
         if self.constraints is not None:  # They hold for the input as a whole, so all of it is read first.
             blocks = list(blocks)
@@ -104,7 +107,6 @@ class FileTagging:
             columns=self.columns,
             label_column=self.label_column,
             labeled=self.wanted.keep_labels,
-            text_flag="`text=True`",
             block_bytes=size,
             model_labels=self.models[0].codec.states,
         )

@@ -1,9 +1,9 @@
 """The public face of a trained chain model."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from copy import deepcopy
-from typing import Any, BinaryIO, cast, overload
+from os import PathLike
+from typing import Any, BinaryIO, overload
 
 from crfdm.base import limits
 from crfdm.base.atomic import check_writable, identity
@@ -159,7 +159,7 @@ class Tagger:
         """
         files, executor = as_paths(paths), Executor(threads, scheduler)
         _check_compatible(keep_labels, constraints)
-        is_named = not hasattr(output, "write")
+        name = output if isinstance(output, str | PathLike) else ""
         tagging = FileTagging(
             models=tuple(map(chain_of, (*after, self))),
             paths=files,
@@ -173,15 +173,15 @@ class Tagger:
             is_text=text or pretokenized,
             pretokenized=pretokenized,
             format=format,
-            output_name=cast(StrPath, output) if is_named else "",
+            output_name=name,
             constraints=constraints,
             encoding=encoding,
             columns=columns,
             label_column=label_column,
         )
-        if is_named and output != "-":
-            check_writable(tagging.output_name, map(identity, files))
-        with open_output(tagging.output_name) if is_named else nullcontext(cast(BinaryIO, output)) as stream:
+        if name not in ("", "-"):
+            check_writable(name, map(identity, files))
+        with open_output(output) as stream:
             tagging.write(stream, executor)
 
     def marginals(self, sentences: Sentences) -> list[list[dict[str, float]]]:

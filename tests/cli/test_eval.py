@@ -178,7 +178,7 @@ def test_users_text_stays_text(cli, tmp_path):
             "Ana O\nsaw O\n",
             "<stdin>:1: this sentence has 2 tokens, but the one at gold:3 has 4",
         ),
-        (["gold", "-"], side(0, 2).rsplit("\n\n", 1)[0], "1 sentences, but gold has 2"),
+        (["gold", "-"], side(0, 2).rsplit("\n\n", 1)[0], "1 sentence, but gold has 2"),
         (["tagged", "--label-column", "2"], "", "same column"),
         (["tagged", "--label-column", "7"], "", "no column 7"),
         (["tagged", "--html", "no/page.html"], "", "does not exist"),

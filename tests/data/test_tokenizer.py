@@ -3,10 +3,10 @@ import json
 from dataclasses import asdict
 
 import pytest
-from crfdm.io.prose import read_text
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crfdm import read_text
 from crfdm.data.corpus import Corpus
 from crfdm.data.habits import Habits
 from crfdm.data.tokenizer import Tokenizer
@@ -114,7 +114,7 @@ def test_damaged_habits_are_refused(damage):
 def test_read_text_knows_each_token_s_file_and_line(tmp_path):
     (tmp_path / "a.txt.gz").write_bytes(gzip.compress("\ufeffOne. Two\r\n\r\nThree".encode()))
     (tmp_path / "b.txt").write_text("Four\n")
-    corpus = read_text([tmp_path / "a.txt.gz", tmp_path / "b.txt"], Habits())
+    corpus = read_text([tmp_path / "a.txt.gz", tmp_path / "b.txt"])
     assert corpus.tokens == [["One", "."], ["Two"], ["Three"], ["Four"]]
     assert corpus.place(3) == (str(tmp_path / "a.txt.gz"), 3)
     assert corpus.place(4) == (str(tmp_path / "b.txt"), 1)
@@ -123,4 +123,4 @@ def test_read_text_knows_each_token_s_file_and_line(tmp_path):
 @pytest.mark.parametrize("spelling", [str, lambda path: path])
 def test_read_text_takes_one_path(tmp_path, spelling):
     (tmp_path / "a.txt").write_text("One two\n")
-    assert read_text(spelling(tmp_path / "a.txt"), Habits()).tokens == [["One", "two"]]
+    assert read_text(spelling(tmp_path / "a.txt")).tokens == [["One", "two"]]

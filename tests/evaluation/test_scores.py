@@ -127,8 +127,8 @@ def test_rows_may_be_any_iterables():
     ("gold", "predicted", "message"),
     [
         (["O"], ["O"], "gold sentence 0 is 'O'"),
-        ([["O"]], [], "1 gold sentences, but 0"),
-        ([["O"], ["O"]], [["O"], []], "sentence 1: 1 gold labels, but 0"),
+        ([["O"]], [], "1 gold sentence, but 0"),
+        ([["O"], ["O"]], [["O"], []], "sentence 1: 1 gold label, but 0"),
     ],
 )
 def test_unequal_shapes_are_refused(gold, predicted, message):

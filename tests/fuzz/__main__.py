@@ -18,7 +18,7 @@ from tests.fuzz.common import HARNESSES, accepts
 def instrument_plain_functions():
     """Instrumenting on import would rewrite the kernels too, and numba could not compile them."""
     for name, module in list(sys.modules.items()):
-        if name.startswith(("crfdm.", "tomllib.")) and not name.startswith("crfdm.compiled"):
+        if name.startswith(("crfdm.", "tomllib.")) and not name.startswith("crfdm.jit"):
             owners = [module, *(value for value in vars(module).values() if inspect.isclass(value))]
             members = (
                 getattr(value, "__func__", value) for owner in owners for value in vars(owner).values()

@@ -95,7 +95,7 @@ def test_spans_may_be_unknown_or_a_choice(read):
         ({"text": "a", "label": [[-1, 1, "X"]]}, "not a part of the text"),
         ({"text": "a b", "label": [[1, 2, "X"]]}, "only spaces"),
         ({"text": TEXT, "spans": [{"start": 3, "end": 6, "label": "X", "text": "Ada"}]}, "UTF-16"),
-        ({"tokens": ["a"], "tags": []}, "1 tokens, but 0"),
+        ({"tokens": ["a"], "tags": []}, "1 token, but 0"),
         ({"tokens": ["a"], "ner_tags": [3]}, "names in place of any numbers"),
         ({"tokens": [""], "tags": ["O"]}, "is empty"),
         ({"tokens": ["a"]}, "without labels"),

@@ -141,7 +141,7 @@ def test_faults_are_named_with_their_line(save, text, message):
 )
 def test_other_encodings_need_the_flag(save, encoding, word, line):
     path = save(f"in O\r\n\r\n{word} B-LOC\r\n".encode(encoding))
-    with pytest.raises(CrfdmError, match=rf"a.conll:{line}: .*--encoding"):
+    with pytest.raises(CrfdmError, match=rf"a.conll:{line}: .*`encoding`"):
         read(path)
     corpus = read(path, encoding=encoding)
     assert corpus.tokens == read(path, like=corpus.layout).tokens == [["in"], [word]]
@@ -166,7 +166,7 @@ INDEXED = "1\tAnna\tB-PER\tO\n2\tlives\tO\tO\n"
     ("text", "message"),
     [
         (INDEXED, "only counts the rows"),
-        ("B-PER Anna\nO lives\n", "--label-column 0"),
+        ("B-PER Anna\nO lives\n", "`label_column=0`"),
         ('a\tO\n""""\tO\n', ":2: .*spreadsheet"),
         ("a B-\xe9\nb B-e\u0301\n", ":2: .*misspelling"),
         ("a O\r\r\n" * 30, "every sentence has one token"),

@@ -9,7 +9,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 CALLER = """
-from crfdm.compiled.options import kernel
+from crfdm.jit.decorators import kernel
 from crfdm.trial_step import step
 
 @kernel
@@ -17,7 +17,7 @@ def run(x):
     return step(x)
 """
 CALLEE = """
-from crfdm.compiled.options import subkernel
+from crfdm.jit.decorators import subkernel
 
 @subkernel
 def step(x):

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
-from crfdm.compiled.options import inlined, subkernel
+from crfdm.jit.decorators import inlined, subkernel
 
 LIMIT = 100
 TABLE = np.arange(2000)

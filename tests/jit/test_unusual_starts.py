@@ -18,8 +18,8 @@ TEMPLATES = Path(__file__).parents[2] / "feature_templates"
 
 KERNEL = """
 import numpy as np
-from crfdm.compiled.options import kernel
-from crfdm.compiled.rows import dot
+from crfdm.jit.decorators import kernel
+from crfdm.jit.rows import dot
 
 @kernel
 def square(row):
@@ -116,7 +116,7 @@ def test_a_zipped_package_trains_or_says_what_it_lacks(templates, demo_folder, t
             archive.write(file, f"{templates}/{file.name}")
     script = f"""
 import crfdm
-from crfdm.compiled import cache
+from crfdm.jit import cache
 assert ".zip" in crfdm.__file__
 folders = [*cache.cache_folders(), cache.Path({str(cache_folders()[0])!r})]  # The last is warm.
 cache.cache_folders = lambda: folders

@@ -7,7 +7,7 @@ import pytest
 SCRIPT = """
 import importlib, pkgutil, crfdm
 from crfdm.cli.main import main
-from crfdm.compiled.cache import KernelCache
+from crfdm.jit.cache import KernelCache
 assert main(["warmup"]) == 0
 for module in pkgutil.walk_packages(crfdm.__path__, "crfdm."):
     if not module.name.endswith("__main__"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import crfdm
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.tagger import chain_of
 
 WORDS = ["Ada", "met", "Bo"]
 
@@ -31,11 +31,11 @@ def test_dev_entities_with_unknown_labels_do_not_count_as_wrong():
 
 
 def test_without_dev_text_a_margin_raises_the_temperature():
-    temperatures = [model_of(crfdm.train(corpus(0.9), margin=m, epochs=1)).temperature for m in (0, 1, 3)]
+    temperatures = [chain_of(crfdm.train(corpus(0.9), margin=m, epochs=1)).temperature for m in (0, 1, 3)]
     assert np.all(np.diff(temperatures) > 0)
 
 
 def test_dev_text_in_which_nothing_is_found_leaves_the_usual_temperature():
     nothing = crfdm.Corpus.from_sentences([["Ada"]], [["O"]])
-    with_dev, without = (model_of(crfdm.train(corpus(0.9), dev=dev)) for dev in (nothing, None))
+    with_dev, without = (chain_of(crfdm.train(corpus(0.9), dev=dev)) for dev in (nothing, None))
     assert with_dev.temperature == without.temperature

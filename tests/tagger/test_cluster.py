@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from crfdm.tagger.learning.on_cluster import on_cluster
 
 import crfdm
 from crfdm.base.cluster import Residents, cluster_map
+from crfdm.base.executor import Executor
 from crfdm.tagger.features.template_files import load_template
-from crfdm.tagger.learning.problem import Settings
-from crfdm.tagger.learning.support import Support
+from crfdm.tagger.options import TrainOptions
+from crfdm.tagger.prediction import predict
 from crfdm.tagger.run import TrainingRun
-from crfdm.tagger.trainers import lbfgs
+from crfdm.tagger.trainers.lbfgs import Lbfgs
 
 distributed = pytest.importorskip("distributed")
 pytestmark = [pytest.mark.slow, pytest.mark.dask, pytest.mark.xdist_group("cluster")]
@@ -47,11 +47,11 @@ def test_training_gives_the_same_model(client, corpus, tmp_path):
 
 
 def test_the_objective_survives_a_killed_worker(client, corpus):
-    problem = TrainingRun(corpus, load_template("ner"), Settings()).problem
-    support = Support.observed(problem)
-    expected = [epoch.loss for epoch in lbfgs.epochs(problem, support, max_iterations=6)]
+    problem = TrainingRun.of(corpus, load_template("ner"), TrainOptions()).problem
+    descent = {"max_iterations": 6}
+    expected = [epoch.loss for epoch in Lbfgs(descent=descent).epochs(problem)]
     losses = []
-    for epoch in lbfgs.epochs(problem, support, max_iterations=6, spread=on_cluster(client)):
+    for epoch in Lbfgs(descent=descent, executor=Executor(scheduler=client)).epochs(problem):
         losses.append(epoch.loss)
         if len(losses) == 2:
             kill_a_worker_that_holds_data(client)
@@ -60,10 +60,14 @@ def test_the_objective_survives_a_killed_worker(client, corpus):
 
 def test_labels_keep_their_order_when_a_worker_is_killed(client, corpus):
     model = crfdm.train(corpus, epochs=1)._model
-    results = cluster_map(model.states, (corpus[k : k + 25] for k in range(0, len(corpus), 25)), client)
+    results = cluster_map(
+        partial(predict, model), (corpus[k : k + 25] for k in range(0, len(corpus), 25)), client
+    )
     first = list(itertools.islice(results, 3))
     kill_a_worker_that_holds_data(client)
-    assert np.array_equal(np.concatenate([*first, *results]), model.states(corpus))
+    assert np.array_equal(
+        np.concatenate([part.states for part in (*first, *results)]), predict(model, corpus).states
+    )
 
 
 def test_tagging_takes_an_address_or_a_client(client, corpus, cli, tmp_path):
@@ -73,6 +77,7 @@ def test_tagging_takes_an_address_or_a_client(client, corpus, cli, tmp_path):
     remote = cli(*command, "--scheduler", client.scheduler.address)
     assert (remote.status, remote.data) == (0, cli(*command).data)
     assert tagger.tag(corpus, scheduler=client) == tagger.tag(corpus)
+    assert tagger.tag(corpus, min_confidence=0.9, scheduler=client) == tagger.tag(corpus, min_confidence=0.9)
 
 
 def test_sgd_refuses_a_scheduler(client, corpus):

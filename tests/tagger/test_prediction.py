@@ -14,8 +14,8 @@ from crfdm.data.schemes import ill_formed
 from crfdm.io.tagged_text import TaggedText
 from crfdm.io.text_blocks import TextBlock
 from crfdm.tagger.block_job import TaggingJob
-from crfdm.tagger.prediction import Wanted, decode
-from crfdm.tagger.tagger import Tagger, model_of
+from crfdm.tagger.prediction import Wanted, predict
+from crfdm.tagger.tagger import Tagger, chain_of
 
 WORDS = [["a", "b", "c", "d", "e", "f"], ["b", "a", "a"]]
 SPELLINGS = {
@@ -43,13 +43,13 @@ SENTENCE = ["a", "b", "z", "d"]
 def tagger(request):
     scheme, inner = request.param
     trained = crfdm.train(Corpus.from_sentences(WORDS, SPELLINGS[scheme]), inner=inner, epochs=2)
-    return Tagger(replace(model_of(trained), temperature=2.5))
+    return Tagger(replace(chain_of(trained), temperature=2.5))
 
 
 @pytest.fixture(scope="module")
 def paths(tagger):
     """(probability, labels, chunks) for every allowed path through SENTENCE, best first."""
-    model = model_of(tagger)
+    model = chain_of(tagger)
     ((offsets, unary, edges),) = model.scores_in_parts(Corpus.from_sentences([SENTENCE]))
     found = []
     for path in product(range(edges.shape[1]), repeat=len(SENTENCE)):
@@ -103,7 +103,7 @@ def test_kept_labels_get_the_best_path_that_agrees_with_them(tagger, paths):
 
 
 def test_doubtful_entities_become_outside_and_doubtful_classes_unknown(tagger):
-    nothing = "O" if model_of(tagger).codec.scheme else "?"
+    nothing = "O" if chain_of(tagger).codec.scheme else "?"
     assert tagger.tag([SENTENCE], min_confidence=1) == [[nothing] * len(SENTENCE)]
     assert tagger.tag([SENTENCE], min_confidence=1e-9) == tagger.tag([SENTENCE])
 
@@ -121,7 +121,7 @@ def test_tokens_are_not_taken_for_text(tagger):
 @pytest.mark.filterwarnings("ignore:.*is ill-formed here")
 @pytest.mark.parametrize("least", [None, 0.9])
 def test_kept_labels_of_any_type_give_well_formed_output_and_stay_if_they_can(tagger, least):
-    scheme = model_of(tagger).codec.scheme
+    scheme = chain_of(tagger).codec.scheme
     tags = [scheme.label(role, kind) for role in scheme.roles for kind in ("X", "NEW")] if scheme else ["NEW"]
     given = list(product(["?", "O", *tags], repeat=3))
 
@@ -147,15 +147,15 @@ def test_kept_labels_of_any_type_give_well_formed_output_and_stay_if_they_can(ta
 
 @pytest.mark.parametrize("least", [None, 0.99])
 def test_a_given_span_comes_back_as_given(tagger, paths, least):
-    if model_of(tagger).codec.scheme is None:
+    if chain_of(tagger).codec.scheme is None:
         pytest.skip("plain classes have no spans")
-    job = TaggingJob((model_of(tagger),), Wanted(keep_labels=True, min_confidence=least), "jsonl")
+    job = TaggingJob((chain_of(tagger),), Wanted(keep_labels=True, min_confidence=least), "jsonl")
     for (first, end), kind in product(combinations(range(len(SENTENCE) + 1), 2), ["X", "Y", "NEW"]):
         record = {"text": " ".join(SENTENCE), "label": [[2 * first, 2 * end - 1, kind]]}
         entities = json.loads(job(TextBlock("a", 1, json.dumps(record).encode(), True)))["entities"]
         found = {(e["start"] // 2, (e["end"] + 1) // 2, e["label"]): e["confidence"] for e in entities}
         assert found[first, end, kind] == 1
-        if least is None and kind != "NEW" and model_of(tagger).codec.scheme.name in ("IOB2", "IOBES"):
+        if least is None and kind != "NEW" and chain_of(tagger).codec.scheme.name in ("IOB2", "IOBES"):
             assert list(found) == next(spans for _, _, spans in paths if (first, end, kind) in spans)
 
 
@@ -163,7 +163,7 @@ def test_the_least_confidence_changes_no_chunk_that_holds_a_kept_label(tagger, p
     label = next(label for label in paths[0][1] if label != "O")
     corpus = Corpus.from_sentences([SENTENCE], [[label, "?", "?", "?"]])
     free, strict = (
-        decode(model_of(tagger), corpus, Wanted(keep_labels=True, entities=True, min_confidence=least)).best
+        predict(chain_of(tagger), corpus, Wanted(keep_labels=True, entities=True, min_confidence=least)).best
         for least in (None, 1)
     )
     assert (strict.chunks.spans()[1][0], strict.confidence[0]) == (

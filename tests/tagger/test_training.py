@@ -153,7 +153,7 @@ def test_a_dev_file_of_another_task_is_refused():
 
 
 def test_a_cutoff_that_leaves_no_feature_is_a_warning():
-    with pytest.warns(crfdm.CrfdmWarning, match="lower -f"):
+    with pytest.warns(crfdm.CrfdmWarning, match="lower `min_count`"):
         crfdm.train(Corpus.from_sentences([["Ada"]], [["B-PER"]]), min_count=9)
 
 
@@ -194,11 +194,11 @@ def test_empty_sentences_keep_their_place():
         ("", [], "no sentences"),
         ("a O\nb\n", [], "<stdin>:2: 1 column"),
         ("a O\n", ["--epochs", 0], "epochs must be a whole number of at least 1"),
-        ("a O\n", ["-c", 0], "c must be"),
-        ("a O\n", ["-c", "nan"], "c must be"),
+        ("a O\n", ["-c", 0], "-c/--cost must be"),
+        ("a O\n", ["-c", "nan"], "-c/--cost must be"),
         ("a O\n", ["--dropout", 1], "dropout must be"),
         ("a O\n", ["--seed", -1], "seed must be"),
-        ("a O\n", ["-f", 0], "min_count must be"),
+        ("a O\n", ["-f", 0], "-f/--min-count must be"),
         ("a O\n", ["-t", "nerr"], "one of ner, chunking, pos, cjk"),
         ("a O\n", ["-t", "chunking"], "reads column 1"),
         ("a O\n", ["--dev", "absent.conll"], "absent.conll: No such file"),

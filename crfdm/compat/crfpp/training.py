@@ -13,6 +13,7 @@ from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
 from crfdm.base.source import BOM, line_chunks, source_name
 from crfdm.base.threads import thread_count
+from crfdm.base.wording import counted
 from crfdm.compat.crfpp.importing import refuse_other_macros, undecoded
 from crfdm.compat.crfpp.model_file import CrfppModel
 from crfdm.data.codec import LabelCodec
@@ -83,7 +84,7 @@ def learn(
     count = np.count_nonzero(support.exists)
     if count == 0:
         raise CrfdmError(
-            f"no feature occurs {max(options.freq, 1)} times or more; lower -f", corpus.place(0)[0]
+            f"no feature occurs {counted(max(options.freq, 1), 'time')} or more; lower -f", corpus.place(0)[0]
         )
     report(f"reading training data: \nDone!{time.perf_counter() - started:.2f} s\n")
     for name, value in (

@@ -33,48 +33,52 @@ _PICKLE_FORMAT = 1
 class CRF(BaseEstimator):
     """A linear-chain CRF over feature dicts, with the arguments and methods of `sklearn_crfsuite.CRF`.
 
-    X is a list of sentences, each a list of tokens' features; y has a list of labels for each. A token's
-    features are a list of names, or a dict whose values are strings, numbers, lists of strings, further
-    dicts or numpy vectors. An argument left as None has the default below.
+    X is a list of sentences, each a list of its tokens' features, and y has a list of labels for each
+    sentence. A token's features are a list of names, or a dict whose values are strings, numbers, lists of
+    strings, further dicts or numpy vectors. An argument that is left as None has the default given below. The
+    attributes that end in an underscore are None until there is a model.
 
-    Parameters
-    ----------
-    algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow", "sgd"}
-        L-BFGS (the default), L2 SGD, the averaged perceptron, passive-aggressive or AROW.
-        "sgd" is the trainer of `crfdm.train`, with its defaults. It takes only `max_iterations` and `c2`,
-        and every pair gets a weight.
-    min_freq, all_possible_states, all_possible_transitions : 0, False, False
-        Pairs seen at least `min_freq` times get a weight; if that is 0, the flags add those never seen.
-    c1, c2 : 0, 1
-        The penalty is c1 * sum(|w|) + c2 * sum(w ** 2). `lbfgs` takes both, and `l2sgd` takes c2.
-    max_iterations : no limit for `lbfgs`, 1000 for `l2sgd`, and otherwise 100
-    epsilon : 1e-5 for `lbfgs`, and otherwise 0
-        Stop when the relative gradient, or an online trainer's mean loss, falls below this.
-    period, delta : 10, and 1e-5 for `lbfgs` or 1e-6 for `l2sgd`
-        Stop when `period` iterations lower the loss by less than the share `delta`.
-    num_memories, linesearch, max_linesearch : 6, "MoreThuente", 20
-        For `lbfgs`. The other searches are "Backtracking" and "StrongBacktracking".
-    calibration_eta, calibration_rate, calibration_samples, calibration_candidates, calibration_max_trials
-        How `l2sgd` finds its first learning rate: 0.1, 2, 1000, 10, 20.
-    pa_type, c, error_sensitive, averaging : 1, 1, True, True
-        For `pa`.
-    variance, gamma : 1, 1
-        For `arow`.
-    verbose : bool
-        Print a line for each iteration.
-    model_filename : path
-        A CRFsuite model file. `fit` writes it; until then the estimator predicts with what it holds.
-    keep_tempfiles, trainer_cls
-        Accepted, and of no effect: there is no temporary file and no python-crfsuite trainer.
-    warm_start : bool
-        Let `fit` go on from the present model, adding new attributes and labels.
-    n_jobs : int
-        Threads for `lbfgs`; by default all cores. It never changes the result.
-    random_state : int, RandomState or None
-        The order in which the online trainers visit sentences.
-    scheme : {"IOB2", "IOB1", "IOE1", "IOE2", "IOBES", "BILOU", "BMES"} or None
-        Predict only sequences that are well-formed in this tagging scheme, so never `B-PER I-LOC` in IOB2.
-        Training is unchanged, so it can be set on a model that is already fitted.
+    Args:
+        algorithm: `lbfgs` (the default), `l2sgd`, `ap` (the averaged perceptron), `pa` (passive-aggressive),
+            `arow` or `sgd`. The last is the trainer of `crfdm.train`, with its defaults. It takes only
+            `max_iterations` and `c2`, and gives every attribute a weight for every label.
+        min_freq: A pair of an attribute and a label, or of two labels, gets a weight if it is seen at least
+            this often. The default is 0.
+        all_possible_states, all_possible_transitions: If `min_freq` is 0, also give weights to the pairs that
+            are never seen. Both are off by default.
+        c1: The penalty `c1 * sum(abs(w))`, for `lbfgs`. The default is 0.
+        c2: The penalty `c2 * sum(w ** 2)`. The default for `lbfgs` and `l2sgd` is 1.
+        max_iterations: By default `lbfgs` has no limit, `l2sgd` has 1000, and `ap`, `pa` and `arow` have 100.
+        epsilon: Stop when the relative gradient, or an online trainer's mean loss, falls below this. The
+            default is 1e-5 for `lbfgs`, and otherwise 0.
+        period, delta: Stop when `period` iterations lower the loss by less than the share `delta`. By default
+            `period` is 10, and `delta` is 1e-5 for `lbfgs` or 1e-6 for `l2sgd`.
+        num_memories: How many earlier steps `lbfgs` remembers. The default is 6.
+        linesearch: The line search of `lbfgs`: `MoreThuente` (the default), `Backtracking` or
+            `StrongBacktracking`.
+        max_linesearch: The most trials in one line search. The default is 20.
+        calibration_eta: The first learning rate that `l2sgd` tries. The default is 0.1.
+        calibration_rate: The factor between the rates that it tries. The default is 2.
+        calibration_samples: The number of sentences on which it tries them. The default is 1000.
+        calibration_candidates: How many rates that lower the loss it compares. The default is 10.
+        calibration_max_trials: The most rates that it tries. The default is 20.
+        pa_type: The variant of `pa`: 0, 1 (the default) or 2.
+        c: The aggressiveness of `pa`. The default is 1.
+        error_sensitive: Whether the margin of `pa` grows with the number of wrong labels. By default it does.
+        averaging: Whether `pa` averages its weights over all steps. By default it does.
+        variance: The first variance of each weight, for `arow`. The default is 1.
+        gamma: With more, `arow` takes smaller steps. The default is 1.
+        verbose: Print a line for each iteration.
+        model_filename: A CRFsuite model file. `fit` writes it, and until then the estimator predicts with
+            what it holds.
+        keep_tempfiles, trainer_cls: These have no effect, as there is no temporary file and no
+            python-crfsuite trainer.
+        warm_start: Let `fit` go on from the present model, adding new attributes and labels.
+        n_jobs: The number of threads for `lbfgs`, by default all cores. It never changes the result.
+        random_state: Seeds the order in which the online trainers visit sentences.
+        scheme: `IOB2`, `IOB1`, `IOE1`, `IOE2`, `IOBES`, `BILOU` or `BMES`. Predict only sequences that are
+            well-formed in this tagging scheme, so never `B-PER I-LOC` in IOB2. Training is unchanged, so it
+            can be set on a model that is already fitted. `tagger_` does not keep to it.
     """
 
     training_log_: TrainingLog | None = None
@@ -235,6 +239,7 @@ class CRF(BaseEstimator):
         return _objects(self._labels(X))
 
     def predict_single(self, xseq: Any) -> list[Any]:
+        """The best labels of one sentence. For many sentences, `predict` is faster."""
         return self._labels([xseq])[0]
 
     def predict_marginals(self, X: FeatureSentences) -> NDArray[np.object_]:
@@ -242,6 +247,7 @@ class CRF(BaseEstimator):
         return _objects(self._marginals(X))
 
     def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:
+        """Each token's {label: probability} in one sentence."""
         return self._marginals([xseq])[0]
 
     def predict_nbest(self, X: FeatureSentences, n: int) -> NDArray[np.object_]:
@@ -255,7 +261,7 @@ class CRF(BaseEstimator):
 
     @property
     def tagger_(self) -> CrfsuiteTagger | None:
-        """Like all the attributes below, None until there is a model."""
+        """An object with the methods of `pycrfsuite.Tagger`. It does not keep to `scheme`."""
         name = self.model_filename
         if self.training_log_ is None and name is not None and name != self._opened and Path(name).is_file():
             tagger = CrfsuiteTagger()
@@ -275,6 +281,7 @@ class CRF(BaseEstimator):
 
     @property
     def num_attributes_(self) -> int | None:
+        """The number of attributes that the model keeps."""
         return self._model().featurizer.size if self.tagger_ else None
 
     @property

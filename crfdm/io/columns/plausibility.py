@@ -152,7 +152,7 @@ def _check_token_column(corpus: Corpus) -> None:
     if counts_rows(tokens, corpus.offsets):
         warn(
             "the token column only counts the rows; choose the columns, from 0, "
-            "as in `columns=[1]` `label_column=2`",
+            "as in `columns=[1]` with `label_column=2`",
             *corpus.place(0),
         )
     elif has_chunk_tags(tokens) and not has_chunk_tags(corpus.required_labels()):

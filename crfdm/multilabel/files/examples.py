@@ -11,6 +11,7 @@ from scipy import sparse
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import content_suffix, source_name
+from crfdm.base.wording import counted
 from crfdm.multilabel.files.arff import read_arff, read_label_names, unescaped
 from crfdm.multilabel.files.delimited import read_csv
 from crfdm.multilabel.files.libsvm import read_libsvm
@@ -121,7 +122,9 @@ def _label_columns(sheet: Sheet, choice: str | None) -> Sequence[int]:
         )
         raise CrfdmError(message, sheet.path)
     if not 0 < abs(count) < width:
-        raise CrfdmError(f"{width} columns cannot be {abs(count)} labels and their features", sheet.path)
+        raise CrfdmError(
+            f"{counted(width, 'column')} cannot hold {counted(abs(count), 'label')} and features", sheet.path
+        )
     first, last = range(abs(count)), range(width - abs(count), width)
 
     def binary(columns: range) -> bool:
@@ -161,7 +164,9 @@ def _by_position(sheet: Sheet, schema: Schema) -> tuple[Sequence[Feature], Seque
     labels = schema.labels if named else sheet.names[schema.width :] or schema.labels
     features = [Feature(name) for name in sheet.names if name not in labels]
     if (len(features), len(labels)) != (schema.width, len(schema.labels)):
-        message = f"the model knows its {schema.width} features by number, and these columns do not match"
+        message = (
+            f"the model knows its {counted(schema.width, 'feature')} by number, and these columns differ"
+        )
         raise CrfdmError(f"{message}; use the training file's format", sheet.path)
     return features, labels
 

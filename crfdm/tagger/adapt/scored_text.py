@@ -70,8 +70,8 @@ class ScoredText:
         """Each token's probability of being outside, in column 0, and then of each entity type."""
         membership = np.eye(len(self.codec.types) + 1, dtype=np.float32)[self.codec.state_type + 1]
         # Part by part, since the states' marginals are several times the size of the types'.
-        parts = self._chains(bias).shifted_parts()
-        return np.concatenate([Chains([part]).marginals() @ membership for part in parts])
+        marginals = (Chains([part]).marginals() for part in self._chains(bias).shifted_parts())
+        return np.concatenate([part @ membership for part in marginals])
 
     def decode(self, rules: Sequence[Rule], start: Vector | None = None) -> Decoding:
         bounds = bounds_of(rules, self.codec, self.tokens)

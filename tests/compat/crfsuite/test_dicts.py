@@ -21,7 +21,7 @@ def known(encoder):
 
 def attributes(encoder, sentences, grow=True):
     """Each token's {name: value}."""
-    batch, dense_ids = encoder.encode(sentences, grow=grow)
+    batch, dense_ids = encoder.features(sentences, grow=grow)
     names, (starts, ids, values) = known(encoder), batch.unary
     tokens = []
     for (first, last), dense in zip(pairwise(starts), batch.dense, strict=True):
@@ -99,21 +99,21 @@ def test_unknown_attributes_are_left_out_and_nothing_is_escaped():
 def test_a_bad_value_is_located(value):
     good = {"w": "a", "v": np.ones(2)}
     with pytest.raises(CrfdmError, match="sentence 1, token 2, feature 'v'"):
-        DictFeaturizer().encode([[good] * 2100, [good, good, {"v": value}]], grow=True)
+        DictFeaturizer().features([[good] * 2100, [good, good, {"v": value}]], grow=True)
 
 
 @pytest.mark.parametrize("sentence", [{"w": "a"}, "abc", ["a", "b"], [{1: "a"}], [{1: 1.0}], [[1.5]], None])
 def test_a_bad_shape_is_located(sentence):
     with pytest.raises(CrfdmError, match="sentence 1"):
-        DictFeaturizer().encode([[{"w": "a"}], sentence], grow=True)
+        DictFeaturizer().features([[{"w": "a"}], sentence], grow=True)
 
 
 def test_the_walk_leaves_reference_counts_as_they_were():
     text, members = "a" + str(id(DictFeaturizer)), ["x"]
     sentences = [[{"t": text, "m": members, "n": 2.5}] * 100]
-    DictFeaturizer().encode(sentences, grow=True)
+    DictFeaturizer().features(sentences, grow=True)
     before = sys.getrefcount(text), sys.getrefcount(members)
-    DictFeaturizer().encode(sentences, grow=True)
+    DictFeaturizer().features(sentences, grow=True)
     assert (sys.getrefcount(text), sys.getrefcount(members)) == before
 
 
@@ -124,6 +124,6 @@ def test_a_model_that_has_an_enum_as_it_prints_still_finds_it():
 @pytest.mark.parametrize(("trained", "given"), [(3, 1), (1, 3)])
 def test_a_vector_keeps_the_length_that_it_was_trained_with(trained, given):
     encoder = DictFeaturizer()
-    encoder.encode([[{"v": np.ones(trained)}]], grow=True)
+    encoder.features([[{"v": np.ones(trained)}]], grow=True)
     with pytest.raises(CrfdmError, match=f"feature 'v': its length is {given}, but was {trained}"):
-        encoder.encode([[{"v": np.ones(given)}]])
+        encoder.features([[{"v": np.ones(given)}]])

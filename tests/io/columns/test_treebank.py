@@ -90,13 +90,13 @@ def test_keys_are_set_among_the_other_pairs(path):
     ]  # fmt: skip
 
 
-def test_a_model_of_one_format_reads_the_other(path, tmp_path):
+def test_a_chain_of_one_format_reads_the_other(path, tmp_path):
     columns = tmp_path / "columns"
     columns.write_text("Bo PROPN\n")
     assert read(columns, like=read(path).layout).labels == [["PROPN"]]
     assert read(path, like=read(columns).layout).labels[1] == ["SYM"]
     columns.write_text("Bo NNP B-NP\n")
-    with pytest.raises(CrfdmError, match="--columns form,xpos"):
+    with pytest.raises(CrfdmError, match=r"`columns=\['form', 'xpos'\]`"):
         read(path, like=read(columns).layout)
 
 

@@ -1,7 +1,6 @@
 import pytest
-from crfdm.tagger.adapt.options import METHODS
 
-from crfdm.optim.mmd import FORMS, KERNELS
+from crfdm.optim.mmd_choices import FORMS, KERNELS
 from tests.tagger.adapt.texts import share, text, write
 
 SHIFTED = text(150, 1, names=1, capitals=0.5)
@@ -24,7 +23,8 @@ def test_auto_says_what_it_chose_and_a_label_column_changes_nothing(train, tmp_p
 
 def test_help_lists_the_librarys_choices(cli):
     assert all(
-        "{" + ",".join(names) + "}" in cli("train", "--help").out for names in (METHODS, FORMS, KERNELS)
+        "{" + ",".join(names) + "}" in cli("train", "--help").out
+        for names in (("auto", "mmd", "constraints", "none"), FORMS, KERNELS)
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import crfdm
 from crfdm.optim.mmd import KERNELS
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.tagger import chain_of
 from tests.tagger.adapt.texts import share, text
 
 TRAIN = text(120, 0)
@@ -17,11 +17,11 @@ def f1(tagger, corpus=SHIFTED):
 
 
 def record(tagger):
-    return model_of(tagger).record["adaptation"]
+    return chain_of(tagger).record["adaptation"]
 
 
 def same_weights(first, second):
-    first, second = model_of(first), model_of(second)
+    first, second = chain_of(first), chain_of(second)
     return np.array_equal(first.bias, second.bias) and all(map(np.array_equal, first.weights, second.weights))
 
 
@@ -70,7 +70,7 @@ def test_the_unlabelled_texts_labels_are_never_read(adapted):
 def test_words_of_the_unlabelled_text_get_weights_that_are_saved(adapted, supervised, tmp_path):
     adapted.save(tmp_path / "model.crf")
     loaded = crfdm.load(tmp_path / "model.crf")
-    assert model_of(loaded).featurizer.unary.size > model_of(supervised).featurizer.unary.size
+    assert chain_of(loaded).featurizer.unary.size > chain_of(supervised).featurizer.unary.size
     assert loaded.tag(SHIFTED) == adapted.tag(SHIFTED)
 
 
@@ -82,7 +82,7 @@ def test_what_was_learnt_carries_over_to_more_of_the_new_domain(adapted, supervi
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_each_kernel_moves_the_weights_towards_entities(kernel, supervised):
     tagger = crfdm.train(TRAIN, unlabeled=SHIFTED, adapt="mmd", mmd_kernel=kernel, mmd_weight=0.3)
-    unbiased = crfdm.Tagger(replace(model_of(tagger), bias=None))
+    unbiased = crfdm.Tagger(replace(chain_of(tagger), bias=None))
     assert share(unbiased.tag(SHIFTED)) > share(supervised.tag(SHIFTED))
 
 
@@ -108,7 +108,7 @@ def test_a_dev_set_is_the_held_out_text(supervised, caplog):
     dev = text(100, 4, names=1, capitals=0.5)
     with caplog.at_level("INFO", "crfdm"):
         tagger = crfdm.train(TRAIN, unlabeled=SHIFTED, dev=dev, adapt="mmd")
-    assert model_of(tagger).record["dev_f1"] == pytest.approx(f1(tagger, dev))
+    assert chain_of(tagger).record["dev_f1"] == pytest.approx(f1(tagger, dev))
     assert "the dev set: F1" in caplog.text and f1(tagger) > f1(supervised)
 
 
@@ -117,7 +117,7 @@ def test_a_dev_set_is_the_held_out_text(supervised, caplog):
     ("sentences", "labels"),
     [
         ([["Ana", "runs"]], [["B-PER", "O"]]),
-        ([["a", "b"], ["c"], []], [["O", "O"], ["O"], []]),
+        ([["a", "b"], ["c"], []], [["O", "O"], ["B-X"], []]),
         ([["Ana", "runs"], ["Bo", "sits"]] * 2, [["NOUN", "VERB"]] * 4),
         ([["Ana"], ["Bo", "Li"]] * 2, [["B-PER"], ["B-PER", "I-PER"]] * 2),
     ],
@@ -139,12 +139,12 @@ def test_partial_labels_and_edge_templates_work(tmp_path):
     [
         ({"unlabeled": []}, "empty"),
         ({"unlabeled": None, "adapt": "mmd"}, "needs unlabelled text"),
-        ({"adapt": "more"}, "adapt is one of"),
+        ({"adapt": "more"}, "adapt must be one of"),
         ({"mmd_weight": float("nan")}, "mmd_weight"),
         ({"mmd_width": 0}, "mmd_width"),
         ({"oversample": 0}, "oversample"),
-        ({"adapt": "constraints", "mmd_weight": 1}, "no use for --mmd-weight"),
-        ({"adapt": "mmd", "algorithm": "lbfgs"}, "needs --algorithm sgd"),
+        ({"adapt": "constraints", "mmd_weight": 1}, "no use for `mmd_weight`"),
+        ({"adapt": "mmd", "algorithm": "lbfgs"}, "needs `algorithm='sgd'`"),
         ({"constraints": [crfdm.Share("PERS", min=0.1)]}, "did you mean 'PER'"),
         ({"plot": "picture.txt"}, "must end in"),
     ],

@@ -64,7 +64,7 @@ def test_a_type_that_the_teacher_lacks_gets_a_warning(teacher):
 
 
 def test_the_pool_must_be_there_and_have_the_students_columns(teacher):
-    with pytest.raises(CrfdmError, match="--unlabeled"):
+    with pytest.raises(CrfdmError, match="`unlabeled`"):
         crfdm.train(FEW, teacher=teacher)
     wider = crfdm.Corpus.from_sentences([[(word, "N") for word in words] for words in FEW.tokens], FEW.labels)
     with pytest.raises(CrfdmError, match="has 2"):

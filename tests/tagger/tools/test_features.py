@@ -1,5 +1,5 @@
 import crfdm
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.tagger import chain_of
 
 TEXT = "a X\nb Y\na X\n\nc Z\n"
 
@@ -19,7 +19,7 @@ def test_features_and_costs(cli, write):
 
 def test_the_count_is_that_of_a_trained_model(cli, write):
     path = write("f", TEXT)
-    model = model_of(crfdm.train(crfdm.read(path), min_count=2))
+    model = chain_of(crfdm.train(crfdm.read(path), min_count=2))
     total = cli("features", path, "-f", 2).out.splitlines()[-1].split()
     assert int(total[1]) == model.featurizer.unary.size + 1
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import crfdm
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.tagger import chain_of
 from crfdm.tagger.tools.explanation import explain
 
 TRAIN = "Ana B-PER\nsaw O\nSan B-LOC\nRemo I-LOC\n\nBo B-PER\nleft O\n\nRome B-LOC\n"
@@ -41,7 +41,7 @@ def test_the_template_can_be_printed(cli, small):
 
 @pytest.mark.parametrize("token", range(3))
 def test_an_explanation_equals_enumeration(small, token):
-    model = replace(model_of(small), bias=np.array([0.1, -0.2, 0.3, 0.2], np.float32), temperature=2.0)
+    model = replace(chain_of(small), bias=np.array([0.1, -0.2, 0.3, 0.2], np.float32), temperature=2.0)
     sentence = crfdm.Corpus.from_sentences([["Ana", "San", "Remo"]])
     [(_, unary, edges)] = model.scores_in_parts(sentence)
     paths = np.array(list(product(range(4), repeat=3)))

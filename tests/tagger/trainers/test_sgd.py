@@ -7,9 +7,9 @@ import pytest
 from scipy.special import logsumexp
 
 from crfdm import CrfdmError
-from crfdm.tagger.learning.problem import Problem, Settings, Targets
+from crfdm.tagger.learning.problem import Problem, Targets
 from crfdm.tagger.potentials import Batch, Grammar, SparseRows, Weights
-from crfdm.tagger.trainers.sgd import AveragedSgd
+from crfdm.tagger.trainers.sgd import AveragedSgd, Sgd
 
 LABELS, LENGTH, STEP, PRIOR = 3, 4, 0.25, 0.1
 ALLOWED = np.array([[1, 1, 0], [1, 1, 1], [1, 1, 1]], bool)
@@ -67,9 +67,7 @@ def finite_differences(problem, margin):
 
 
 def trainer_of(problem, margin=0.0):
-    return AveragedSgd(
-        problem, Settings(step=STEP, dense_step=STEP, dropout=0, dense_dropout=0, margin=margin)
-    )
+    return AveragedSgd(problem, Sgd(step=STEP, dense_step=STEP, dropout=0, dense_dropout=0, margin=margin))
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,16 @@ import numpy as np
 import pytest
 
 import crfdm
+from crfdm.base.executor import Executor
 from crfdm.tagger.learning.corrector import Corrector, StepRule
-from crfdm.tagger.learning.objective import BatchObjective, cut_into_shards, on_threads
+from crfdm.tagger.learning.objective import batch_objective
 from crfdm.tagger.learning.problem import Problem, Targets
 from crfdm.tagger.learning.support import Support
 from crfdm.tagger.potentials import Batch, Grammar, SparseRows, Weights
-from crfdm.tagger.trainers import ALGORITHMS, l2sgd, lbfgs, mira
+from crfdm.tagger.trainers import ALGORITHMS
+from crfdm.tagger.trainers.l2sgd import L2Sgd
+from crfdm.tagger.trainers.lbfgs import Lbfgs
+from crfdm.tagger.trainers.mira import Mira
 
 LABELS, CLASSIC = 3, [name for name in ALGORITHMS if name != "sgd"]
 DEMO = files("crfdm") / "demo_corpus"
@@ -72,9 +76,8 @@ def test_the_objective_and_its_gradient_are_those_of_enumeration(pairs, partial)
             mass = np.exp(chosen @ weights)
             loss += sign * weight * np.log(mass.sum())
             gradient += sign * weight * mass @ chosen / mass.sum()
-    shards = cut_into_shards(problem, support)
-    with on_threads(1)(shards) as evaluate:
-        found = BatchObjective(shards, evaluate, 0.3)(weights)
+    with batch_objective(problem, support, 0.3) as objective:
+        found = objective(weights)
     assert found[0] == pytest.approx(loss, rel=1e-6)
     np.testing.assert_allclose(found[1], gradient, atol=1e-5)
 
@@ -97,37 +100,34 @@ def test_mira_spends_at_most_c_on_a_sentence_and_then_stops():
     problem = random_problem([4])
     support = Support.full(problem)
     ((_, values, agrees),) = enumerated(problem, support)
-    epochs = list(mira.epochs(problem, support, c=1e-3))
+    epochs = list(Mira(c=1e-3).epochs(replace(problem, exists=support.exists)))
     assert (len(epochs), epochs[0].details["capped"]) == (2, 1)
-    np.testing.assert_allclose(epochs[-1].weights, 1e-3 * (values[agrees][0] - values[0]), atol=1e-8)
+    np.testing.assert_allclose(epochs[-1].numbers[0], 1e-3 * (values[agrees][0] - values[0]), atol=1e-8)
 
 
 def test_l2sgd_and_lbfgs_agree_on_the_minimum_with_pairs_and_vectors():
     problem = random_problem([3] * 30)
     problem.targets.states[:] = problem.batch.dense.argmax(axis=1) + (problem.batch.dense[:, 0] > 1) * 2
     problem.targets.states[:] %= LABELS
-    support = Support.observed(problem)
-    *_, exact = lbfgs.epochs(problem, support, c2=2.0)
-    *_, rough = l2sgd.epochs(problem, support, c2=2.0, max_iterations=100, period=0)
-    np.testing.assert_allclose(rough.weights, exact.weights, atol=0.15)
-    assert np.corrcoef(rough.weights, exact.weights)[0, 1] > 0.98
+    *_, exact = Lbfgs(c2=2.0).epochs(problem)
+    *_, rough = L2Sgd(c2=2.0, max_iterations=100, period=0).epochs(problem)
+    np.testing.assert_allclose(rough.numbers[0], exact.numbers[0], atol=0.15)
+    assert np.corrcoef(rough.numbers[0], exact.numbers[0])[0, 1] > 0.98
 
 
 def test_the_result_is_the_same_on_any_threads_and_from_pickled_shards():
     problem = random_problem([5, 9, 1] * 1100)
-    support = Support.observed(problem)
 
-    @contextmanager
-    def elsewhere(shards):
-        assert len(shards) == 8
-        copies = pickle.loads(pickle.dumps(shards))
-        yield lambda weights: [
-            copy.evaluate(s.select(weights)) for s, copy in zip(shards, copies, strict=True)
-        ]
+    class Elsewhere(Executor):
+        @contextmanager
+        def holding(self, functions):
+            assert len(functions) == 8
+            copies = pickle.loads(pickle.dumps(functions))
+            yield lambda argument: [copy(argument(k)) for k, copy in enumerate(copies)]
 
     first, *others = (
-        list(lbfgs.epochs(problem, support, max_iterations=3, **where))[-1].weights
-        for where in ({"threads": 1}, {"threads": 3}, {"spread": elsewhere})
+        list(Lbfgs(descent={"max_iterations": 3}, executor=executor).epochs(problem))[-1].numbers[0]
+        for executor in (Executor(1), Executor(3), Elsewhere())
     )
     np.testing.assert_array_equal(others, [first, first])
 
@@ -159,5 +159,5 @@ def test_owlqn_gives_a_smaller_model(cli, tmp_path):
     [("ap", "c"), ("pa", "l1"), ("lbfgs", "dropout"), ("arow", "recall_margin"), ("mira", "scheduler")],
 )
 def test_a_setting_that_would_be_ignored_is_refused(algorithm, setting):
-    with pytest.raises(crfdm.CrfdmError, match=f"{algorithm} has no use for {setting}"):
+    with pytest.raises(crfdm.CrfdmError, match=f"{algorithm} has no use for `{setting}`"):
         crfdm.train(crfdm.read(DEMO / "dev.conll"), algorithm=algorithm, **{setting: 0.5})

@@ -9,7 +9,7 @@ from crfdm.base.errors import CrfdmError
 from crfdm.tagger.features.pretrained.encoder import Encoder
 from crfdm.tagger.features.pretrained.hub import Origin
 from crfdm.tagger.features.pretrained.vector_cache import VectorCache
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.tagger import chain_of
 from tests.tagger.features.pretrained.test_encoder import encoded
 from tests.tagger.features.pretrained.tiny_models import (
     CORPUS,
@@ -61,7 +61,7 @@ def assert_gives(encoder, expected, cache=None):
 
 
 def encoder_of(tagger):
-    return model_of(tagger).embedder.with_encoder().encoder
+    return chain_of(tagger).embedder.with_encoder().encoder
 
 
 @pytest.mark.parametrize("family", FAMILIES)

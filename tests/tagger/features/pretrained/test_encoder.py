@@ -100,7 +100,7 @@ def test_a_copy_saved_by_transformers_is_accepted_and_changed_weights_are_not(en
     tensors = load_file(tmp_path / "model.safetensors")
     tensors["encoder.layer.1.output.dense.bias"] += 0.01
     save_file(tensors, tmp_path / "model.safetensors", {"format": "pt"})
-    with pytest.raises(CrfdmError, match=r"other weights .* --encoder"):
+    with pytest.raises(CrfdmError, match=r"other weights .* `encoder`"):
         Encoder(moved, None, None)
 
 
@@ -130,7 +130,7 @@ def test_an_incomplete_folder_is_refused(copied, removed, message):
 
 @pytest.mark.parametrize(
     ("layer", "device", "message"),
-    [(7, None, "from 0 to 6"), (None, "abacus", "device 'abacus'"), (None, "meta", "--device cpu")],
+    [(7, None, "from 0 to 6"), (None, "abacus", "device 'abacus'"), (None, "meta", "`device='cpu'`")],
 )
 def test_a_bad_option_is_named(minilm, transformers, layer, device, message):
     with pytest.raises(CrfdmError, match=message):

@@ -7,7 +7,7 @@ import pytest
 import crfdm
 from crfdm.base.errors import CrfdmError
 from crfdm.tagger.features.pretrained.encoder import Encoder
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.tagger import chain_of
 from tests.tagger.features.pretrained.conftest import MINILM
 from tests.tagger.features.pretrained.test_vectors import CLUSTERS, corpus_of
 
@@ -28,7 +28,7 @@ def test_tagging_stores_nothing_and_needs_no_network(vector_cache, tmp_path, mon
 
 
 def test_training_scores_and_tagging_scores_agree():
-    model = model_of(crfdm.train(CORPUS, encoder=MINILM, layer=2))
+    model = chain_of(crfdm.train(CORPUS, encoder=MINILM, layer=2))
     embedder, weights = model.embedder, model.weights.dense
     vectors = embedder.vectors(CORPUS)
     np.testing.assert_allclose([vectors.mean(0), vectors.std(0) - 1], 0, atol=1e-3)
@@ -44,7 +44,7 @@ def test_each_text_is_encoded_once_and_the_student_is_plain(monkeypatch):
     teacher = crfdm.train(CORPUS, init=teacher)
     students = [crfdm.train(CORPUS, teacher=teacher, unlabeled=UNSEEN * 4, seed=seed) for seed in (0, 1)]
     assert len(encoded) == 15 + len(UNSEEN)
-    assert model_of(students[0]).embedder is None
+    assert chain_of(students[0]).embedder is None
     assert students[0].tag(UNSEEN) == EXPECTED
 
 
@@ -58,5 +58,5 @@ def test_an_encoder_that_has_moved_is_named_on_the_command_line(cli, minilm, tmp
     found = cli("tag", "-m", model, "--encoder", moved, "--device", "cpu", stdin="see\nhelsinki\nnow\n")
     assert found.out.split()[1::2] == EXPECTED[0]
     assert crfdm.train(CORPUS, init=model, encoder=moved).tag(UNSEEN) == EXPECTED
-    with pytest.raises(CrfdmError, match="--vectors cannot go on"):
+    with pytest.raises(CrfdmError, match="`vectors` cannot go on"):
         crfdm.train(CORPUS, init=model, vectors=moved)

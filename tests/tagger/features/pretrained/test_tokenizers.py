@@ -10,7 +10,7 @@ from crfdm.base.errors import CrfdmError
 from crfdm.tagger.features.pretrained.hub import Origin
 from crfdm.tagger.features.pretrained.pieces import Subwords
 from crfdm.tagger.features.pretrained.vector_tables import read_table
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.tagger import chain_of
 from tests.tagger.features.pretrained.tiny_models import (
     CORPUS,
     PIECES,
@@ -36,7 +36,7 @@ def model(tmp_path):
 
 
 def pieces_of(tagger, word):
-    return [PIECES[piece] for piece in model_of(tagger).embedder.splitter.split([word]).ids]
+    return [PIECES[piece] for piece in chain_of(tagger).embedder.splitter.split([word]).ids]
 
 
 def test_a_tokenizer_that_marks_words_itself_gets_no_second_mark(model):

@@ -16,7 +16,7 @@ from crfdm.base.errors import CrfdmError
 from crfdm.tagger.features.pretrained.hub import Origin
 from crfdm.tagger.features.pretrained.static import StaticEmbedder
 from crfdm.tagger.features.pretrained.vector_tables import read_table
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.tagger import chain_of
 from tests.tagger.features.pretrained.conftest import MINILM
 
 CLUSTERS = {
@@ -92,7 +92,7 @@ def test_init_learns_a_new_label_from_a_table_that_has_moved(table, tmp_path):
     more = corpus_of(*CLUSTERS)
     assert crfdm.train(more, init=tmp_path / "first.crf").tag(UNSEEN) == EXPECTED
     moved = table.rename(tmp_path / "moved.txt")
-    with pytest.raises(CrfdmError, match=r"words.txt: no such file; .* --vectors"):
+    with pytest.raises(CrfdmError, match=r"words.txt: no such file; .* `vectors`"):
         crfdm.train(more, init=tmp_path / "first.crf")
     assert crfdm.train(more, init=tmp_path / "first.crf", vectors=moved).tag(UNSEEN) == EXPECTED
     moved.write_text(moved.read_text().replace("lima 1", "lima 2"))
@@ -109,9 +109,9 @@ def test_init_adds_vectors_to_a_plain_model(table):
     ("options", "message"),
     [
         ({"vectors": "a.txt", "encoder": "b"}, "cannot be combined"),
-        ({"vectors": "a.txt", "layer": 3}, "--layer applies to --encoder"),
-        ({"encoder": "b", "max_words": 3}, "--max-words applies"),
-        ({"max_words": 3}, "--max-words applies"),
+        ({"vectors": "a.txt", "layer": 3}, "`layer` applies to `encoder`"),
+        ({"encoder": "b", "max_words": 3}, "`max_words` applies"),
+        ({"max_words": 3}, "`max_words` applies"),
         ({"vectors": "a.txt", "max_words": 0}, "max_words must be"),
         ({"vectors": "glove.6B.50d.txt"}, "no such file"),
         ({"vectors": {"word": [1.0]}}, "name or a path"),
@@ -193,7 +193,7 @@ def test_a_word_is_the_mean_of_its_subwords_rows(minilm):
     expected = (means - means.mean(0)) / means.std(0)
     np.testing.assert_allclose(embedder.vectors(corpus)[:, :384][:, varying], expected[:, varying], atol=1e-4)
     check_folding(embedder, [["\u200b"], ["Zbigniew", "", "a-" * 999, "[SEP]", "10 000", "東京"]])
-    with pytest.raises(CrfdmError, match="--max-words applies to a file"):
+    with pytest.raises(CrfdmError, match="`max_words` applies to a file"):
         crfdm.train(corpus_of("O"), vectors=minilm, max_words=9)
 
 
@@ -239,7 +239,7 @@ def test_a_table_in_bfloat16_is_read(minilm, tmp_path):
 @pytest.mark.vectors
 def test_a_hub_models_table_tags_with_the_tokenizer_alone(minilm, tmp_path):
     tagger = crfdm.train(corpus_of(*CLUSTERS), vectors=MINILM)
-    assert model_of(tagger).embedder.origin.revision == minilm.name
+    assert chain_of(tagger).embedder.origin.revision == minilm.name
     tagger.save(tmp_path / "model.crf")
     script = (
         "import sys; sys.modules.update(torch=None, transformers=None, huggingface_hub=None); import crfdm;"
