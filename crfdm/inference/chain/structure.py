@@ -46,6 +46,7 @@ class Chains:
         for part in self.shifted_parts():
             paths.append(passes.argmax(part))
             score += passes.path_score(part, paths[-1]) if scored else math.nan
+            del part  # or it would still be held while the next is copied
         return Best(_joined(paths), score)
 
     def shifted(self, offsets: Offsets) -> "Chains":
@@ -59,7 +60,9 @@ class Chains:
         """Each part in turn, with the offsets added."""
         start = 0
         for part in self.parts:
-            unary, end = part.unary.copy() if self.shifts else part.unary, start + len(part.unary)
+            unary, end = part.unary, start + len(part.unary)
+            if self.shifts:
+                unary = unary.copy()
             for offsets in self.shifts:
                 unary[:, : self.counted] += offsets if offsets.ndim == 1 else offsets[start:end]
             start = end
