@@ -1,1 +1,1 @@
-"""Measurements of crfdm beside its peers. Each module prints Markdown tables."""
+"""Measurements of crfdm. Each benchmark rewrites its own sections of docs/results.md or docs/papers.md."""

@@ -5,14 +5,20 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import sklearn_crfsuite
-
 import crfdm
-from benchmarks.common import CORPORA, data_path, mean_and_spread, print_table
+from benchmarks.common import CORPORA, CRFPP_TEMPLATE, FEW, FEW_NAME, corpus, data_path
+from benchmarks.figures import f1, mean_and_spread
+from benchmarks.pages import RESULTS, Benchmark, Rows
+
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--seeds", type=int, default=5)
+benchmark.flag(
+    "--no-peer", action="store_true", help="leave out sklearn-crfsuite, which takes most of the time"
+)
 
 
-def peer_features(corpus: crfdm.Corpus) -> list[list[dict[str, object]]]:
-    columns = [column.split(corpus.offsets) for column in corpus.columns]
+def peer_features(text: crfdm.Corpus) -> list[list[dict[str, object]]]:
+    columns = [column.split(text.offsets) for column in text.columns]
     return [_sentence_features(words, further) for words, *further in zip(*columns, strict=True)]
 
 
@@ -38,15 +44,13 @@ def _sentence_features(words: list[str], further: list[list[str]]) -> list[dict[
 
 
 def _tasks() -> Iterator[tuple[str, crfdm.Corpus, crfdm.Corpus, list[str | Path]]]:
-    train, test = (
-        {name: crfdm.read(data_path(splits[k])) for name, splits in CORPORA.items()} for k in (0, 2)
-    )
-    crfpp_template = data_path("corpora/crfpp/chunking/template")
+    train, test = ({name: corpus(name, split) for name in CORPORA} for split in ("train", "test"))
+    crfpp_template = data_path(CRFPP_TEMPLATE)
     yield "CoNLL-2000", train["conll2000"], test["conll2000"], [crfpp_template, "chunking", "ner"]
     yield "NCBI disease", train["ncbi"], test["ncbi"], ["ner"]
-    yield "NCBI disease, first 270 sentences", train["ncbi"][:270], test["ncbi"], ["ner"]
+    yield FEW_NAME, train["ncbi"][:FEW], test["ncbi"], ["ner"]
     yield "WNUT-17", train["wnut"], test["wnut"], ["ner"]
-    yield "EWT part of speech, dev to test (accuracy)", train["ewt"], test["ewt"], ["ner", "pos"]
+    yield "EWT part of speech, dev to test", train["ewt"], test["ewt"], ["ner", "pos"]
     for name, folder, encoding, templates in (
         ("Japanese NE, CRF++'s split", "JapaneseNE", "euc-jp", ["ner"]),
         ("Japanese segmentation, CRF++'s split", "seg", "utf-8", ["ner", "cjk"]),
@@ -56,24 +60,27 @@ def _tasks() -> Iterator[tuple[str, crfdm.Corpus, crfdm.Corpus, list[str | Path]
         yield name, first, second, list(templates)
 
 
-def _rows(seeds: int, with_peer: bool) -> Iterator[list[str]]:
+def _peer_f1(train: crfdm.Corpus, test: crfdm.Corpus) -> float:
+    import sklearn_crfsuite
+
+    crf = sklearn_crfsuite.CRF(c1=0.1, c2=0.1, max_iterations=100, all_possible_transitions=True)
+    predicted = crf.fit(peer_features(train), train.labels).predict(peer_features(test))
+    return 100 * crfdm.score(test.labels, [list(labels) for labels in predicted]).f1
+
+
+@benchmark.table(RESULTS, "F1 with default settings", ["Corpus", "Template", "crfdm", "sklearn-crfsuite"])
+def corpora(flags: argparse.Namespace) -> Rows:
+    """Each figure is test F1 after training with no development set, and crfdm's is the mean of five seeds.
+    sklearn-crfsuite runs once for each corpus, with affix, shape and window features on the same columns,
+    `c1=c2=0.1` and 100 iterations.
+    """
     for name, train, test, templates in _tasks():
-        peer = ""
-        if with_peer:
-            crf = sklearn_crfsuite.CRF(c1=0.1, c2=0.1, max_iterations=100, all_possible_transitions=True)
-            predicted = crf.fit(peer_features(train), train.labels).predict(peer_features(test))
-            peer = f"{100 * crfdm.score(test.labels, [list(labels) for labels in predicted]).f1:.2f}"
+        peer = "" if flags.no_peer else f"{_peer_f1(train, test):.1f}"
         for template in templates:
-            taggers = (crfdm.train(train, template=template, seed=seed) for seed in range(seeds))
-            scores = [100 * crfdm.score(test.labels, tagger.tag(test)).f1 for tagger in taggers]
+            scores = [f1(crfdm.train(train, template=template, seed=n), test) for n in range(flags.seeds)]
             shown = f"`{template}`" if isinstance(template, str) else "CRF++'s"
-            yield [name, shown, f"{scores[0]:.2f}", mean_and_spread(scores, 2), peer]
+            yield [name, shown, mean_and_spread(scores), peer if template == templates[0] else ""]
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--no-peer", action="store_true")
-    arguments = parser.parse_args()
-    header = ["Corpus", "Template", "crfdm", f"Over {arguments.seeds} seeds", "sklearn-crfsuite"]
-    print_table(header, _rows(arguments.seeds, not arguments.no_peer))
+    benchmark.main()

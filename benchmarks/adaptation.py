@@ -1,40 +1,47 @@
-"""Test F1 with and without unlabelled text, which is the test text itself.
-
-python -m benchmarks.adaptation [main] [shares] [small] [full] [halves] [cost] [--seeds N] [--splits N]
-"""
+"""Test F1 with and without unlabelled text, which is the test text itself."""
 
 import argparse
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 import crfdm
-from benchmarks.common import CORPORA, data_path, mean_and_spread, print_table
-from crfdm.tagger.adapt import Options
+from benchmarks.common import FEW, FEW_NAME, NAMES, corpus, data_path
+from benchmarks.figures import f1, mean_and_spread, ratio
+from benchmarks.pages import PAPERS, RESULTS, Benchmark, Rows
 from crfdm.tagger.adapt.matching import MatchingSgd
-from crfdm.tagger.learning.problem import Settings
-from crfdm.tagger.run import TrainingRun
-from crfdm.tagger.trainers import sgd
-from crfdm.tagger.training import template_for
+from crfdm.tagger.features.template_files import load_template
+from crfdm.tagger.options import TrainOptions
+from crfdm.tagger.run import TrainingRun, encode
 
 Task = tuple[crfdm.Corpus, crfdm.Corpus]
 
+SHARES_GIVEN = "`auto`, shares given"
 METHODS: dict[str, dict[str, Any]] = {
-    "bias alone": {"adapt": "mmd", "mmd_weight": 1e-9},
-    "mmd": {"adapt": "mmd"},
-    "mmd, paper": {"adapt": "mmd", "mmd_form": "paper"},
-    "constraints": {"adapt": "constraints"},
-    "auto": {},
+    "Bias alone": {"adapt": "mmd", "mmd_weight": 1e-9},
+    "`mmd`": {"adapt": "mmd"},
+    "The paper's matching": {"adapt": "mmd", "mmd_form": "paper"},
+    "`constraints`": {"adapt": "constraints"},
+    "`auto`": {},
 }
+EACH = ["Supervised", "Bias alone", "`mmd`", "`constraints`", "`auto`", SHARES_GIVEN]
+ON_SMALL = ["Supervised", "`auto`"]
+ON_FULL = ["Supervised", "`mmd`", "`auto`"]
+ON_HALVES = ["Supervised", "The paper's matching", "`mmd`", "`auto`"]
+# Each task's folder, and the paper's F1 without and with matching.
+PUBLISHED = {"Base noun phrases": ("basenp", 90.85, 91.85), "Japanese NE": ("JapaneseNE", 77.89, 79.62)}
+
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--seeds", type=int, default=3)
+benchmark.flag("--splits", type=int, default=10, help="of the paper's tasks into halves")
+benchmark.flag("--sentences", type=int, help="time the cost on only this many")
 
 
-@cache
-def corpus(name: str) -> Task:
-    return crfdm.read(data_path(CORPORA[name].train)), crfdm.read(data_path(CORPORA[name].test))
+def whole(name: str) -> Task:
+    return corpus(name), corpus(name, "test")
 
 
 @cache
@@ -49,7 +56,7 @@ def split(text: crfdm.Corpus, sentences: int, seed: int) -> Task:
 
 
 def sampled(name: str, sentences: int, seed: int) -> Task:
-    train, test = corpus(name)
+    train, test = whole(name)
     return split(train, sentences, seed)[0], test
 
 
@@ -68,93 +75,88 @@ def true_shares(text: crfdm.Corpus) -> list[crfdm.Share]:
     return [crfdm.Share(kind, min=0.9 * share, max=1.1 * share) for kind, share in shares.items()]
 
 
-def f1(task: Task, seed: int, method: str | None = None, **options: Any) -> float:
+def adapted_f1(task: Task, seed: int, method: str, **options: Any) -> float:
     train, test = task
-    if method is not None:
-        options |= {"constraints": true_shares(test)} if method == "auto, shares given" else METHODS[method]
+    if method != "Supervised":
+        options |= {"constraints": true_shares(test)} if method == SHARES_GIVEN else METHODS[method]
         options["unlabeled"] = crfdm.Corpus(test.columns, test.offsets)
-    return 100 * crfdm.score(test, crfdm.train(train, seed=seed, **options).tag(test)).f1
+    return f1(crfdm.train(train, seed=seed, **options), test)
 
 
-def row(name: str, tasks: list[Task], methods: list[str], **options: Any) -> list[str]:
-    """Task n is trained with seed n. A cell is the mean F1 and spread, then the mean gain."""
-    plain = [f1(task, seed, **options) for seed, task in enumerate(tasks)]
-    cells = [name, mean_and_spread(plain)]
-    for method in methods:
-        scores = [f1(task, seed, method, **options) for seed, task in enumerate(tasks)]
-        cells.append(f"{mean_and_spread(scores)} ({np.mean(scores) - np.mean(plain):+.1f})")
-    return cells
+def cells(tasks: list[Task], columns: list[str], **options: Any) -> list[str]:
+    """Task n is trained with seed n."""
+    return [
+        mean_and_spread([adapted_f1(task, seed, method, **options) for seed, task in enumerate(tasks)])
+        for method in columns
+    ]
 
 
-def first_of_ncbi(seed: int) -> Task:
-    return corpus("ncbi")[0][:270], corpus("ncbi")[1]
+@benchmark.table(RESULTS, "Each method", ["Training text", *EACH])
+def methods(flags: argparse.Namespace) -> Rows:
+    """Each figure is the mean test F1 of three seeds, for one value of `--adapt`. "Bias alone" is `mmd` with
+    a negligible weight on matching. The last column is told each type's true share, to within a tenth.
+    """
+    for name, task in (
+        (FEW_NAME, (corpus("ncbi")[:FEW], corpus("ncbi", "test"))),
+        ("WNUT-17", whole("wnut")),
+    ):
+        yield [name, *cells([task] * flags.seeds, EACH)]
 
 
-# Each table's methods, and for each row the task of a seed.
-TABLES: dict[str, tuple[list[str], dict[str, Callable[[int], Task]]]] = {
-    "main": (
-        ["bias alone", "mmd", "constraints", "auto"],
-        {"NCBI, first 270": first_of_ncbi, "WNUT-17": lambda seed: corpus("wnut")},
-    ),
-    "shares": (["auto, shares given"], {"NCBI, first 270": first_of_ncbi}),
-    "small": (
-        ["auto"],
-        {
-            "WNUT-17, 300 at random": lambda seed: sampled("wnut", 300, seed),
-            "NCBI, 200 at random": lambda seed: sampled("ncbi", 200, seed),
-            "Japanese NE, 200 at random": lambda seed: split(pooled("JapaneseNE"), 200, seed),
-        },
-    ),
-    "full": (
-        ["mmd", "auto"],
-        {
-            "NCBI": lambda seed: corpus("ncbi"),
-            "NCBI, thinned": lambda seed: thinned(corpus("ncbi"), seed),
-            "WNUT-17, thinned": lambda seed: thinned(corpus("wnut"), seed),
-            "CoNLL-2000": lambda seed: corpus("conll2000"),
-        },
-    ),
-}
+@benchmark.table(RESULTS, "Few labelled sentences", ["Training text", *ON_SMALL])
+def small(flags: argparse.Namespace) -> Rows:
+    """Each figure is the mean test F1 over three random samples of the training text. The Japanese model is
+    tested on the sentences that were not drawn.
+    """
+    seeds = range(flags.seeds)
+    for name, tasks in (
+        ("WNUT-17, 300", [sampled("wnut", 300, seed) for seed in seeds]),
+        ("NCBI disease, 200", [sampled("ncbi", 200, seed) for seed in seeds]),
+        ("Japanese NE, 200", [split(pooled("JapaneseNE"), 200, seed) for seed in seeds]),
+    ):
+        yield [f"{name} random sentences", *cells(tasks, ON_SMALL)]
 
 
-def halves(methods: list[str], splits: int) -> Iterator[list[str]]:
-    """The paper's two chain tasks, with CRF++'s templates."""
-    for folder in ("basenp", "JapaneseNE"):
-        tasks = [split(pooled(folder), len(pooled(folder)) // 2, seed) for seed in range(splits)]
-        yield row(folder, tasks, methods, template=data_path(f"corpora/crfpp/{folder}/template"))
+@benchmark.table(RESULTS, "Full corpora", ["Corpus", *ON_FULL])
+def full(flags: argparse.Namespace) -> Rows:
+    """Each figure is the mean test F1 of three seeds. A thinned test text has had three quarters of its
+    sentences with entities taken out, so a method that invents entities would lose there.
+    """
+    for name, is_thinned in (("ncbi", False), ("ncbi", True), ("wnut", True), ("conll2000", False)):
+        tasks = [thinned(whole(name), seed) if is_thinned else whole(name) for seed in range(flags.seeds)]
+        yield [NAMES[name] + ", thinned" * is_thinned, *cells(tasks, ON_FULL)]
 
 
-def epoch_costs() -> Iterator[list[object]]:
-    """CPU time of an epoch with matching over one without, on halves of a training set."""
+@benchmark.table(
+    PAPERS, "Chunks and entities", ["Task", *ON_HALVES, "Published, supervised", "Published, matching"]
+)
+def halves(flags: argparse.Namespace) -> Rows:
+    """These are the paper's two tagging tasks, with CRF++'s templates. Half of the sentences are labelled,
+    and the other half are both the unlabelled text and the test. Our figures are the mean F1 of ten random
+    splits, and the paper's come from one. "The paper's matching" is `--mmd-form paper`, while `mmd` and
+    `auto` are crfdm's own values of `--adapt`.
+    """
+    for name, (folder, *published) in PUBLISHED.items():
+        tasks = [split(pooled(folder), len(pooled(folder)) // 2, seed) for seed in range(flags.splits)]
+        template = data_path(f"corpora/crfpp/{folder}/template")
+        yield [name, *cells(tasks, ON_HALVES, template=template), *published]
+
+
+@benchmark.table(RESULTS, "The cost of matching", ["Corpus", "Times as long"])
+def cost(flags: argparse.Namespace) -> Rows:
+    """The CPU time of an epoch with matching is divided by that of a supervised epoch. Half of the training
+    set is labelled, and the other half is the unlabelled text.
+    """
     for name in ("wnut", "ncbi", "conll2000"):
-        labelled, pool = split(corpus(name)[0], len(corpus(name)[0]) // 2, 0)
-        run = TrainingRun(labelled, template_for(labelled, None), Settings())
-        run.add_attributes(pool)
-        matching = MatchingSgd(run.problem, run.settings, run.encode(pool), Options("mmd"), 0.5)
-        medians = []
-        for epochs in (sgd.train(run.problem, run.settings), matching.epochs()):
-            medians.append(np.median(np.diff([time.process_time() for _ in epochs])))
-        yield [name, f"{medians[1] / medians[0]:.1f}"]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=[*TABLES, "halves"])
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--splits", type=int, default=10)
-    arguments = parser.parse_args()
-    seeds = range(arguments.seeds)
-    for name in arguments.tables:
-        if name == "halves":
-            methods = ["mmd, paper", "mmd", "auto"]
-            print_table(["Halves of", "Supervised", *methods], halves(methods, arguments.splits))
-        elif name == "cost":
-            print_table(["Corpus", "An epoch with matching, in supervised epochs"], epoch_costs())
-        else:
-            methods, rows = TABLES[name]
-            cells = (row(title, [*map(task, seeds)], methods) for title, task in rows.items())
-            print_table(["Training text", "Supervised", *methods], cells)
+        text = corpus(name)[: flags.sentences]
+        labelled, pool = split(text, len(text) // 2, 0)
+        run = TrainingRun.of(labelled, load_template("ner"), TrainOptions()).with_attributes_of(pool)
+        plain, matching = (
+            np.median(np.diff([time.process_time() for _ in trainer.epochs(run.problem)]))
+            for trainer in (run.trainer, MatchingSgd(run.trainer, encode(run.model, pool), run.options, 0.5))
+        )
+        yield [NAMES[name], ratio(matching / plain)]
 
 
 if __name__ == "__main__":
-    main()
+    benchmark.main()

@@ -1,10 +1,12 @@
-"""Where the benchmarks find their data, and how they print."""
+"""Where the benchmarks find their data."""
 
+import gzip
 import os
-import statistics
-from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+import crfdm
 
 DATA = Path(os.environ.get("CRFDM_DATA", Path(__file__).parents[2] / "shared"))
 
@@ -29,6 +31,10 @@ CORPORA = {
         "corpora/ud_english_ewt/en_ewt-ud-test.conllu.gz",
     ),
 }
+NAMES = {"ncbi": "NCBI disease", "wnut": "WNUT-17", "conll2000": "CoNLL-2000"}
+CRFPP_TEMPLATE = "corpora/crfpp/chunking/template"
+FEW = 270  # NCBI's first sentences stand for a corpus with few labels
+FEW_NAME = f"NCBI disease, first {FEW} sentences"
 
 
 def data_path(relative: str) -> Path:
@@ -38,14 +44,12 @@ def data_path(relative: str) -> Path:
     return path
 
 
-def mean_and_spread(values: Sequence[float], digits: int = 1) -> str:
-    spread = f" ± {statistics.stdev(values):.{digits}f}" if len(values) > 1 else ""
-    return f"{statistics.fmean(values):.{digits}f}{spread}"
+@cache
+def corpus(name: str, split: str = "train") -> crfdm.Corpus:
+    return crfdm.read(data_path(getattr(CORPORA[name], split)))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print each row as soon as it is measured."""
-    print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-    print()
+def column_text(split: str, sentences: int | None = None) -> bytes:
+    """CoNLL-2000's file, or its first sentences, uncompressed so that every tool can read it."""
+    text = gzip.decompress(data_path(getattr(CORPORA["conll2000"], split)).read_bytes())
+    return b"\n\n".join(text.strip().split(b"\n\n")[:sentences]) + b"\n\n"

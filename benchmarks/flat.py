@@ -1,12 +1,8 @@
-"""Distribution matching on flat data: the paper's Table 1, its Figure 2, and scaling.
-
-python -m benchmarks.flat [multiclass] [binary] [scaling] [--rows N ...]
-"""
+"""Distribution matching on flat data: the paper's Table 1, its Figure 2, and scaling."""
 
 import argparse
 import time
 import tracemalloc
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,8 +11,10 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.common import data_path, mean_and_spread, print_table
-from crfdm.linear.estimators import TransductiveClassifier
+from benchmarks.common import data_path
+from benchmarks.figures import mean_and_spread, rough
+from benchmarks.pages import PAPERS, Benchmark, Rows
+from crfdm import TransductiveClassifier
 
 # The file, training sizes, and the published error with matching. The paper's size m may count the
 # training half (vehicle has 2m rows) or both halves (svmguide2 has m), so both readings are run.
@@ -38,6 +36,13 @@ BINARY = {
     "svmguide3": "svmguide3.gz",
 }
 VARIANTS = {"default": {}, "paper": {"loss": "hinge", "mmd_form": "paper"}}
+LOGISTIC, HINGE = ("Logistic", "Logistic, block matching"), ("Hinge", "Hinge, the paper's matching")
+
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--repeats", type=int, default=5, help="random splits of each set")
+benchmark.flag(
+    "--rows", type=int, nargs="+", default=[50_000, 200_000, 800_000, 3_200_000], help="for scaling"
+)
 
 
 def errors(file: str, rows: int | None, repeats: int, **options: Any) -> tuple[list[float], list[float]]:
@@ -61,10 +66,17 @@ def errors(file: str, rows: int | None, repeats: int, **options: Any) -> tuple[l
     return induction, transduction
 
 
-def multiclass(repeats: int) -> Iterator[list[object]]:
+@benchmark.table(
+    PAPERS, "Sets with several classes", ["Set", "Training rows", *LOGISTIC, *HINGE, "Published"]
+)
+def multiclass(flags: argparse.Namespace) -> Rows:
+    """Each set is standardised and split in two at random, and the test half is also the unlabelled set. Each
+    figure is the mean test error of `TransductiveClassifier` over five splits. The logistic loss with block
+    matching is its default, and the hinge loss is the paper's. The published error is with matching.
+    """
     for name, (file, sizes, published) in MULTICLASS.items():
         for rows in sizes:
-            runs = [errors(file, rows, repeats, **options) for options in VARIANTS.values()]
+            runs = [errors(file, rows, flags.repeats, **options) for options in VARIANTS.values()]
             yield [name, rows, *(mean_and_spread(values, 3) for run in runs for values in run), published]
 
 
@@ -77,11 +89,15 @@ def verdict(induction: list[float], transduction: list[float]) -> str:
     return ("win" if gain.mean() > 0 else "loss") + ("*" if sure else "")
 
 
-def binary(repeats: int) -> Iterator[list[object]]:
+@benchmark.table(PAPERS, "Sets with two classes", ["Set", *LOGISTIC, "Result", *HINGE, "Result"])
+def binary(flags: argparse.Namespace) -> Rows:
+    """The method is the same. Matching wins or loses by the mean error, and a star would mark a result that
+    is significant in a one-sided paired t-test at 95%.
+    """
     for name, file in BINARY.items():
         row: list[object] = [name]
         for options in VARIANTS.values():
-            run = errors(file, None, repeats, **options)
+            run = errors(file, None, flags.repeats, **options)
             row += [*(mean_and_spread(values, 3) for values in run), verdict(*run)]
         yield row
 
@@ -98,11 +114,14 @@ def generated(rows: int, seed: int, classes: int = 100, words: int = 12, vocabul
     return sparse.csr_array((values, features.ravel(), offsets), (rows, vocabulary)), labels
 
 
-def scaling(sizes: list[int]) -> Iterator[list[object]]:
-    """One epoch, with half of the rows labelled. Memory is the peak that `fit` allocates."""
+@benchmark.table(PAPERS, "Scaling", ["Rows", "CPU microseconds a row", "Memory, MB", "Test error"])
+def scaling(flags: argparse.Namespace) -> Rows:
+    """One epoch runs over generated sparse rows with 100 classes, and half of the rows are labelled. Memory
+    is the peak that `fit` allocates.
+    """
     model = TransductiveClassifier(alpha=1e-6, mmd_weight=1.0, epochs=1)
     model.fit(*generated(1000, 0), generated(1000, 1)[0])
-    for rows in sizes:
+    for rows in flags.rows:
         (train, known), (test, wanted) = generated(rows // 2, 0), generated(rows // 2, 1)
         tracemalloc.start()
         start = time.process_time()
@@ -111,38 +130,8 @@ def scaling(sizes: list[int]) -> Iterator[list[object]]:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         error = 1 - model.score(test[:20_000], wanted[:20_000])
-        yield [
-            f"{rows:,}",
-            f"{seconds:.2f}",
-            f"{1e6 * seconds / rows:.2f}",
-            f"{peak / 1e6:.0f}",
-            f"{error:.3f}",
-        ]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["multiclass", "binary"])
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--rows", type=int, nargs="+", default=[50_000, 200_000, 800_000, 3_200_000])
-    arguments = parser.parse_args()
-    if "multiclass" in arguments.tables:
-        header = [
-            "Set",
-            "Rows",
-            "Logistic",
-            "+ block matching",
-            "Hinge",
-            "+ the paper's matching",
-            "Published",
-        ]
-        print_table(header, multiclass(arguments.repeats))
-    if "binary" in arguments.tables:
-        header = ["Set", "Logistic", "+ block matching", "", "Hinge", "+ the paper's matching", ""]
-        print_table(header, binary(arguments.repeats))
-    if "scaling" in arguments.tables:
-        print_table(["Rows", "CPU seconds", "µs a row", "Peak MB", "Error"], scaling(arguments.rows))
+        yield [f"{rows:,}", rough(1e6 * seconds / rows), f"{peak / 1e6:.0f}", f"{error:.3f}"]
 
 
 if __name__ == "__main__":
-    main()
+    benchmark.main()

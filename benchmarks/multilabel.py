@@ -1,17 +1,8 @@
-"""The multi-label model on the Mulan sets: python -m benchmarks.multilabel [PART ...]
-
-protocol   macro-F1 with 1 to 8% of the training rows labelled, beside Chang et al. (2013)
-variants   the other learners, exact inference, and each kind of constraint
-full       fully labelled sets, against one-vs-rest logistic regression
-decoding   how often dual decomposition finds, and proves, the optimum
-scale      time and memory of a semi-supervised fit on rcv1; run it on a quiet machine
-"""
+"""The multi-label model on the Mulan sets, beside Chang et al. (2013) and logistic regression."""
 
 import argparse
 import multiprocessing
 import resource
-import time
-from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -23,19 +14,12 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.common import data_path, mean_and_spread, print_table
-from crfdm.inference.stars.enumeration import ExactSlave
-from crfdm.inference.stars.max_product import StarSlaves
-from crfdm.inference.stars.pairwise import RowRules, pair_count
-from crfdm.multilabel.decoding import ROW_SWEEPS
-from crfdm.multilabel.estimator import MultiLabelCRF
+from benchmarks.common import data_path
+from benchmarks.figures import mean_and_spread, rough, seconds
+from benchmarks.pages import PAPERS, RESULTS, Benchmark, Row, Rows
+from crfdm import MultiLabelCRF
+from crfdm.inference.stars.structure import Enumeration, Stars
 from crfdm.multilabel.files.examples import read_rows
-
-
-class Run(NamedTuple):
-    sets: list[str]
-    percents: list[int]
-    partitions: int | None
 
 
 class Source(NamedTuple):
@@ -60,16 +44,30 @@ SETS = {
     ),
 }
 
+EXACT = {"learner": "exact", "decoder": "exact"}
 VARIANTS: dict[str, dict[str, Any]] = {
+    "composite likelihood, supervised": {"semi": False},
     "composite likelihood": {},
+    "TSVM+, supervised": {"learner": "tsvm", "semi": False},
     "TSVM+": {"learner": "tsvm"},
     "CoDL+": {"learner": "codl"},
-    "exact likelihood and decoding": {"learner": "exact", "decoder": "exact"},
+    "exact likelihood and decoding, supervised": EXACT | {"semi": False},
+    "exact likelihood and decoding": EXACT,
+    "input-dependent pairs, supervised": {"pairs": "input", "semi": False},
     "input-dependent pairs": {"pairs": "input"},
     "no constraints": {"estimate": ()},
     "shares only": {"estimate": ("shares",)},
     "shares and labels a row": {"estimate": ("shares", "labels_per_row")},
+    "no validation rows, supervised": {"validated": False, "semi": False},
+    "no validation rows": {"validated": False},
 }
+VARIED_ON = [(name, percent) for name in ("scene", "yeast") for percent in (1, 4)]
+
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--sets", nargs="+", choices=SETS, default=list(SETS))
+benchmark.flag("--percents", nargs="+", type=int, default=[1, 2, 4, 8], help="of the rows that are labelled")
+benchmark.flag("--partitions", type=int, help="default: 10 for the small sets, fewer for the large")
+benchmark.flag("--labels", nargs="+", type=int, default=[30, 100], help="of rcv1, for the scale")
 
 
 @cache
@@ -107,118 +105,110 @@ def macro_f1(
     return scores
 
 
-def protocol(run: Run) -> None:
-    def rows() -> Iterator[list[object]]:
-        for name in run.sets:
-            count, published = (
-                run.partitions or SETS[name].partitions,
-                dict(zip((1, 4), SETS[name].published, strict=True)),
-            )
-            for percent in run.percents:
-                ours = [mean_and_spread(macro_f1(name, percent, count, semi=semi)) for semi in (False, True)]
-                yield [name, f"{percent}%", count, *ours, published.get(percent, "")]
-
-    print_table(["Set", "Labelled", "Partitions", "Supervised", "Semi-supervised", "Published"], rows())
-
-
-def variants(run: Run) -> None:
-    """Without smoothing, so that only the learner or the constraints differ."""
-    cells = [(name, percent) for name in ("scene", "yeast") if name in run.sets for percent in (1, 4)]
-
-    def row(title: str, **options: Any) -> list[str]:
-        def cell(name: str, percent: int) -> str:
-            if name == "yeast" and options.get("learner") == "exact":
-                return "not run"  # its 16,384 label sets would take longer than the rest of the table
-            return f"{np.mean(macro_f1(name, percent, run.partitions or 3, smoothing=False, **options)):.1f}"
-
-        return [title, *(cell(name, percent) for name, percent in cells)]
-
-    def rows() -> Iterator[list[str]]:
-        for title, options in VARIANTS.items():
-            if "estimate" not in options and title != "CoDL+":
-                yield row(f"{title}, supervised", semi=False, **options)
-            yield row(title, **options)
-        yield row("no validation rows, supervised", semi=False, validated=False)
-        yield row("no validation rows", validated=False)
-
-    print_table(["Variant", *(f"{name} {percent}%" for name, percent in cells)], rows())
+@benchmark.table(
+    PAPERS,
+    "Few labelled rows",
+    ["Set", "Labelled", "Partitions", "Supervised", "Semi-supervised", "Published"],
+)
+def protocol(flags: argparse.Namespace) -> Rows:
+    """As in the slides, 49% of the rows train, 21% validate and 30% test. A few percent of the training rows
+    keep their labels, and the rest are unlabelled. Each figure is the mean test macro-F1 over random
+    partitions. The published figure is semi-supervised.
+    """
+    for name in flags.sets:
+        count = flags.partitions or SETS[name].partitions
+        published = dict(zip((1, 4), SETS[name].published, strict=True))
+        for percent in flags.percents:
+            ours = [mean_and_spread(macro_f1(name, percent, count, semi=semi)) for semi in (False, True)]
+            yield [name, f"{percent}%", count, *ours, published.get(percent, "")]
 
 
-def usual_split(name: str) -> tuple[Any, Any, Any, Any]:
-    (X, Y), cut = load(name), SETS[name].training_rows
-    return X[:cut], Y[:cut], X[cut:], Y[cut:]
+@benchmark.table(PAPERS, "Predicting every label", ["Set", "Macro-F1"])
+def floor(flags: argparse.Namespace) -> Rows:
+    """Every label is switched on in every test row of the same partitions."""
+    for name in flags.sets:
+        Y, seeds = load(name)[1], range(flags.partitions or SETS[name].partitions)
+        truths = (Y[partition(len(Y), 1, seed)[-1]] for seed in seeds)
+        yield [name, f"{100 * np.mean([f1_score(y, np.ones_like(y), average='macro') for y in truths]):.1f}"]
 
 
-def full(run: Run) -> None:
-    def row(name: str) -> list[str]:
-        X, Y, X_test, Y_test = usual_split(name)
+@benchmark.table(
+    PAPERS,
+    "Learners, inference and constraints",
+    ["Variant", *(f"{name}, {percent}%" for name, percent in VARIED_ON)],
+)
+def variants(flags: argparse.Namespace) -> Rows:
+    """The protocol is the same but without smoothing, and each figure is the mean of three partitions. A
+    variant uses the unlabelled rows and all three kinds of estimated constraint unless its name says
+    otherwise. CoDL+ starts from the first row's model. Yeast has too many labels for exact training to be
+    practical.
+    """
+
+    def cell(name: str, percent: int, options: dict[str, Any]) -> str:
+        is_too_slow = name == "yeast" and options.get("learner") == "exact"
+        if is_too_slow or name not in flags.sets or percent not in flags.percents:
+            return ""
+        return f"{np.mean(macro_f1(name, percent, flags.partitions or 3, smoothing=False, **options)):.1f}"
+
+    for title, options in VARIANTS.items():
+        yield [title, *(cell(name, percent, options) for name, percent in VARIED_ON)]
+
+
+@benchmark.table(
+    RESULTS,
+    "Fully labelled sets",
+    ["Set", "crfdm", "Logistic regression", "Logistic regression, standardised"],
+)
+def full(flags: argparse.Namespace) -> Rows:
+    """Each figure is test micro-F1 with default settings. The peer is scikit-learn's one-vs-rest logistic
+    regression. Each set has its usual split, except that rcv1 has 2,000 rows to train and 1,000 to test.
+    """
+    for name in flags.sets:
+        (X, Y), cut = load(name), SETS[name].training_rows
         logistic = OneVsRestClassifier(LogisticRegression(max_iter=1000))
-        models = [
-            MultiLabelCRF(),
-            logistic,
-            make_pipeline(StandardScaler(with_mean=not sparse.issparse(X)), logistic),
-        ]
-        return [
-            name,
-            *(
-                f"{100 * f1_score(Y_test, model.fit(X, Y).predict(X_test), average='micro'):.1f}"
-                for model in models
-            ),
-        ]
-
-    print_table(["Set", "crfdm", "Logistic regression", "The same, standardised"], map(row, run.sets))
+        standardised = make_pipeline(StandardScaler(with_mean=not sparse.issparse(X)), logistic)
+        predictions = (
+            m.fit(X[:cut], Y[:cut]).predict(X[cut:]) for m in (MultiLabelCRF(), logistic, standardised)
+        )
+        yield [name, *(f"{100 * f1_score(Y[cut:], found, average='micro'):.1f}" for found in predictions)]
 
 
-def decoding(run: Run) -> None:
-    def rows() -> Iterator[list[str]]:
-        for name in (name for name in ("scene", "yeast", "emotions") if name in run.sets):
-            X, Y = load(name)
-            size, (labelled, unlabelled, dev, test) = Y.shape[1], partition(len(Y), 4, 0)
-            training, rules = np.concatenate([labelled, unlabelled]), RowRules(0, size)
-            for title, options, fitted, extra in [
-                ("all labelled", {}, training, None),
-                ("all labelled, input-dependent pairs", {"pairs": "input"}, training, None),
-                ("4% labelled", {}, labelled, X[unlabelled]),
-            ]:
-                model = MultiLabelCRF(**options).fit(X[fitted], Y[fitted], extra, X[dev], Y[dev])._model
-                scores, none = model.scores(X[test]).shifted(model.offsets), np.zeros(size + pair_count(size))
-                slaves = StarSlaves(scores, rules, ROW_SWEEPS)
-                same = (slaves(none).labels == ExactSlave(scores, rules)(none).labels).all(axis=1)
-                yield [name, title, f"{same.mean():.1%}", f"{np.mean(slaves.gaps == 0):.1%}"]
+@benchmark.table(RESULTS, "Decoding", ["Set", "Model", "Optimal", "Proved optimal"])
+def decoding(flags: argparse.Namespace) -> Rows:
+    """Dual decomposition is compared on the test rows with trying every set of labels. It proves a row
+    optimal when it closes the duality gap.
+    """
+    for name in (name for name in ("scene", "yeast", "emotions") if name in flags.sets):
+        X, Y = load(name)
+        labelled, unlabelled, dev, test = partition(len(Y), 4, 0)
+        training = np.concatenate([labelled, unlabelled])
+        for title, options, fitted, extra in [
+            ("all labelled", {}, training, None),
+            ("all labelled, input-dependent pairs", {"pairs": "input"}, training, None),
+            ("4% labelled", {}, labelled, X[unlabelled]),
+        ]:
+            model = MultiLabelCRF(**options).fit(X[fitted], Y[fitted], extra, X[dev], Y[dev])._model
+            stars = Stars(scores := model.scores(X[test]).shifted(model.offsets))
+            same = (stars.argmax().labels == Enumeration(scores).argmax().labels).all(axis=1)
+            yield [name, title, f"{same.mean():.1%}", f"{np.mean(stars.search.gaps == 0):.1%}"]
 
-    print_table(["Set", "Model", "Optimal", "Proved optimal"], rows())
 
-
-def _timed_fit(labels: int) -> list[object]:
+def _timed_fit(labels: int) -> Row:
     X, Y = load("rcv1", labels)
     labelled, unlabelled, dev, _ = partition(len(Y), 4, 0)
     MultiLabelCRF(schedule=[1]).fit(X[:20], Y[:20], X[20:40])  # compiles or loads the kernels
-    wall, cpu = time.perf_counter(), time.process_time()
-    MultiLabelCRF().fit(X[labelled], Y[labelled], X[unlabelled], X[dev], Y[dev])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return [labels, f"{time.perf_counter() - wall:.0f}", f"{time.process_time() - cpu:.0f}", f"{peak:.0f}"]
+    taken = seconds(MultiLabelCRF().fit, X[labelled], Y[labelled], X[unlabelled], X[dev], Y[dev])
+    return [labels, rough(taken), f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f}"]
 
 
-def scale(run: Run) -> None:
+@benchmark.table(RESULTS, "Time and memory", ["Labels", "Seconds", "Memory, MiB"])
+def scale(flags: argparse.Namespace) -> Rows:
+    """A semi-supervised model is fitted to rcv1's commonest labels, with 4% of its 1,470 training rows
+    labelled. Memory is the process's peak resident size.
+    """
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        print_table(["rcv1 labels", "Seconds", "CPU seconds", "Peak MiB"], pool.imap(_timed_fit, [30, 100]))
-
-
-def main() -> None:
-    parts = {part.__name__: part for part in (protocol, variants, full, decoding, scale)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--percents", nargs="+", type=int, default=[1, 2, 4, 8], help="for the protocol")
-    parser.add_argument("--partitions", type=int, help="default: 10 for the small sets, fewer for the large")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
-        parser.error(f"unknown parts: {', '.join(unknown)}")
-    for name in arguments.parts or parts:
-        parts[name](Run(arguments.sets, arguments.percents, arguments.partitions))
+        yield from pool.imap(_timed_fit, flags.labels)
 
 
 if __name__ == "__main__":
-    main()
+    benchmark.main()

@@ -1,33 +1,39 @@
-"""crfdm beside the tools that it replaces: CRF++'s recorded results, and sklearn-crfsuite run here.
-
-python -m benchmarks.peers [crfpp] [lbfgs] [online] [speed]
-"""
+"""crfdm beside the tools that it replaces: CRF++'s recorded results, and sklearn-crfsuite run here."""
 
 import argparse
 import gzip
 import json
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import sklearn_crfsuite
 
 import crfdm
-from benchmarks.common import CORPORA, data_path, mean_and_spread, print_table
+from benchmarks.common import corpus, data_path
+from benchmarks.figures import mean_and_spread, ratio, rough, seconds
+from benchmarks.pages import RESULTS, Benchmark, Row, Rows
 from crfdm.base.threads import thread_count
 from crfdm.utils import flatten
 
-Rows = Iterator[list[object]]
 ONLINE = ("l2sgd", "ap", "pa", "arow")
 PROBABILITY = re.compile(rb"\d\.\d{6}")
+
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--iterations", type=int, default=100, help="of L-BFGS, on both sides; 0 runs to convergence")
+benchmark.flag("--epochs", type=int, default=10, help="of the online trainers, on both sides")
+benchmark.flag("--runs", type=int, default=3, help="of each online trainer, for its F1")
+benchmark.flag("--sentences", type=int, help="train on only this many")
+
+
+def peer(*arguments: Any, **keywords: Any) -> Any:
+    import sklearn_crfsuite
+
+    return sklearn_crfsuite.CRF(*arguments, **keywords)
 
 
 def token_features(words: list[str], tags: list[str], t: int) -> dict[str, Any]:
@@ -51,12 +57,11 @@ def token_features(words: list[str], tags: list[str], t: int) -> dict[str, Any]:
 
 
 @cache
-def conll2000(split: str) -> tuple[list[list[dict[str, Any]]], list[list[str]]]:
-    corpus = crfdm.read(data_path(getattr(CORPORA["conll2000"], split)))
-    sentences = zip(*(column.split(corpus.offsets) for column in corpus.columns), strict=True)
-    return [
-        [token_features(words, tags, t) for t in range(len(words))] for words, tags in sentences
-    ], corpus.labels
+def conll2000(split: str, count: int | None = None) -> tuple[list[list[dict[str, Any]]], list[list[str]]]:
+    text = corpus("conll2000", split)[:count]
+    sentences = zip(*(column.split(text.offsets) for column in text.columns), strict=True)
+    dicts = [[token_features(words, tags, t) for t in range(len(words))] for words, tags in sentences]
+    return dicts, text.labels
 
 
 def command(*words: object) -> bytes:
@@ -81,13 +86,8 @@ def crfpp_rows(folder: Path) -> Rows:
                 (root / path).read_bytes(),
             )
             gaps += abs(np.subtract(*(np.array(PROBABILITY.findall(text), float) for text in texts))).tolist()
-        yield [
-            name,
-            f"{weights:,} / {case['num_features']:,}",
-            f"{objectives[-1]:.5f} / {case['final_objective']:.5f}",
-            f"{abs(objectives[-1] / case['final_objective'] - 1):.0e}",
-            f"{max(gaps):.0e}" if gaps else "",
-        ]
+        ends = (f"{objective:.5f}" for objective in (objectives[-1], case["final_objective"]))
+        yield [name, f"{weights:,}", f"{case['num_features']:,}", *ends, f"{max(gaps):.6f}" if gaps else ""]
 
 
 def entity_f1(crf: Any) -> float:
@@ -95,106 +95,89 @@ def entity_f1(crf: Any) -> float:
     return 100 * crfdm.score(labels, [list(path) for path in crf.predict(sentences)]).f1
 
 
-def lbfgs_rows(iterations: int) -> Rows:
+@benchmark.table(
+    RESULTS,
+    "`crf_learn` against CRF++",
+    [
+        "Case",
+        "crfdm's weights",
+        "CRF++'s weights",
+        "crfdm's objective",
+        "CRF++'s objective",
+        "Largest gap in a probability",
+    ],
+)
+def crfpp(flags: argparse.Namespace) -> Rows:
+    """`crfdm crf_learn` trains on CRF++'s four examples and two variants, beside the recorded results of
+    CRF++ 0.59. The last column compares every probability that `crf_test` prints for `-v1`, `-v2` or `-n 3`
+    with CRF++'s own model, where those were recorded.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        yield from crfpp_rows(Path(folder))
+
+
+@benchmark.table(
+    RESULTS,
+    "L-BFGS against sklearn-crfsuite",
+    ["Arguments", "crfdm's loss", "The peer's loss", "Test labels that agree"],
+)
+def lbfgs(flags: argparse.Namespace) -> Rows:
+    """Both packages' `CRF` run 100 iterations on CoNLL-2000, with the same feature dicts and arguments."""
+    train, test = conll2000("train", flags.sentences), conll2000("test")[0]
     for arguments in ({}, {"c1": 0.1, "c2": 0.1, "all_possible_transitions": True}):
-        both = [
-            cls(max_iterations=iterations, **arguments).fit(*conll2000("train"))
-            for cls in (crfdm.CRF, sklearn_crfsuite.CRF)
-        ]
-        ours, theirs = (crf.training_log_.last_iteration["loss"] for crf in both)
-        equal = np.mean(np.equal(*(flatten(crf.predict(conll2000("test")[0])) for crf in both)))
-        yield [
-            ", ".join(f"{name}={value}" for name, value in arguments.items()) or "defaults",
-            f"{ours:.1f} / {theirs:.1f}",
-            f"{abs(ours / theirs - 1):.0e}",
-            f"{equal:.2%}",
-        ]
+        both = [make(max_iterations=flags.iterations, **arguments).fit(*train) for make in (crfdm.CRF, peer)]
+        losses = (f"{crf.training_log_.last_iteration['loss']:.1f}" for crf in both)
+        equal = np.mean(np.equal(*(flatten(crf.predict(test)) for crf in both)))
+        shown = ", ".join(f"{name}={value}" for name, value in arguments.items())
+        yield [f"`{shown}`" if shown else "defaults", *losses, f"{equal:.2%}"]
 
 
-def online_rows(epochs: int, runs: int) -> Rows:
-    """The peer takes no seed, but shuffles differently each time that it runs in a process."""
+@benchmark.table(
+    RESULTS, "The online trainers against sklearn-crfsuite", ["Algorithm", "crfdm", "sklearn-crfsuite"]
+)
+def online(flags: argparse.Namespace) -> Rows:
+    """Both train for 10 epochs on those feature dicts. Each figure is the mean test F1 of three shuffles."""
+    train, runs = conll2000("train", flags.sentences), range(flags.runs)
     for algorithm in ONLINE:
-        ours = [
-            entity_f1(crfdm.CRF(algorithm, max_iterations=epochs, random_state=run).fit(*conll2000("train")))
-            for run in range(runs)
-        ]
-        theirs = [
-            entity_f1(sklearn_crfsuite.CRF(algorithm, max_iterations=epochs).fit(*conll2000("train")))
-            for _ in range(runs)
-        ]
-        difference = statistics.fmean(ours) - statistics.fmean(theirs)
-        yield [algorithm, mean_and_spread(ours, 2), mean_and_spread(theirs, 2), f"{difference:+.2f}"]
+        ours = (crfdm.CRF(algorithm, max_iterations=flags.epochs, random_state=run) for run in runs)
+        # The peer takes no seed, but shuffles differently each time that it runs in a process.
+        theirs = (peer(algorithm, max_iterations=flags.epochs) for _ in runs)
+        scores = ([entity_f1(crf.fit(*train)) for crf in side] for side in (ours, theirs))
+        yield [f"`{algorithm}`", *(mean_and_spread(side, 2) for side in scores)]
 
 
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - started
+@benchmark.table(
+    RESULTS,
+    "`CRF` against sklearn-crfsuite",
+    ["Work", "crfdm, seconds", "sklearn-crfsuite, seconds", "Times as fast"],
+)
+def speed(flags: argparse.Namespace) -> Rows:
+    """Both packages get CoNLL-2000 as the same feature dicts, in one process. A fit runs once, and a
+    prediction of the test set is the best of three. The peer has only one thread.
+    """
 
+    def row(work: str, ours: float, theirs: float, *, is_new: bool = True) -> Row:
+        return [work, rough(ours), rough(theirs) if is_new else "", ratio(theirs / ours)]
 
-def speed_rows(iterations: int, epochs: int) -> Rows:
-    def row(work: str, ours: float, theirs: float) -> list[object]:
-        return [work, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f} ×"]
-
-    train, test = conll2000("train"), conll2000("test")[0]
+    train, test = conll2000("train", flags.sentences), conll2000("test")[0]
     for algorithm in ("lbfgs", *ONLINE):  # load the kernels
         crfdm.CRF(algorithm, max_iterations=2).fit(train[0][:50], train[1][:50]).predict(test[:5])
-    peer = sklearn_crfsuite.CRF(max_iterations=iterations)
-    theirs, training = seconds(peer.fit, *train), []
+    rival = peer(max_iterations=flags.iterations)
+    theirs = seconds(rival.fit, *train)
     for threads in sorted({1, thread_count()}):
-        crf = crfdm.CRF(max_iterations=iterations, n_jobs=threads)
-        work = f"`fit`, {iterations} L-BFGS iterations, {threads} thread{'s' * (threads > 1)}"
-        yield row(work, seconds(crf.fit, *train), theirs)
-        training.append(crf.training_log_.training_seconds)
-    yield row(f"The iterations alone: {threads} threads against crfdm on 1", training[-1], training[0])
+        crf = crfdm.CRF(max_iterations=flags.iterations, n_jobs=threads)
+        title = f"`fit`, {flags.iterations} L-BFGS iterations, {threads} thread{'s' * (threads > 1)}"
+        yield row(title, seconds(crf.fit, *train), theirs, is_new=threads == 1)
     for name, work in (
         ("predict", lambda model: model.predict(test)),
         ("predict_single", lambda model: list(map(model.predict_single, test))),
         ("predict_marginals", lambda model: model.predict_marginals(test)),
     ):
-        yield row(f"`{name}`", *(min(seconds(work, model) for _ in range(3)) for model in (crf, peer)))
+        yield row(f"`{name}`", *(min(seconds(work, model) for _ in range(3)) for model in (crf, rival)))
     for algorithm in ONLINE:
-        models = (cls(algorithm, max_iterations=epochs) for cls in (crfdm.CRF, sklearn_crfsuite.CRF))
-        yield row(
-            f"`fit`, {epochs} epochs of `{algorithm}`", *(seconds(model.fit, *train) for model in models)
-        )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "tables", nargs="*", metavar="TABLE", help="crfpp, lbfgs, online or speed (default: all)"
-    )
-    parser.add_argument(
-        "--iterations", type=int, default=100, help="of L-BFGS, on both sides; 0 runs to convergence"
-    )
-    parser.add_argument("--epochs", type=int, default=10, help="of the online trainers, on both sides")
-    parser.add_argument("--runs", type=int, default=3, help="of each online trainer, for its F1")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        tables = {
-            "crfpp": (
-                ["Case", "Weights: crfdm / CRF++", "Objective", "Relative gap", "`crf_test`: largest gap"],
-                crfpp_rows(Path(folder)),
-            ),
-            "lbfgs": (
-                ["Arguments", "Loss: crfdm / peer", "Relative gap", "Test labels equal"],
-                lbfgs_rows(arguments.iterations),
-            ),
-            "online": (
-                ["Algorithm", "F1, crfdm", "F1, peer", "Difference"],
-                online_rows(arguments.epochs, arguments.runs),
-            ),
-            "speed": (
-                ["Work", "crfdm, s", "Peer, s", "Speed"],
-                speed_rows(arguments.iterations, arguments.epochs),
-            ),
-        }
-        if unknown := set(arguments.tables) - set(tables):
-            parser.error(f"there is no table {unknown.pop()}")
-        for name in arguments.tables or tables:
-            print_table(*tables[name])
+        models = (make(algorithm, max_iterations=flags.epochs) for make in (crfdm.CRF, peer))
+        yield row(f"`fit`, {flags.epochs} epochs of `{algorithm}`", *(seconds(m.fit, *train) for m in models))
 
 
 if __name__ == "__main__":
-    main()
+    benchmark.main()

@@ -8,56 +8,69 @@ import argparse
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import crfdm
-from benchmarks.common import CORPORA, data_path, print_table
+from benchmarks.common import FEW, FEW_NAME, corpus
+from benchmarks.figures import f1, ratio, rough, seconds
+from benchmarks.pages import RESULTS, Benchmark, Rows
 from crfdm.tagger.embedders import with_vector_cache
 from crfdm.tagger.features.pretrained.encoder import Encoder
 from crfdm.tagger.features.pretrained.hub import Origin
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.prediction import predict
+from crfdm.tagger.tagger import chain_of
 
 VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODER = "FacebookAI/roberta-base"
 ENCODER_DEPTH = 12
-FEW = 270
+
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--only", default="", metavar="TEXT", help="just the rows of accuracy whose names hold this")
+benchmark.flag("--seed", type=int, default=0)
+benchmark.flag("--labelled", type=int, default=FEW, help="sentences of NCBI on which training is timed")
+benchmark.flag("--sentences", type=int, help="time only this many, with the student's pool")
 
 
-@cache
-def _read(corpus: str, split: str) -> crfdm.Corpus:
-    return crfdm.read(data_path(getattr(CORPORA[corpus], split)))
+def _caching(tagger: crfdm.Tagger) -> crfdm.Tagger:
+    """The same tagger, which keeps the encoder's vectors of what it tags for the next run."""
+    return crfdm.Tagger(with_vector_cache(chain_of(tagger)))
 
 
-def _f1(tagger: crfdm.Tagger, test: crfdm.Corpus) -> str:
-    predicted = with_vector_cache(model_of(tagger)).predict(test).split(test.offsets)
-    return f"{100 * crfdm.score(test.labels, predicted).f1:.1f}"
-
-
-def _accuracy_rows(only: str, seed: int) -> Iterator[list[str]]:
-    for name, corpus, labelled, options in (
-        ("NCBI disease, first 270 sentences", "ncbi", FEW, {}),
+@benchmark.table(
+    RESULTS,
+    "What each gives",
+    ["Training text", "Templates", "`--vectors`", "`--encoder`", "Student", "Student with `--vectors`"],
+)
+def accuracy(flags: argparse.Namespace) -> Rows:
+    """Each figure is the test F1 of one run, with seed 0, default settings and no development set. The
+    vectors are all-MiniLM-L6-v2's. The encoder is roberta-base, which is never fine-tuned. A student learns
+    from the encoder model's labels for a pool, which is the rest of the training set. An empty cell was not
+    measured.
+    """
+    for title, name, labelled, options in (
+        (FEW_NAME, "ncbi", FEW, {}),
         ("NCBI disease", "ncbi", None, {}),
         ("WNUT-17, first 1,000 sentences", "wnut", 1000, {}),
         ("WNUT-17", "wnut", None, {}),
-        ("WNUT-17, adapted to the test text", "wnut", None, {"unlabeled": _read("wnut", "test").tokens}),
+        ("WNUT-17, adapted to the test text", "wnut", None, {"unlabeled": corpus("wnut", "test").tokens}),
         ("CoNLL-2000, `-t chunking`", "conll2000", None, {"template": "chunking"}),
-        ("EWT part of speech, `-t pos` (accuracy)", "ewt", None, {"template": "pos"}),
+        ("EWT part of speech, `-t pos`", "ewt", None, {"template": "pos"}),
     ):
-        if only not in name:
+        if flags.only not in title:
             continue
-        text, test = _read(corpus, "train"), _read(corpus, "test")
-        train = partial(crfdm.train, text[:labelled], seed=seed, **options)
+        train = partial(crfdm.train, corpus(name)[:labelled], seed=flags.seed, **options)
         taggers = [train(), train(vectors=VECTORS)]
-        if corpus in ("ncbi", "wnut"):
+        if name in ("ncbi", "wnut"):
             taggers.append(train(encoder=ENCODER))
         if labelled:
-            taught = partial(train, teacher=taggers[-1], unlabeled=text[labelled:].tokens)
+            taught = partial(train, teacher=taggers[-1], unlabeled=corpus(name)[labelled:].tokens)
             taggers += [taught(), taught(vectors=VECTORS)]
-        yield [name, *(_f1(tagger, test) for tagger in taggers), *[""] * (5 - len(taggers))]
+        scores = [f"{f1(_caching(tagger), corpus(name, 'test')):.1f}" for tagger in taggers]
+        yield [title, *scores, *[""] * (5 - len(scores))]
 
 
 def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -65,73 +78,57 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.perf_counter() - start
 
 
-def _train_with_no_cache(corpus: crfdm.Corpus) -> crfdm.Tagger:
+def _train_with_no_cache(text: crfdm.Corpus) -> crfdm.Tagger:
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, CRFDM_CACHE=folder):
-        return crfdm.train(corpus, encoder=ENCODER)
+        return crfdm.train(text, encoder=ENCODER)
 
 
-def _warm_up(corpus: crfdm.Corpus) -> None:
+def _warm_up(text: crfdm.Corpus) -> None:
     """Keep imports, downloads and compiling out of the times."""
     for option in ({"vectors": VECTORS}, {"encoder": ENCODER}):
-        crfdm.train(corpus[:2], **option).tag(corpus[:2])
+        crfdm.train(text[:2], **option).tag(text[:2])
 
 
-def _cost_rows(folder: Path) -> Iterator[list[str]]:
-    """The student's time leaves out the teacher's pass over the pool, whose speed is the encoder's."""
-    whole = _read("ncbi", "train")
-    few, pool = whole[:FEW], whole[FEW:]
+@benchmark.table(
+    RESULTS, "What each costs", ["Model", "Training, seconds", "Tokens tagged a second", "Model file, MB"]
+)
+def costs(flags: argparse.Namespace) -> Rows:
+    """Each model is trained on NCBI's first 270 sentences, and then tags NCBI's text on the CPU."""
+    whole = corpus("ncbi")[: flags.sentences]
+    few, pool = whole[: flags.labelled], whole[flags.labelled :]
     _warm_up(few)
     teacher, encoder_seconds = _timed(lambda: _train_with_no_cache(few))
-    with_vector_cache(model_of(teacher)).predict(pool)
-    much = crfdm.Corpus.join([_read("ncbi", "test"), _read("ncbi", "dev"), whole])
-    plain_speed = None
-    for name, (tagger, seconds), text in (
+    _caching(teacher).tag(pool)
+    much = crfdm.Corpus.join([corpus("ncbi", "test"), corpus("ncbi", "dev"), whole])[: flags.sentences]
+    for name, (tagger, training), text in (
         ("Templates", _timed(lambda: crfdm.train(few)), much),
         ("`--vectors`", _timed(lambda: crfdm.train(few, vectors=VECTORS)), much),
         ("`--encoder`", (teacher, encoder_seconds), much[:60]),
-        ("Its student", _timed(lambda: crfdm.train(few, teacher=teacher, unlabeled=pool)), much),
+        ("Student", _timed(lambda: crfdm.train(few, teacher=teacher, unlabeled=pool)), much),
     ):
-        tagger.save(folder / "model.crf")
-        # Loaded anew each time, so that nothing is remembered of the text's words.
-        loaded = [tagger] if tagger is teacher else [crfdm.load(folder / "model.crf") for _ in range(3)]
-        speed = text.token_count / min(_timed(partial(model_of(one).predict, text))[1] for one in loaded)
-        plain_speed = plain_speed or speed
-        megabytes = (folder / "model.crf").stat().st_size / 1e6
-        shown = f"{float(f'{speed:.2g}'):,.0f}"
-        yield [name, f"{seconds:.1f} s", shown, f"{speed / plain_speed:.2g}", f"{megabytes:.1f} MB"]
-
-
-def _pass_row(sentences: int) -> list[str]:
-    corpus = _read("ncbi", "train")[:sentences]
-    _warm_up(corpus)
-    _, training = _timed(lambda: _train_with_no_cache(corpus))
-    _, one_pass = _timed(lambda: sum(1 for _ in Encoder(Origin(ENCODER), ENCODER_DEPTH, None).encode(corpus)))
-    return [f"{len(corpus):,}", f"{training:.1f} s", f"{one_pass:.1f} s", f"{training / one_pass:.2f}"]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", metavar="TEXT", help="just the rows whose names hold this")
-    parser.add_argument("--seed", type=int, default=0)
-    mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--costs", action="store_true", help="time and size, on NCBI's first 270 sentences")
-    mode.add_argument(
-        "--against-pass",
-        type=int,
-        metavar="SENTENCES",
-        help="training time on this much of NCBI, against one pass through all of the encoder's layers",
-    )
-    arguments = parser.parse_args()
-    if arguments.costs:
         with tempfile.TemporaryDirectory() as folder:
-            header = ["Model", "Training", "Tokens a second", "Against templates", "Model file"]
-            print_table(header, _cost_rows(Path(folder)))
-    elif arguments.against_pass:
-        print_table(["Sentences", "Training", "One full pass", "Ratio"], [_pass_row(arguments.against_pass)])
-    else:
-        header = ["Test F1", "Templates", "`--vectors`", "`--encoder`", "Student", "Student, `--vectors`"]
-        print_table(header, _accuracy_rows(arguments.only, arguments.seed))
+            tagger.save(path := Path(folder, "model.crf"))
+            # Loaded anew each time, so that nothing is remembered of the text's words.
+            loaded = [tagger] if tagger is teacher else [crfdm.load(path) for _ in range(3)]
+            speed = text.token_count / min(seconds(predict, chain_of(one), text) for one in loaded)
+            yield [name, rough(training), rough(speed), f"{path.stat().st_size / 1e6:.1f}"]
+
+
+@benchmark.table(
+    RESULTS,
+    "Training against one pass of the encoder",
+    ["Sentences", "Training time, as a multiple of the pass"],
+)
+def encoding(flags: argparse.Namespace) -> Rows:
+    """Training an encoder model on those sentences, with an empty cache, is set against passing them once
+    through all of the encoder's layers. Training runs only the layers that it needs.
+    """
+    text = corpus("ncbi")[: flags.labelled]
+    _warm_up(text)
+    training = seconds(_train_with_no_cache, text)
+    one_pass = seconds(lambda: sum(1 for _ in Encoder(Origin(ENCODER), ENCODER_DEPTH, None).encode(text)))
+    yield [f"{len(text):,}", ratio(training / one_pass)]
 
 
 if __name__ == "__main__":
-    main()
+    benchmark.main()

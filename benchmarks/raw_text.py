@@ -1,22 +1,21 @@
-"""Tagging plain lines against tokenised files, and how well confidence is calibrated.
-
-python -m benchmarks.raw_text [--split dev]
-"""
+"""Tagging plain lines against tokenised files, and how well confidence is calibrated."""
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 import crfdm
-from benchmarks.common import CORPORA, data_path, print_table
+from benchmarks.common import CORPORA, FEW, FEW_NAME, NAMES, corpus, data_path
+from benchmarks.figures import change, f1
+from benchmarks.pages import RESULTS, Benchmark, Rows
 from crfdm.base.source import decoded_lines
 from crfdm.data.habits import Habits
 from crfdm.data.schemes import detect_scheme, read_chunks
 from crfdm.data.tokenizer import Tokenizer
-from crfdm.tagger.prediction import Wanted, decode
-from crfdm.tagger.tagger import model_of
+from crfdm.tagger.prediction import Wanted, predict
+from crfdm.tagger.tagger import chain_of
 
 BINS = 10
 NO_SPACE_BEFORE = {*".,;:!?)]%-/", "'s", "n't"}
@@ -24,19 +23,17 @@ NO_SPACE_AFTER = {*"([-/$"}
 
 Span = tuple[int, int, str]
 
-
-def read(relative: str | None) -> crfdm.Corpus:
-    assert relative is not None
-    return crfdm.read(data_path(relative))
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--split", choices=("test", "dev"), default="test", help="the text that is scored")
 
 
-def gold_spans(corpus: crfdm.Corpus) -> set[Span]:
+def gold_spans(text: crfdm.Corpus) -> set[Span]:
     """First token, end token and type. Each token is a span of its plain class."""
-    labels = corpus.required_labels()
-    scheme = detect_scheme(labels, corpus.offsets)
+    labels = text.required_labels()
+    scheme = detect_scheme(labels, text.offsets)
     if scheme is None:
         return {(token, token + 1, label) for token, label in enumerate(labels.strings())}
-    chunks = read_chunks(labels, corpus.offsets, scheme)
+    chunks = read_chunks(labels, text.offsets, scheme)
     return {(first, end, chunks.types[kind]) for first, end, kind in zip(*chunks.spans(), strict=True)}
 
 
@@ -51,27 +48,27 @@ def as_prose(tokens: Sequence[str], *, spaced: bool) -> tuple[str, list[int]]:
     return line, starts
 
 
-def text_f1(tagger: crfdm.Tagger, corpus: crfdm.Corpus, *, spaced: bool, sentences_a_line: int = 1) -> float:
+def text_f1(tagger: crfdm.Tagger, text: crfdm.Corpus, *, spaced: bool, sentences_a_line: int = 1) -> float:
     """F1 over character spans."""
-    sentences, lines, places = corpus.tokens, [], []
+    sentences, prose, places = text.tokens, [], []
     for first in range(0, len(sentences), sentences_a_line):
         tokens = [token for sentence in sentences[first : first + sentences_a_line] for token in sentence]
         line, starts = as_prose(tokens, spaced=spaced)
-        places += [(len(lines), s, s + len(token)) for s, token in zip(starts, tokens, strict=True)]
-        lines.append(line)
-    gold = {(*places[first][:2], places[end - 1][2], label) for first, end, label in gold_spans(corpus)}
+        places += [(len(prose), s, s + len(token)) for s, token in zip(starts, tokens, strict=True)]
+        prose.append(line)
+    gold = {(*places[first][:2], places[end - 1][2], label) for first, end, label in gold_spans(text)}
     found = set()
-    for number, tagged in enumerate(tagger.tag_text(lines)):
+    for number, tagged in enumerate(tagger.tag_text(prose)):
         for entity in tagged.entities:
-            if lines[number][entity.start : entity.end] != entity.text:
+            if prose[number][entity.start : entity.end] != entity.text:
                 raise SystemExit(f"the offsets of {entity} do not cut out its text")
             found.add((number, entity.start, entity.end, entity.label))
     return 200 * len(gold & found) / (len(gold) + len(found))
 
 
-def calibration_error(tagger: crfdm.Tagger, corpus: crfdm.Corpus) -> float:
+def calibration_error(tagger: crfdm.Tagger, text: crfdm.Corpus) -> float:
     """Over equal bins of confidence, the mean gap between confidence and precision, weighted by size."""
-    best, gold = decode(model_of(tagger), corpus, Wanted(entities=True)).best, gold_spans(corpus)
+    best, gold = predict(chain_of(tagger), text, Wanted(entities=True)).best, gold_spans(text)
     spans = firsts, _, _ = best.chunks.spans()
     right = [(first, end, best.chunks.types[kind]) in gold for first, end, kind in zip(*spans, strict=True)]
     confidence = best.confidence[firsts]
@@ -79,72 +76,73 @@ def calibration_error(tagger: crfdm.Tagger, corpus: crfdm.Corpus) -> float:
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
-def plain_line_rows(taggers: dict[str, crfdm.Tagger], scored: dict[str, crfdm.Corpus]) -> Iterator[list[str]]:
-    for name in ("NCBI", "WNUT-17"):
-        tagger, corpus = taggers[name], scored[name]
-        figures = [
-            100 * crfdm.score(corpus, tagger.tag(corpus)).f1,
-            text_f1(tagger, corpus, spaced=True),
-            text_f1(tagger, corpus, spaced=False),
-            text_f1(tagger, corpus, spaced=False, sentences_a_line=10),
-        ]
-        yield [name, *(f"{figure:.1f}" for figure in figures)]
-
-
 def token_f1(habits: Habits) -> float:
     """How many of the words of EWT's test sentences come out of their own raw text."""
     path = data_path(CORPORA["ewt"].test)
-    lines = [
+    originals = [
         line.removeprefix("# text = ") for _, line in decoded_lines(path) if line.startswith("# text = ")
     ]
     tokenizer, shared, total = Tokenizer(habits), 0, 0
-    for line, words in zip(lines, crfdm.read(path).tokens, strict=True):
+    for line, words in zip(originals, crfdm.read(path).tokens, strict=True):
         found = tokenizer.split([line]).surface()
         shared += (Counter(found) & Counter(words)).total()
         total += len(found) + len(words)
     return 200 * shared / total
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--split", choices=("test", "dev"), default="test")
-    split = parser.parse_args().split
-    ncbi, wnut, chunks, ewt = (read(CORPORA[name].train) for name in ("ncbi", "wnut", "conll2000", "ewt"))
-    ncbi_dev, ncbi_test = read(CORPORA["ncbi"].dev), read(CORPORA["ncbi"].test)
-    # Name, template, and the training, dev and test text. Where a corpus has no dev text, its end serves.
-    runs = [
-        ("NCBI", "ner", ncbi, ncbi_dev, ncbi_test),
-        ("NCBI, first 270", "ner", ncbi[:270], ncbi_dev, ncbi_test),
-        ("WNUT-17", "ner", wnut, read(CORPORA["wnut"].dev), read(CORPORA["wnut"].test)),
-        (
-            "CoNLL-2000, first 3,000",
-            "chunking",
-            chunks[:3000],
-            chunks[-800:],
-            read(CORPORA["conll2000"].test),
-        ),
-        ("EWT part of speech", "pos", ewt[:1500], ewt[1500:], read(CORPORA["ewt"].test)),
-    ]
-    taggers, scored, rows = {}, {}, []
-    for name, template, training, dev, test in runs:
-        scored[name] = test if split == "test" else dev
-        taggers[name], with_dev = (crfdm.train(training, template=template, dev=text) for text in (None, dev))
-        rows.append([name])
-        for tagger in (taggers[name], with_dev):
-            rows[-1] += [
-                f"{calibration_error(tagger, scored[name]):.3f}",
-                f"{model_of(tagger).temperature:.2f}",
-            ]
-    print_table(["Expected calibration error", "No --dev", "Temperature", "With --dev", "Temperature"], rows)
-    print_table(
-        ["F1", "Tokenised file", "Lines, spaced", "Lines, punctuation closed up", "Ten sentences a line"],
-        plain_line_rows(taggers, scored),
-    )
-    print_table(
-        ["EWT's raw text", "Default habits", "Habits of the training file"],
-        [["Token F1", f"{token_f1(Habits()):.1f}", f"{token_f1(Habits.learn(ewt)):.1f}"]],
-    )
+@benchmark.table(
+    RESULTS,
+    "Tagging plain lines",
+    ["Corpus", "Spaces between all tokens", "Punctuation closed up", "Ten sentences a line"],
+)
+def lines(flags: argparse.Namespace) -> Rows:
+    """The test sentences are turned back into lines of text, and the entities found in them are scored as
+    spans of characters. Each figure is the change in F1 from tagging the tokenised file. In the last column
+    the punctuation is closed up too.
+    """
+    for name in ("ncbi", "wnut"):
+        tagger, text = crfdm.train(corpus(name)), corpus(name, flags.split)
+        scores = [
+            text_f1(tagger, text, spaced=True),
+            text_f1(tagger, text, spaced=False),
+            text_f1(tagger, text, spaced=False, sentences_a_line=10),
+        ]
+        yield [NAMES[name], *map(change, np.subtract(scores, f1(tagger, text)))]
+
+
+@benchmark.table(RESULTS, "Cutting text into tokens", ["Tokeniser", "Token F1"])
+def tokens(flags: argparse.Namespace) -> Rows:
+    """The original text of EWT's test sentences is cut into tokens, which are scored against the corpus's."""
+    yield ["Default habits", f"{token_f1(Habits()):.1f}"]
+    yield ["Habits learnt from the training file", f"{token_f1(Habits.learn(corpus('ewt'))):.1f}"]
+
+
+@benchmark.table(
+    RESULTS,
+    "Calibration",
+    ["Corpus", "Error", "Error with `--dev`", "Temperature", "Temperature with `--dev`"],
+)
+def calibration(flags: argparse.Namespace) -> Rows:
+    """The error is the expected calibration error on test text: the mean gap between the entities' confidence
+    and their precision, over ten bins. Scores are divided by the temperature to give probabilities.
+    CoNLL-2000 and EWT use the end of their training file as the development set.
+    """
+    chunks, ewt = corpus("conll2000"), corpus("ewt")
+    for title, name, template, training, dev in (
+        (NAMES["ncbi"], "ncbi", "ner", corpus("ncbi"), corpus("ncbi", "dev")),
+        (FEW_NAME, "ncbi", "ner", corpus("ncbi")[:FEW], corpus("ncbi", "dev")),
+        (NAMES["wnut"], "wnut", "ner", corpus("wnut"), corpus("wnut", "dev")),
+        ("CoNLL-2000, first 3,000 sentences", "conll2000", "chunking", chunks[:3000], chunks[-800:]),
+        ("EWT part of speech", "ewt", "pos", ewt[:1500], ewt[1500:]),
+    ):
+        scored = corpus(name, "test") if flags.split == "test" else dev
+        taggers = [crfdm.train(training, template=template, dev=text) for text in (None, dev)]
+        yield [
+            title,
+            *(f"{calibration_error(tagger, scored):.3f}" for tagger in taggers),
+            *(f"{chain_of(tagger).temperature:.1f}" for tagger in taggers),
+        ]
 
 
 if __name__ == "__main__":
-    main()
+    benchmark.main()

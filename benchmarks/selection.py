@@ -1,22 +1,28 @@
 """What labelling effort buys: sentences chosen by `select`, and corpora with half their labels unknown."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 import crfdm
-from benchmarks.common import CORPORA, data_path, mean_and_spread, print_table
+from benchmarks.common import NAMES, corpus
+from benchmarks.figures import f1, mean_and_spread
+from benchmarks.pages import RESULTS, Benchmark, Rows
 from crfdm.data.corpus import Column, Corpus
-from crfdm.tagger.tools.selection import select
 
 ROUND = 50
 SENTENCES = 500
 
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--corpora", nargs="+", choices=("ncbi", "wnut"), default=["ncbi", "wnut"])
+benchmark.flag("--split", choices=("dev", "test"), default="test")
+benchmark.flag("--seeds", type=int, default=5)
 
-def f1(train: Corpus, test: Corpus, seed: int) -> float:
-    return 100 * crfdm.score(test, crfdm.train(train, seed=seed).tag(test)).f1
+
+def _trained_f1(train: Corpus, test: Corpus, seed: int) -> float:
+    return f1(crfdm.train(train, seed=seed), test)
 
 
 def selected_and_random(pool: Corpus, test: Corpus, seed: int) -> tuple[float, ...]:
@@ -24,10 +30,10 @@ def selected_and_random(pool: Corpus, test: Corpus, seed: int) -> tuple[float, .
     order = np.random.default_rng(seed).permutation(len(pool))
     unlabelled, chosen = replace(pool, label_column=None), order[:ROUND].tolist()
     while len(chosen) < SENTENCES:
-        chosen += select(crfdm.train(pool[chosen], seed=seed), unlabelled, ROUND, exclude=pool[chosen])
+        chosen += crfdm.select(crfdm.train(pool[chosen], seed=seed), unlabelled, ROUND, exclude=pool[chosen])
     tokens = pool[chosen].token_count
     as_many = order[: 1 + np.searchsorted(np.cumsum(np.diff(pool.offsets)[order]), tokens)]
-    ours, random = f1(pool[chosen], test, seed), f1(pool[as_many], test, seed)
+    ours, random = _trained_f1(pool[chosen], test, seed), _trained_f1(pool[as_many], test, seed)
     return tokens, ours, random, ours - random
 
 
@@ -35,33 +41,36 @@ def whole_and_half(train: Corpus, test: Corpus, seed: int) -> tuple[float, ...]:
     """Each token's label is replaced by `?` with probability one half."""
     labels = train.required_labels()
     hidden = np.random.default_rng(seed).random(train.token_count) < 0.5
-    partial = Column([*labels.values, "?"], np.where(hidden, np.int32(len(labels.values)), labels.ids))
-    whole, half = f1(train, test, seed), f1(replace(train, label_column=partial), test, seed)
-    return whole, half, half - whole
+    halved = Column([*labels.values, "?"], np.where(hidden, np.int32(len(labels.values)), labels.ids))
+    whole, half = _trained_f1(train, test, seed), _trained_f1(replace(train, label_column=halved), test, seed)
+    return half, half - whole
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", nargs="+", choices=("ncbi", "wnut"), default=["ncbi", "wnut"])
-    parser.add_argument("--split", choices=("dev", "test"), default="test")
-    parser.add_argument("--seeds", type=int, default=5)
-    arguments = parser.parse_args()
+def _rows(measure: Callable[[Corpus, Corpus, int], tuple[float, ...]], flags: argparse.Namespace) -> Rows:
+    for name in flags.corpora:
+        runs = [measure(corpus(name), corpus(name, flags.split), seed) for seed in range(flags.seeds)]
+        columns = zip(*runs, strict=True)
+        yield [NAMES[name], *(mean_and_spread(c, 0 if isinstance(c[0], int) else 1) for c in columns)]
 
-    def rows(measure: Callable[[Corpus, Corpus, int], tuple[float, ...]]) -> Iterator[list[str]]:
-        for name in arguments.corpora:
-            train, test = (
-                crfdm.read(data_path(getattr(CORPORA[name], s))) for s in ("train", arguments.split)
-            )
-            runs = [measure(train, test, seed) for seed in range(arguments.seeds)]
-            yield [
-                name,
-                *(mean_and_spread(values, 0 if values[0] > 100 else 1) for values in zip(*runs, strict=True)),
-            ]
 
-    header = ["Corpus", "Tokens", f"{SENTENCES} selected sentences", "Random, as many tokens", "Gain"]
-    print_table(header, rows(selected_and_random))
-    print_table(["Corpus", "All labels", "Half of them `?`", "Change"], rows(whole_and_half))
+@benchmark.table(
+    RESULTS, "Selected against random sentences", ["Corpus", "Tokens labelled", "Selected", "Random", "Gain"]
+)
+def select(flags: argparse.Namespace) -> Rows:
+    """The pool is the training set. One round of 50 random sentences is followed by nine rounds of
+    `select -n 50`. The rival is trained on random sentences with as many tokens. The table gives test F1 with
+    default settings, as the mean of five seeds.
+    """
+    return _rows(selected_and_random, flags)
+
+
+@benchmark.table(RESULTS, "Half of the labels unknown", ["Corpus", "F1", "Change from all labels"])
+def partial(flags: argparse.Namespace) -> Rows:
+    """Each training label is replaced by `?` with probability one half. The table gives test F1 with default
+    settings, as the mean of five seeds.
+    """
+    return _rows(whole_and_half, flags)
 
 
 if __name__ == "__main__":
-    main()
+    benchmark.main()

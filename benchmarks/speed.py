@@ -1,176 +1,173 @@
-"""Whole processes on CoNLL-2000 with CRF++'s chunking template, beside the peers, on an idle machine."""
+"""Whole processes on CoNLL-2000 with CRF++'s chunking template, beside the peers. Use an idle machine."""
 
 import argparse
-import gzip
 import json
-import os
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.common import CORPORA, data_path, print_table
+from benchmarks.common import CRFPP_TEMPLATE, column_text, data_path
+from benchmarks.figures import ratio, rough
+from benchmarks.pages import RESULTS, Benchmark, Rows
+from benchmarks.processes import Cost, measure
 
 CRFDM = [sys.executable, "-m", "crfdm"]
-PEER = [sys.executable, "-m", "benchmarks.crfsuite_peer"]
-TOKENS = 211_727
-Rows = Iterator[list[str]]
+CRFSUITE = [sys.executable, "-m", "benchmarks.crfsuite_peer"]
+COST = ("Seconds", "Memory, MB")
+
+benchmark = Benchmark(__file__, __doc__)
+benchmark.flag("--sentences", type=int, help="use only this many of the corpus")
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
+class Tool(NamedTuple):
+    """In its commands, TEXT, TEMPLATE and MODEL stand for those files."""
 
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
-
-
-def measure(*command: object, runs: int = 1, output: Path | str = os.devnull, **environment: str) -> Cost:
-    """The median wall time and peak resident memory."""
-    costs = []
-    for _ in range(runs):
-        with Path(output).open("wb") as sink:
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                list(map(str, command)), stdout=sink, stderr=subprocess.DEVNULL, env=os.environ | environment
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds, process.returncode = time.perf_counter() - start, status
-        if status:
-            raise SystemExit(f"failed: {' '.join(map(str, command))}")
-        costs.append((seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)))
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+    trainer: str
+    train: list[str]
+    tag: list[str]
+    copies_to_tag: int = 10
 
 
-class Bench:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.template = folder, data_path("corpora/crfpp/chunking/template")
-        splits = CORPORA["conll2000"]
-        text = gzip.decompress(data_path(splits.train).read_bytes())
-        for copies in (1, 10, 100):
-            with (folder / f"x{copies}").open("wb") as file:
-                file.writelines([text] * copies)
-        (folder / "test").write_bytes(gzip.decompress(data_path(splits.test).read_bytes()))
-        (folder / "one").write_bytes(text[: text.index(b"\n\n") + 2])
-        self.model, self.peer_model = folder / "model", folder / "peer"
-        self.train("x1")
-        self.tag("one")
+CRFSUITE_TAG = [*CRFSUITE, "tag", "TEXT", "MODEL"]
+SLOW_CRFSUITE = "CRFsuite, by default"
+TOOLS = {
+    "crfdm": Tool(
+        "its default",
+        [*CRFDM, "train", "TEXT", "-t", "TEMPLATE", "-o", "MODEL"],
+        [*CRFDM, "tag", "-m", "MODEL", "TEXT"],
+    ),
+    "CRFsuite": Tool("10 epochs of `pa`", [*CRFSUITE, "train", "TEXT", "MODEL", "pa"], CRFSUITE_TAG),
+    SLOW_CRFSUITE: Tool("`lbfgs`", [*CRFSUITE, "train", "TEXT", "MODEL", "lbfgs"], CRFSUITE_TAG),
+    "CRF++": Tool(
+        "5 epochs of MIRA",
+        ["crf_learn", "-a", "MIRA", "-m", "5", "TEMPLATE", "TEXT", "MODEL"],
+        ["crf_test", "-m", "MODEL", "TEXT"],
+        copies_to_tag=1,
+    ),
+    "Wapiti": Tool(
+        "5 epochs of `sgd-l1`",
+        ["wapiti", "train", "-a", "sgd-l1", "-i", "5", "-c", "-p", "TEMPLATE", "TEXT", "MODEL"],
+        ["wapiti", "label", "-m", "MODEL", "TEXT"],
+    ),
+}
 
-    def train(self, data: str, *flags: object, runs: int = 1, model: str = "model") -> Cost:
-        return measure(
-            *CRFDM,
-            "train",
-            self.folder / data,
-            "-t",
-            self.template,
-            "-o",
-            self.folder / model,
-            *flags,
-            runs=runs,
-        )
 
-    def tag(self, data: str, *flags: object, runs: int = 1) -> Cost:
-        return measure(*CRFDM, "tag", "-m", self.model, self.folder / data, *flags, runs=runs)
+class Workspace:
+    """The texts and models that the tables share, so that each tool is trained once."""
 
-    def f1(self, *tag_command: object) -> str:
-        measure(*tag_command, output=self.folder / "tagged")
+    def __init__(self, sentences: int | None) -> None:
+        self._scratch = tempfile.TemporaryDirectory()
+        self.folder, self._text = Path(self._scratch.name), column_text("train", sentences)
+        self.tokens = sum(map(bool, self._text.splitlines()))
+        self.test, self.sentence = self.folder / "test", self.folder / "sentence"
+        self.test.write_bytes(column_text("test", sentences))
+        self.sentence.write_bytes(column_text("train", 1))
+        self._trained: dict[str, Cost] = {}
+        for command in (TOOLS["crfdm"].train, TOOLS["crfdm"].tag):  # compiles any kernels that are missing
+            measure(*self.filled(command, self.copies(1), "spare"))
+
+    def copies(self, count: int) -> Path:
+        path = self.folder / f"{count} copies"
+        if not path.exists():
+            with path.open("wb") as file:
+                file.writelines([self._text] * count)
+        return path
+
+    def filled(self, command: list[str], text: Path, model: str) -> list[object]:
+        files = {"TEXT": text, "TEMPLATE": data_path(CRFPP_TEMPLATE), "MODEL": self.folder / model}
+        return [files.get(word, word) for word in command]
+
+    def train(self, name: str) -> Cost:
+        if name not in self._trained:
+            command = self.filled(TOOLS[name].train, self.copies(1), name)
+            self._trained[name] = measure(*command, runs=_runs(name))
+        return self._trained[name]
+
+    def tagging(self, name: str, text: Path) -> list[object]:
+        """The command, once its model has been trained."""
+        self.train(name)
+        return self.filled(TOOLS[name].tag, text, name)
+
+    def f1(self, name: str) -> float:
+        measure(*self.tagging(name, self.test), output=self.folder / "tagged")
         measure(*CRFDM, "eval", "--json", self.folder / "tagged", output=self.folder / "scores")
-        return f"F1 {100 * json.loads((self.folder / 'scores').read_text())['f1']:.2f}"
-
-    def against_crfsuite(self, algorithms: list[str]) -> Rows:
-        folder = self.folder
-        ours = self.train("x1", runs=5)
-        f1 = self.f1(*CRFDM, "tag", "-m", self.model, folder / "test")
-        for algorithm in algorithms:
-            theirs = measure(*PEER, "train", folder / "x1", self.peer_model, algorithm)
-            peer_f1 = self.f1(*PEER, "tag", folder / "test", self.peer_model)
-            yield [
-                f"Train; the peer with `{algorithm}`",
-                f"{ours}, {f1}",
-                f"{theirs}, {peer_f1}",
-                ratio(theirs, ours),
-            ]
-        for name, data, runs in (("Tag 2.1 million tokens", "x10", 1), ("Tag one sentence", "one", 9)):
-            ours, theirs = (
-                self.tag(data, runs=9),
-                measure(*PEER, "tag", folder / data, self.peer_model, runs=runs),
-            )
-            yield [name, str(ours), str(theirs), ratio(theirs, ours)]
-
-    def against_itself(self) -> Rows:
-        def row(name: str, first: Cost, second: Cost, result: str | None = None) -> list[str]:
-            return [name, str(first), str(second), result or ratio(first, second)]
-
-        yield row(
-            "Tag one sentence; `import numba`",
-            self.tag("one", runs=9),
-            measure(sys.executable, "-c", "import numba", runs=9),
-        )
-        one, two = (self.tag("x100", "--threads", threads, runs=3) for threads in (1, 2))
-        yield row("Tag 21 million tokens: one thread; two", one, two)
-        less = self.tag("x10", "--threads", 2, runs=3)
-        yield row(
-            "Tag 21 million tokens; 2.1 million",
-            two,
-            less,
-            f"{two.megabytes / less.megabytes:.2f} × the memory",
-        )
-        self.train("one", "--algorithm", "lbfgs", model="other")
-        flags = ("--algorithm", "lbfgs", "--epochs", 100, "--threads")
-        one, two = (self.train("x1", *flags, threads, model="other") for threads in (1, 2))
-        yield row("100 L-BFGS iterations: one thread; two", one, two)
-        more, less = (self.train(data, model="other") for data in ("x10", "x1"))
-        each = (more.megabytes - less.megabytes) * 2**20 / (9 * TOKENS)
-        yield row(
-            "Train on 2.1 million tokens; 0.21 million",
-            more,
-            less,
-            f"{ratio(more, less)}; {each:.0f} bytes a further token",
-        )
-        cold, warm = (measure(*CRFDM, "demo", NUMBA_CACHE_DIR=str(self.folder / "cache")) for _ in range(2))
-        yield row("`crfdm demo`: first run; second", cold, warm)
-
-    def against_others(self) -> Rows:
-        folder, model = self.folder, self.folder / "other"
-        commands = {
-            "CRF++": (["crf_learn", self.template, folder / "x1", model], ["crf_test", "-m", model]),
-            "Wapiti": (
-                ["wapiti", "train", "-p", self.template, folder / "x1", model],
-                ["wapiti", "label", "-m", model],
-            ),
-        }
-        for name, (train, tag) in commands.items():
-            if shutil.which(str(train[0])) is None:
-                yield [name, "not on the PATH", "", ""]
-                continue
-            trained, tagged = measure(*train), measure(*tag, folder / "x10")
-            ratios = f"{ratio(trained, self.train('x1'))}; {ratio(tagged, self.tag('x10'))}"
-            yield [name, f"{trained}, {self.f1(*tag, folder / 'test')}", str(tagged), ratios]
+        return 100 * json.loads((self.folder / "scores").read_text())["f1"]
 
 
-def ratio(slower: Cost, faster: Cost) -> str:
-    return f"{slower.seconds / faster.seconds:.2f} ×"
+_workspace = cache(Workspace)
+
+
+def _runs(name: str) -> int:
+    return 5 if name == "crfdm" else 1
+
+
+def _installed() -> list[str]:
+    return [name for name, tool in TOOLS.items() if shutil.which(tool.train[0])]
+
+
+def _taggers() -> list[str]:
+    return [name for name in _installed() if name != SLOW_CRFSUITE]
+
+
+def _cells(cost: Cost) -> list[str]:
+    return [rough(cost.seconds), f"{cost.megabytes:,.0f}"]
+
+
+@benchmark.table(RESULTS, "Training", ["Tool", "Trainer", *COST, "F1", "Time, as a multiple of crfdm's"])
+def training(flags: argparse.Namespace) -> Rows:
+    """Each tool trains on the 212,000 tokens of CoNLL-2000 with CRF++'s chunking template, and its whole
+    process is timed. crfdm's figures are medians of five runs, and a peer runs once. CRFsuite is
+    python-crfsuite with features built in plain Python, and `pa` is its quickest trainer. CRF++ and Wapiti
+    are run if they are on the `PATH`, with a short run of an online trainer in place of their slower default.
+    """
+    space = _workspace(flags.sentences)
+    for name in _installed():
+        cost = space.train(name)
+        multiple = ratio(cost.seconds / space.train("crfdm").seconds)
+        yield [name, TOOLS[name].trainer, *_cells(cost), f"{space.f1(name):.1f}", multiple]
+
+
+@benchmark.table(
+    RESULTS, "Tagging", ["Tool", "Million tokens", *COST, "Time a token, as a multiple of crfdm's"]
+)
+def tagging(flags: argparse.Namespace) -> Rows:
+    """Each tool tags copies of that corpus with the model that it trained. crfdm uses every core, and the
+    peers use one.
+    """
+    space, paces = _workspace(flags.sentences), {}
+    for name in _taggers():
+        copies = TOOLS[name].copies_to_tag
+        cost = measure(*space.tagging(name, space.copies(copies)), runs=_runs(name))
+        paces[name] = cost.seconds / copies
+        yield [name, rough(copies * space.tokens / 1e6), *_cells(cost), ratio(paces[name] / paces["crfdm"])]
+
+
+@benchmark.table(RESULTS, "Starting", ["Work", *COST])
+def start(flags: argparse.Namespace) -> Rows:
+    """Each figure is the median of five whole processes, except that each demo runs once."""
+    space = _workspace(flags.sentences)
+    for name in _taggers():
+        yield [f"{name} tags one sentence", *_cells(measure(*space.tagging(name, space.sentence), runs=5))]
+    yield ["Python imports numba", *_cells(measure(sys.executable, "-c", "import numba", runs=5))]
+    for when in ("for the first time, and compiles", "again"):
+        cost = measure(*CRFDM, "demo", NUMBA_CACHE_DIR=str(space.folder / "cache"))
+        yield [f"`crfdm demo` runs {when}", *_cells(cost)]
+
+
+@benchmark.table(RESULTS, "More text and more threads", ["Work", "Million tokens", "Threads", *COST])
+def growth(flags: argparse.Namespace) -> Rows:
+    """crfdm does the same work once more, on ten times as much text as in the tables above."""
+    space = _workspace(flags.sentences)
+    tag = space.tagging("crfdm", space.copies(100))
+    train = space.filled(TOOLS["crfdm"].train, space.copies(10), "spare")
+    jobs = ("Tagging", tag, 100, 1), ("Tagging", tag, 100, 2), ("Training", train, 10, 2)
+    for work, command, copies, threads in jobs:
+        cost = measure(*command, "--threads", threads)
+        yield [work, rough(copies * space.tokens / 1e6), threads, *_cells(cost)]
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("crfsuite", "itself", "others"), help="one of the three tables")
-    parser.add_argument("--quick", action="store_true", help="leave out CRFsuite's slow L-BFGS")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch))
-        tables = {
-            "crfsuite": (
-                ["Work", "crfdm", "python-crfsuite", "crfdm's speed"],
-                bench.against_crfsuite(["pa"] if arguments.quick else ["lbfgs", "pa"]),
-            ),
-            "itself": (["Work", "First", "Second", "First over second"], bench.against_itself()),
-            "others": (["Peer", "Train", "Tag 2.1 million tokens", "crfdm's speed"], bench.against_others()),
-        }
-        for name in [arguments.only] if arguments.only else tables:
-            print_table(*tables[name])
+    benchmark.main()
