@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=("conll", "conllu", "jsonl"),
         help="the output's format (default: by its name, or as the input)",
     )
-    add("--scheme", metavar="NAME", help="IOB1, IOB2, IOE1, IOE2, IOBES, BILOU, BMES or IO")
+    add("--scheme", metavar="NAME", help="the new scheme: IOB1, IOB2, IOE1, IOE2, IOBES, BILOU, BMES or IO")
     add(
         "--output-label", metavar="FIELD", help="where labels go in new CoNLL-U, as misc:name (default: upos)"
     )

@@ -55,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the output's format. By default its name decides. Failing that it is jsonl for JSON lines, "
         "text for --text on a terminal, and otherwise conll",
     )
-    add("--keep-labels", action="store_true", help="keep the input's labels, and fill in those that are ?")
+    add("--keep-labels", action="store_true", help="keep the input's labels, and fill in each ? among them")
     add(
         "--constraints",
         type=InputFile,

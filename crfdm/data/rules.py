@@ -1,4 +1,4 @@
-"""What users know about their labels: the rules, and their TOML file. See docs/rules.md."""
+"""What users know about their labels: the rules, and their TOML file. See docs/classifying.md."""
 
 import re
 import tomllib
