@@ -99,7 +99,7 @@ def costs(flags: argparse.Namespace) -> Rows:
         ):
             a_token = (1e9 * cost.one_core, 1e9 * cost.driver, cost.traffic)
             cells = (rough(total / text.token_count) for total in a_token)
-            yield [work, *cells, f"{cost.setup:.1f}", ratio(cost.one_core / cost.driver)]
+            yield [work, *cells, rough(cost.setup), ratio(cost.one_core / cost.driver)]
 
 
 if __name__ == "__main__":

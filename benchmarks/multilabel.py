@@ -206,7 +206,8 @@ def scale(flags: argparse.Namespace) -> Rows:
     """A semi-supervised model is fitted to rcv1's commonest labels, with 4% of its 1,470 training rows
     labelled. Memory is the process's peak resident size.
     """
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+    # A spawned process would inherit the peak of this one.
+    with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:
         yield from pool.imap(_timed_fit, flags.labels)
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 class Cost(NamedTuple):
     seconds: float
-    megabytes: float
+    mebibytes: float
 
 
 def measure(*command: object, runs: int = 1, output: Path | str = os.devnull, **environment: str) -> Cost:

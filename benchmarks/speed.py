@@ -16,7 +16,7 @@ from benchmarks.processes import Cost, measure
 
 CRFDM = [sys.executable, "-m", "crfdm"]
 CRFSUITE = [sys.executable, "-m", "benchmarks.crfsuite_peer"]
-COST = ("Seconds", "Memory, MB")
+COST = ("Seconds", "Memory, MiB")
 
 benchmark = Benchmark(__file__, __doc__)
 benchmark.flag("--sentences", type=int, help="use only this many of the corpus")
@@ -113,7 +113,7 @@ def _taggers() -> list[str]:
 
 
 def _cells(cost: Cost) -> list[str]:
-    return [rough(cost.seconds), f"{cost.megabytes:,.0f}"]
+    return [rough(cost.seconds), f"{cost.mebibytes:,.0f}"]
 
 
 @benchmark.table(RESULTS, "Training", ["Tool", "Trainer", *COST, "F1", "Time, as a multiple of crfdm's"])

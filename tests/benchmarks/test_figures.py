@@ -20,7 +20,7 @@ def test_figures_keep_only_the_digits_that_noise_allows():
 
 def test_a_process_is_charged_for_its_own_memory_alone():
     _ballast = b"x" * 2**27
-    small, large = (measure(sys.executable, "-c", f"b'x' * {size}").megabytes for size in (1, 2**27))
+    small, large = (measure(sys.executable, "-c", f"b'x' * {size}").mebibytes for size in (1, 2**27))
     assert small < 128 < large
 
 
