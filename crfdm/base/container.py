@@ -20,7 +20,8 @@ from crfdm.base.checks import check_path
 from crfdm.base.errors import CrfdmError, StrPath
 
 MAGIC = b"\x89CRFDM\r\n"
-FORMAT_VERSION = 1
+# Format 2 only added keys, whose absence means what format 1 did, so format 1 needs no migration.
+FORMAT_VERSION = 2
 
 _PREAMBLE = struct.Struct("<8sIIQ")  # magic, format version, header bytes, checksum of all that follows
 _ALIGNMENT = 64
@@ -35,6 +36,13 @@ class Container:
     kind: str
     metadata: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
+
+    def part(self, prefix: str, metadata: dict[str, Any]) -> "Container":
+        """A model inside this one, whose arrays' names have this prefix."""
+        arrays = {
+            name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)
+        }
+        return Container(self.path, self.kind, metadata, arrays)
 
     def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
         """The named array, checked to have this type and shape. None stands for any length."""

@@ -30,9 +30,14 @@ def escape(text: str) -> str:
 
 def mark(text: str, label: str, tooltip: str = "") -> str:
     """Highlight some text and show its label, whose colour is the same on every page."""
+    return mark_html(escape(text), label, tooltip)
+
+
+def mark_html(content: str, label: str, tooltip: str = "") -> str:
+    """As `mark`, around text that is already escaped and may hold further marks."""
     hue = zlib.crc32(label.encode(errors="replace")) % 360
     title = f' title="{escape(tooltip)}"' if tooltip else ""
-    return f'<mark style="--hue:{hue}" data-label="{escape(label)}"{title}>{escape(text)}</mark>'
+    return f'<mark style="--hue:{hue}" data-label="{escape(label)}"{title}>{content}</mark>'
 
 
 def page_start(title: str, style: str = "") -> str:

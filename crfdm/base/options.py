@@ -25,6 +25,7 @@ class Option:
     whole: tuple[float, float] | None = None  # the range of a whole number
     real: tuple[float, float] | None = None  # the range of any number
     choices: Sequence[str] = ()
+    is_switch: bool = False  # its flag takes no value
     file: Literal["read", "read many", "written"] | None = None  # what the flag's value is
     group: str | None = None  # its heading in the help
     recorded: bool | str = False  # whether the model's record keeps it; a string is its key there
@@ -45,7 +46,7 @@ class Option:
         return self.flags or [flag_of(name)]
 
     def described(self, default: Any) -> str:
-        return self.help if default is None else f"{self.help} The default is {default}."
+        return self.help if default is None or self.is_switch else f"{self.help} The default is {default}."
 
 
 def flag_of(keyword: str) -> str:

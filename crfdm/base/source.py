@@ -50,7 +50,8 @@ def content_suffix(path: StrPath) -> str:
 def is_live(path: StrPath) -> bool:
     """Whether this is a pipe or a terminal, whose writer may wait for an answer before going on."""
     try:
-        return not stat.S_ISREG(os.stat(sys.stdin.fileno() if path == "-" else path).st_mode)  # noqa: PTH116
+        mode = os.stat(sys.stdin.fileno() if path == "-" else path).st_mode  # noqa: PTH116
+        return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
     except OSError:
         return False
 
@@ -139,6 +140,19 @@ def decoded_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int,
     for first, data in line_chunks(path, encoding):
         lines = (data.removeprefix(BOM) if first == 1 else data).splitlines()
         yield from enumerate(map(bytes.decode, lines), first)
+
+
+def whole_text(path: StrPath, encoding: str = "utf-8") -> str:
+    """A file's text, with its line ends as they are but no byte order mark."""
+    chunks, size = [], 0
+    for _, data in line_chunks(path, encoding):
+        chunks.append(data)
+        if (size := size + len(data)) > limits.DOCUMENT_BYTES:
+            limit = f"{limits.DOCUMENT_BYTES >> 20} MiB"
+            raise CrfdmError(
+                f"this file is read whole, but passes the limit of {limit}; split it", source_name(path)
+            )
+    return b"".join(chunks).removeprefix(BOM).decode()
 
 
 def _check_first_line(data: bytes, name: str, line: int) -> None:

@@ -8,6 +8,7 @@ import sys
 
 from crfdm import io
 from crfdm.base import log, open_output, printable
+from crfdm.cli.flags import add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile, output_file
 
 EXAMPLES = """\
@@ -27,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default="-",
         metavar="FILE",
-        help="the file to convert (default: standard input)",
+        help="the file or folder to convert (default: standard input)",
     )
     add(
         "-o",
@@ -38,9 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--format",
-        choices=("conll", "conllu", "jsonl"),
+        choices=("conll", "conllu", "jsonl", *io.TOOL_FORMATS),
         help="the output's format (default: by its name, or as the input)",
     )
+    add("--from-scheme", metavar="NAME", help="the input's scheme (default: detected)")
     add("--scheme", metavar="NAME", help="the new scheme: IOB1, IOB2, IOE1, IOE2, IOBES, BILOU, BMES or IO")
     add(
         "--output-label", metavar="FIELD", help="where labels go in new CoNLL-U, as misc:name (default: upos)"
@@ -49,26 +51,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="only list them, and exit with 1 if there are any")
     add("--repair", action="store_true", help="mend them as conlleval reads them")
     add("--discard", action="store_true", help="give their tokens the outside label")
-    add = parser.add_argument_group("reading").add_argument
-    add("--from-scheme", metavar="NAME", help="the input's scheme (default: detected)")
-    add("--encoding", metavar="E", help="the input's encoding (default: UTF-8)")
-    add("--columns", metavar="LIST", help="keep only these columns, from 0, the token first")
-    add(
-        "--label-column",
-        metavar="N",
-        help="the labels' column (default: the last, or UPOS); in CoNLL-U, a field such as xpos or misc:KEY",
-    )
+    add_reading_flags(parser, nested=True)
 
 
 def run(arguments: argparse.Namespace) -> int:
-
-    file = io.LabelledFile(
-        arguments.file,
-        encoding=arguments.encoding,
-        columns=arguments.columns,
-        label_column=arguments.label_column,
-        scheme=arguments.from_scheme,
-    )
+    file = io.LabelledFile(arguments.file, scheme=arguments.from_scheme, **reading_options(arguments))
+    io.log_summary(file.corpus)
     if arguments.check:
         found = file.flaws()
         sys.stdout.writelines(f"{printable(flaw)}\n" for flaw in found)

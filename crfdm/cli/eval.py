@@ -23,6 +23,10 @@ EXAMPLES = """\
 """
 
 
+def _numbers(text: str) -> list[int]:
+    return [int(part) for part in text.split(",")]
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
@@ -64,8 +68,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="OTHER",
         help="test the difference from another model or file of predictions",
     )
-    add("--predicted-column", metavar="N", type=int, help="the predictions' column (default: the last)")
-    add_reading_flags(parser)
+    add(
+        "--predicted-column",
+        metavar="LIST",
+        type=_numbers,
+        default=[],
+        help="the predictions' column (default: the last)",
+    )
+    add_reading_flags(parser, nested=True)
     add_encoder_flags(parser)
 
 

@@ -10,6 +10,7 @@ from crfdm import io, tagger
 from crfdm.base import CrfdmError, counted, log, open_output
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, loading_options, reading_options
 from crfdm.cli.guard import InputFile, output_file
+from crfdm.tagger import tools
 
 EXAMPLES = """\
   crfdm select -m ner.crf pool.conll -n 50 --exclude train.conll > next.conll
@@ -60,6 +61,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--text", action="store_true", help="the pool is plain text, a sentence or a paragraph a line")
     add("--pretokenized", action="store_true", help="as --text, but a line is a sentence, split on spaces")
+    add(
+        "--format",
+        choices=io.TOOL_FORMATS,
+        help="write them for this annotation tool, with the model's entities",
+    )
     add_reading_flags(parser)
     add_encoder_flags(parser)
 
@@ -75,6 +81,10 @@ def run(arguments: argparse.Namespace) -> None:
         pool = io.read_text_pool(arguments.pool, habits, encoding, pretokenized=arguments.pretokenized)
     else:
         pool = io.read_pool(arguments.pool, layout, habits, **reading_options(arguments))
+    if arguments.rest and not pool.is_as_read:
+        raise CrfdmError(
+            "the rest cannot be written in this pool's format; use --exclude, or convert the pool"
+        )
     done = [
         words
         for path in arguments.exclude
@@ -84,7 +94,10 @@ def run(arguments: argparse.Namespace) -> None:
     ]
     chosen = crfdm.select(crfdm.Tagger(model), pool.corpus, arguments.count, exclude=done)
     with open_output(arguments.output) as output:
-        output.write(pool.encoded(chosen, encoding))
+        if arguments.format:
+            output.write(tools.for_annotation(model, pool.corpus[chosen], arguments.format))
+        else:
+            output.write(pool.encoded(chosen, encoding))
         output.flush()  # The pool must not lose them if they cannot be delivered.
     if arguments.rest:
         with open_output(arguments.rest) as rest:

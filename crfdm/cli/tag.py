@@ -6,18 +6,20 @@ import crfdm
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, loading_options, reading_options
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.option_flags import add_option_flags
+from crfdm.io import TOOL_FORMATS
 
 EXAMPLES = """\
   crfdm tag -m ner.crf test.conll > tagged.conll
   crfdm tag -m ner.crf --text news.txt --format jsonl --min-confidence 0.8
   crfdm tag -m ner.crf --text news.txt --format html -o news.html
+  crfdm tag -m ner.crf --text --documents letters/ -o letters.jsonl
   crfdm tag -m ner.crf test.conll --nbest 3
   crfdm tag -m pos.crf -m chunk.crf --text news.txt
 """
 # The flags that `Tagger.tag_file` takes under the same names.
 _PASSED = (
-    "text pretokenized format keep_labels constraints confidence min_confidence marginals nbest "
-    "threads scheduler"
+    "text pretokenized documents format keep_labels constraints confidence min_confidence marginals "
+    "nbest threads scheduler"
 )
 
 
@@ -50,8 +52,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--text", action="store_true", help="the input is plain text, a sentence or a paragraph a line")
     add("--pretokenized", action="store_true", help="as --text, but a line is a sentence cut at its spaces")
     add(
+        "--documents",
+        action="store_true",
+        help="as --text, but a file is one document, whose lines are joined",
+    )
+    add(
         "--format",
-        choices=("conll", "jsonl", "html", "text"),
+        choices=("conll", "jsonl", "html", "text", *TOOL_FORMATS),
         help="the output's format. By default its name decides. Failing that it is jsonl for JSON lines, "
         "text for --text on a terminal, and otherwise conll",
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 import crfdm
 from crfdm import tagger
 from crfdm.base import log
-from crfdm.cli.flags import add_reading_flags, reading_options
+from crfdm.cli.flags import add_reading_flags, format_options, reading_options
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.option_flags import OPTIONS, add_option_flags, given_options
 from crfdm.cli.saving import save_or_rescue
@@ -47,7 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="As --unlabeled, but plain text.",
     )
-    add_reading_flags(parser)
+    add_reading_flags(parser, nested=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -57,7 +57,11 @@ def run(arguments: argparse.Namespace) -> None:
         for path in (arguments.init, arguments.teacher)
     )
     corpus = tagger.read_labelled(arguments.files, init, **reading_options(arguments))
-    dev = None if arguments.dev is None else crfdm.read(arguments.dev, like=corpus.layout)
+    dev = (
+        None
+        if arguments.dev is None
+        else crfdm.read(arguments.dev, like=corpus.layout, **format_options(arguments))
+    )
     unlabeled = tagger.read_unlabelled(arguments.unlabeled, arguments.unlabeled_text, corpus, teacher)
     options = given_options(arguments, OPTIONS)
     options |= {

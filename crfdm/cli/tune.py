@@ -11,8 +11,8 @@ from typing import Any
 
 import crfdm
 from crfdm import evaluation, io, tagger
-from crfdm.base import printable
-from crfdm.cli.flags import add_reading_flags, reading_options
+from crfdm.base import flag_of, printable
+from crfdm.cli.flags import add_reading_flags, format_options, reading_options
 from crfdm.cli.guard import InputFile
 from crfdm.cli.option_flags import DEFAULTS, FLAGS, OPTIONS, add_option_flags, given_options, value_type
 from crfdm.tagger import tools
@@ -23,7 +23,7 @@ EXAMPLES = """\
   crfdm tune train.conll -t my.template --lines --folds 3
 """
 
-_FIXED = ("template", "algorithm", "seed", "threads")
+_FIXED = ("template", "no_split", "algorithm", "seed", "threads")
 _TUNABLE = [name for name, declaration in OPTIONS.items() if declaration.tunable]
 
 
@@ -57,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
             metavar="LIST",
             help=f"values for {FLAGS[name][-1]} of crfdm train",
         )
-    add_reading_flags(parser)
+    add_reading_flags(parser, nested=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -65,7 +65,9 @@ def run(arguments: argparse.Namespace) -> None:
     corpus = io.require_sentences(
         crfdm.read(arguments.files, **reading_options(arguments)), arguments.files[0]
     )
-    dev = arguments.dev and io.require_sentences(crfdm.read(arguments.dev, like=corpus.layout), arguments.dev)
+    dev = arguments.dev and io.require_sentences(
+        crfdm.read(arguments.dev, like=corpus.layout, **format_options(arguments)), arguments.dev
+    )
     options = tagger.TrainOptions(**given_options(arguments, _FIXED), dev=dev or None)
     tuner = tools.Tuner(corpus, options, folds=arguments.folds)
     values = {name: getattr(arguments, name) for name in _TUNABLE if getattr(arguments, name)}
@@ -108,13 +110,19 @@ def _compare(trials: Iterator["tools.Trial"], arguments: argparse.Namespace) -> 
 
 def _train_command(arguments: argparse.Namespace, options: "tools.Values") -> list[str]:
     fixed = given_options(arguments, _FIXED) | {"threads": None}
-    given = {FLAGS[name][0]: value for name, value in fixed.items() if value != DEFAULTS[name]} | {
-        "--encoding": arguments.encoding,
-        "--columns": arguments.columns and ",".join(map(str, arguments.columns)),
-        "--label-column": arguments.label_column,
-    }
-    words = [word for flag, value in given.items() if value is not None for word in (flag, str(value))]
+    given = {FLAGS[name][0]: value for name, value in fixed.items() if value != DEFAULTS[name]}
+    given |= {flag_of(name): value for name, value in reading_options(arguments).items()}
+    pairs = (
+        [flag] if value is True else [flag, _spelt(value)]
+        for flag, value in given.items()
+        if value is not None
+    )
+    words = [word for pair in pairs for word in pair]
     return ["crfdm", "train", *arguments.files, "-o", "tuned.crf", *words, *_flags(options)]
+
+
+def _spelt(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _weigh_lines(tuner: "tools.Tuner", whole: "tools.Trial", texts: dict[int, str]) -> None:

@@ -159,6 +159,8 @@ def _inner_scheme(scheme: Scheme, inner: str) -> Scheme:
 def _continued(scheme: Scheme, found: Scheme | None, counts: dict[str, int]) -> Scheme:
     """A model's scheme, widened by what further training labels show."""
     stray = next(filter(scheme.is_stray, counts), None)
+    if found is not None and found.spells_types_alone != scheme.spells_types_alone:
+        stray, found = next((label for label in counts if label not in ("O", UNKNOWN)), None), None
     if stray is not None and (found is None or found.suffix != scheme.suffix):
         raise CrfdmError(
             f"the model has {scheme.name} labels such as {scheme.label('I', 'X')}, but the new labels"

@@ -13,7 +13,6 @@ from crfdm.data.partial_labels import Automaton, encode_chunks
 from crfdm.data.schemes import (
     SCHEME_NAMES,
     UNKNOWN,
-    UNTYPED,
     Scheme,
     ill_formed,
     read_chunks,
@@ -80,19 +79,3 @@ def without_ill_formed(labels: Column, offsets: NDArray[np.int64], scheme: Schem
     dropped = np.isin(number, number[ill_formed(labels, offsets, scheme)]) & (chunks.kind >= 0)
     merged = Column.of([*labels.values, UNKNOWN if scheme.outside is None else scheme.outside])
     return Column(merged.values, merged.ids[np.where(dropped, -1, labels.ids)])
-
-
-def chunks_by_sentence(
-    labels: Column, offsets: NDArray[np.int64], scheme: Scheme
-) -> list[list[tuple[int, int, str]]]:
-    """Each sentence's chunks, as first token, end token and type."""
-    chunks = read_chunks(labels, offsets, scheme)
-    starts, ends, kinds = chunks.spans()
-    sentences = np.searchsorted(offsets, starts, side="right") - 1
-    found: list[list[tuple[int, int, str]]] = [[] for _ in offsets[1:]]
-    firsts = offsets[sentences]
-    for sentence, start, end, kind in np.column_stack(
-        [sentences, starts - firsts, ends - firsts, kinds]
-    ).tolist():
-        found[sentence].append((start, end, chunks.types[kind] or UNTYPED))
-    return found

@@ -1,7 +1,7 @@
-"""Sentences in memory: what every reader makes and every model takes."""
+"""Documents of sentences of tokens, in memory: what every reader makes and every model takes."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from crfdm.base.arrays import gather_runs, offsets_of
 from crfdm.base.checks import as_list, check_text, label_texts
 from crfdm.base.errors import CrfdmError
 from crfdm.base.wording import counted
+from crfdm.data.documents import Document, Documents
 
 Token = str | Sequence[str]
 
@@ -41,6 +42,18 @@ class Column(NamedTuple):
         used, ids = np.unique(self.ids[tokens], return_inverse=True)
         return Column([self.values[value] for value in used.tolist()], ids.astype(np.int32))
 
+    def compact(self) -> "Column":
+        """The same strings, with only the values that they use, in the order in which those first appear."""
+        used, firsts, ids = np.unique(self.ids, return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        return Column(
+            [self.values[value] for value in used[order].tolist()], np.argsort(order).astype(np.int32)[ids]
+        )
+
+    def respelt(self, spelling: Callable[[str], str]) -> "Column":
+        spelt = Column.of(map(spelling, self.values))
+        return Column(spelt.values, spelt.ids[self.ids])
+
     def strings(self) -> list[str]:
         return list(map(self.values.__getitem__, self.ids.tolist()))
 
@@ -57,6 +70,7 @@ class Layout:
     Empty fields mean that the reader chooses. `columns` are the file's columns that templates see,
     token first; `label` is a column, or a CoNLL-U field such as `misc:name`; `width` counts all of
     the file's columns, the label's too. Where `separator` is a tab, a token may hold spaces.
+    `label_columns` lists the label's columns where there are several, and `nested` keeps spans that overlap.
     """
 
     format: str | None = None
@@ -65,6 +79,8 @@ class Layout:
     label: int | str | None = None
     width: int | None = None
     separator: str | None = None
+    label_columns: tuple[int | str, ...] = ()
+    nested: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +97,9 @@ class Corpus:
         layout: How the file was read. `read(path, like=corpus.layout)` reads another alike.
         lines: Each token's line in its file, for messages.
         sources: Each file's first token and name, for messages.
+
+    `documents` is None if the files mark none. Each document has a `name`, and perhaps a `text` with its
+    `spans` in characters. Entities that lie inside others have their tags in `further_layers`.
     """
 
     columns: tuple[Column, ...]
@@ -89,6 +108,8 @@ class Corpus:
     layout: Layout = field(default_factory=Layout)
     lines: NDArray[np.int32] | None = None
     sources: tuple[tuple[int, str], ...] = ()
+    documents: Documents | None = None
+    further_layers: tuple[Column, ...] = ()
 
     @classmethod
     def from_sentences(
@@ -114,13 +135,15 @@ class Corpus:
         """Corpora with the same columns, one after another. Labels survive if all have them."""
         if len(parts) == 1:
             return parts[0]
-        labels = [part.label_column for part in parts if part.label_column is not None]
+        depth = max(len(part.layers) for part in parts) if all(part.layers for part in parts) else 0
+        layers = [Column.join([part._layer(index) for part in parts]) for index in range(depth)]
+        has_documents = any(part.documents is not None for part in parts)
         lines = [part.lines for part in parts if part.lines is not None]
         starts = offsets_of([part.token_count for part in parts]).tolist()
         return cls(
             tuple(Column.join(same) for same in zip(*(part.columns for part in parts), strict=True)),
             offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
-            Column.join(labels) if len(labels) == len(parts) else None,
+            layers[0] if layers else None,
             parts[0].layout,
             np.concatenate(lines) if len(lines) == len(parts) else None,
             tuple(
@@ -128,6 +151,8 @@ class Corpus:
                 for part, start in zip(parts, starts, strict=False)
                 for first, name in part.sources
             ),
+            Documents.join([part.required_documents() for part in parts]) if has_documents else None,
+            tuple(layers[1:]),
         )
 
     def __len__(self) -> int:
@@ -151,6 +176,8 @@ class Corpus:
             label_column=None if self.label_column is None else self.label_column.take(tokens),
             lines=None if self.lines is None else self.lines[tokens],
             sources=tuple((token, self.sources[files[token]][1]) for token in changes),
+            documents=None if self.documents is None else self.documents.take(tokens),
+            further_layers=tuple(layer.take(tokens) for layer in self.further_layers),
         )
 
     @property
@@ -167,6 +194,28 @@ class Corpus:
     def labels(self) -> list[list[str]]:
         """The labels, a list a sentence."""
         return self.required_labels().split(self.offsets)
+
+    @property
+    def layers(self) -> tuple[Column, ...]:
+        """Every column of labels: none, the one, or a column for each layer of nested entities."""
+        return () if self.label_column is None else (self.label_column, *self.further_layers)
+
+    def with_layers(self, layers: Sequence[Column]) -> "Corpus":
+        """The same text with these columns of labels, or with none."""
+        return replace(self, label_column=layers[0] if layers else None, further_layers=tuple(layers[1:]))
+
+    def required_documents(self) -> Documents:
+        """`documents`, or else the whole corpus as one."""
+        whole = Documents([Document(path=self.place(0)[0])], np.array([0, self.token_count]))
+        return whole if self.documents is None else self.documents
+
+    def _layer(self, index: int) -> Column:
+        """Past its last layer, a corpus has no entities."""
+        return (
+            self.layers[index]
+            if index < len(self.layers)
+            else Column(["O"], np.zeros(self.token_count, np.int32))
+        )
 
     def required_labels(self) -> Column:
         """`label_column`, or a `CrfdmError` if the corpus has no labels."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.base import limits
 from crfdm.base.arrays import gather_runs
 from crfdm.data.corpus import Corpus
 
@@ -108,6 +109,14 @@ class Habits:
             and all(re.fullmatch(f"[a0]?[{_MARKS}][a0]?", join) and join[1:] for join in self.joins)
         ):
             raise ValueError("the tokeniser's habits are not valid")
+
+    @property
+    def splits_sentences(self) -> bool:
+        return self.unsplit_tokens < limits.SENTENCE_TOKENS
+
+    def unsplit(self) -> "Habits":
+        """These habits for texts that are one sequence each, such as addresses."""
+        return replace(self, unsplit_tokens=limits.SENTENCE_TOKENS)
 
     def shape_pattern(self) -> re.Pattern[str]:
         """What matches the shape of one token, and always at least a character."""

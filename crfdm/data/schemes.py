@@ -46,6 +46,8 @@ _SEPARATORS = ("-", "_")
 # Beyond these shares of the tokens in chunks, odd labels are classes rather than slips.
 _STRAY_SHARE = 0.02
 _ILL_FORMED_SHARE = 0.2
+# Some sets of parts of speech have a tag O, but never on this share of the tokens.
+_OUTSIDE_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Scheme:
     """A tagging scheme and a file's way of spelling it.
 
     A chunk of type "" is spelt bare, as `B`. `outside` is None when every token is in a chunk.
+    With `unprefixed`, IO spells a token in a chunk as the type alone, as in `PER PER O`.
     """
 
     name: str
@@ -60,12 +63,18 @@ class Scheme:
     suffix: bool = False
     lower: bool = False
     outside: str | None = "O"
+    unprefixed: bool = False
 
     def __post_init__(self) -> None:
         if self.name not in SCHEME_NAMES:
             raise CrfdmError(f"no tagging scheme {self.name!r}; choose from {', '.join(SCHEME_NAMES)}")
         if self.separator not in _SEPARATORS or not isinstance(self.outside, str | None):
             raise CrfdmError("a scheme's separator is - or _, and its outside label is a string")
+
+    @property
+    def spells_types_alone(self) -> bool:
+        """The other schemes, in which such labels may be learnt or rewritten, need their prefixes."""
+        return self.unprefixed and self.name == "IO"
 
     @property
     def role_table(self) -> Codes:
@@ -86,6 +95,8 @@ class Scheme:
         """The label of a role and a type."""
         if role == "O":
             return self.outside or ("o" if self.lower else "O")
+        if self.spells_types_alone:
+            return kind
         letter = _LETTERS.get(self.name, ROLES)[ROLES.index(role)]
         letter = letter.lower() if self.lower else letter
         return self.separator.join((kind, letter) if self.suffix else (letter, kind)) if kind else letter
@@ -114,6 +125,8 @@ class Scheme:
         return label in ("O", "o", self.outside) or self._split(label) is not None
 
     def _split(self, label: str) -> tuple[str, str] | None:
+        if self.spells_types_alone:
+            return None if label in ("", UNKNOWN, self.outside) else ("I", label)
         if self.suffix:
             letter, separator, kind = label[-1:], label[-2:-1], label[:-2]
         else:
@@ -229,7 +242,7 @@ def detect_scheme(labels: Column, offsets: NDArray[np.int64]) -> Scheme | None:
     counts = used_labels(labels)
     found = _spelling(counts, suffix=False) or _spelling(counts, suffix=True)
     if found is None:
-        return None
+        return Scheme("IO", unprefixed=True) if _are_unprefixed_types(counts) else None
     spelling, letters, typed = found
     if not letters:
         return replace(spelling, name="IOB2")
@@ -250,6 +263,17 @@ def detect_scheme(labels: Column, offsets: NDArray[np.int64]) -> Scheme | None:
     if beyond_doubt or errors[best] <= _ILL_FORMED_SHARE * letters.total():
         return replace(spelling, name=best)
     return None
+
+
+def _are_unprefixed_types(counts: dict[str, int]) -> bool:
+    """Whether `O` dominates labels of which none is a chunk tag, or a list of features such as CoNLL-U's."""
+    outside = counts.get("O", 0)
+    others = [count for label, count in counts.items() if label not in ("O", UNKNOWN)]
+    is_other = (
+        label[:2] in ("B-", "I-", "B_", "I_") or label[-2:] in ("-B", "-I") or "=" in label
+        for label in counts
+    )
+    return outside > max([_OUTSIDE_SHARE * (outside + sum(others)), *others]) and not any(is_other)
 
 
 def warn_if_nearly_chunks(counts: dict[str, int]) -> None:

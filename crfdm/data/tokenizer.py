@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,44 +10,20 @@ from numpy.typing import NDArray
 from crfdm.base import limits
 from crfdm.base.arrays import gather_runs, offsets_of
 from crfdm.data.corpus import Column, Corpus
+from crfdm.data.documents import Document, Documents
 from crfdm.data.habits import ADDRESS, LONGEST_WORD, SHAPES, TITLES, Habits
 
 Piece = tuple[int, int, str]  # start, end, and the token as the corpus would spell it
 
 _CHUNK = re.compile("([^\\s\x00-\x1f\x7f\u200b\ufeff]+)")
 _PRETOKENIZED_CHUNK = re.compile("([^ \t\r\n]+)")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n|\r[ \t]*\r|\u2029")
 _STOP = re.compile("[.!?…]+")
 _WIDE_STOP = re.compile("[。！？｡।؟]+")  # needs neither a space nor a capital after it
 _QUOTE = re.compile("[\"'»«“]")
 _CLOSER = re.compile("[”’)\\]」』）]|''|-R[RSC]B-")
 _SHORTENED = re.compile("|".join(["[A-Z]", *(title[:-1] for title in TITLES)]))
 _CACHED_CHUNKS = 200_000
-
-
-class Tokenized(NamedTuple):
-    """Token t is lines[n][starts[t]:ends[t]], where line n holds sentences firsts[n] to firsts[n + 1]."""
-
-    lines: Sequence[str]
-    corpus: Corpus
-    starts: NDArray[np.int64]
-    ends: NDArray[np.int64]
-    firsts: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, corpus: Corpus) -> "Tokenized":
-        """Each sentence as a line, with a space between its tokens."""
-        words = corpus.columns[0]
-        lengths = np.array(list(map(len, words.values)), np.int64)[words.ids]
-        starts = offsets_of(lengths + 1)
-        starts = starts[:-1] - np.repeat(starts[corpus.offsets[:-1]], np.diff(corpus.offsets))
-        lines = list(map(" ".join, corpus.tokens))
-        return cls(lines, corpus, starts, starts + lengths, np.arange(len(corpus) + 1))
-
-    def surface(self) -> list[str]:
-        """The tokens as the text spells them."""
-        lines = np.repeat(np.arange(len(self.lines)), np.diff(self.corpus.offsets[self.firsts]))
-        places = zip(lines.tolist(), self.starts.tolist(), self.ends.tolist(), strict=True)
-        return [self.lines[line][start:end] for line, start, end in places]
 
 
 class Tokenizer:
@@ -67,11 +43,12 @@ class Tokenizer:
         self._elision = re.compile(_any_of(habits.elisions), re.IGNORECASE)
         self._cache: dict[str, list[Piece]] = {}
 
-    def split(self, lines: Sequence[str], cuts: Sequence[Iterable[int]] | None = None) -> Tokenized:
-        """Tokenise each line and cut it into sentences. No token crosses one of its line's `cuts`."""
+    def split(self, lines: Sequence[str], cuts: Sequence[Iterable[int]] | None = None) -> Corpus:
+        """Each line, which may hold line breaks, as a document of sentences. No token crosses `cuts`."""
         # Gaps and chunks alternate, so their lengths add up to the places. Each distinct chunk is cut once.
         splitter = _PRETOKENIZED_CHUNK if self._pretokenized else _CHUNK
-        parts = splitter.split("\n".join(lines)) if cuts is None else _split_at(splitter, lines, cuts)
+        joined = "\n".join(lines)
+        parts = splitter.split(joined) if cuts is None else _split_at(splitter, lines, cuts)
         chunk_starts = offsets_of(np.fromiter(map(len, parts), np.int64))[1:-1:2]
         chunks = Column.of(parts[1::2])
         if len(self._cache) > _CACHED_CHUNKS:
@@ -90,13 +67,16 @@ class Tokenizer:
         line_lengths = np.diff(line_tokens)
         line_of = np.repeat(np.arange(len(lines)), line_lengths)
         opens = (np.arange(len(starts)) - line_tokens[line_of]) % limits.SENTENCE_TOKENS == 0
-        if not self._pretokenized:
-            long_line = (line_lengths > self._habits.unsplit_tokens)[line_of]
-            opens |= long_line & _sentence_starts(words, starts > np.roll(ends, 1), np.roll(opens, -1))
-        offsets = np.append(np.flatnonzero(opens), len(starts))
-        corpus = Corpus((words,), offsets, lines=(line_of + 1).astype(np.int32))
+        if not self._pretokenized and self._habits.splits_sentences:
+            paragraphs = starts.searchsorted([gap.end() for gap in _BLANK_LINE.finditer(joined)])
+            opens[paragraphs[paragraphs < len(starts)]] = True
+            lengths = np.diff(np.append(np.flatnonzero(opens), len(starts)))
+            is_long = np.repeat(lengths > self._habits.unsplit_tokens, lengths)
+            opens |= is_long & _sentence_starts(words, starts > np.roll(ends, 1), np.roll(opens, -1))
         shifts = line_starts[line_of]
-        return Tokenized(lines, corpus, starts - shifts, ends - shifts, np.searchsorted(offsets, line_tokens))
+        documents = Documents(list(map(Document, lines)), line_tokens, starts - shifts, ends - shifts)
+        offsets = np.append(np.flatnonzero(opens), len(starts))
+        return Corpus((words,), offsets, lines=(line_of + 1).astype(np.int32), documents=documents)
 
     def _pieces(self, chunk: str) -> list[Piece]:
         if self._pretokenized or (chunk.isascii() and chunk.isalnum() and not self._habits.characters):
@@ -150,6 +130,21 @@ class Tokenizer:
             token = "“"
         token = self._spellings.get(token, token)
         return token.replace("’", "'") if "’" in self._spellings else token
+
+
+def with_text(corpus: Corpus) -> Corpus:
+    """The corpus with a text for each document, or else each sentence: its tokens, with spaces between."""
+    documents = corpus.documents or Documents([Document()] * len(corpus), corpus.offsets)
+    if documents.has_text:
+        return corpus
+    words, bounds = corpus.columns[0], documents.bounds
+    lengths = np.array(list(map(len, words.values)), np.int64)[words.ids]
+    places = offsets_of(lengths + 1)
+    starts = places[:-1] - np.repeat(places[bounds[:-1]], np.diff(bounds))
+    items = [
+        one._replace(text=" ".join(own)) for one, own in zip(documents, words.split(bounds), strict=True)
+    ]
+    return replace(corpus, documents=Documents(items, bounds, starts, starts + lengths))
 
 
 def _any_of(strings: Iterable[str]) -> str:

@@ -1,12 +1,13 @@
 """Gold and predicted labels side by side, as the chunks that count."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import Indices
+from crfdm.base.arrays import Indices, offsets_of
 from crfdm.data.corpus import Column
 from crfdm.data.partial_labels import plain_classes
 from crfdm.data.schemes import (
@@ -51,6 +52,10 @@ class Alignment(NamedTuple):
     scored: Flags
     agrees: Flags
 
+    @property
+    def has_overlaps(self) -> bool:
+        return any((side.starts[1:] < side.ends[:-1]).any() for side in (self.gold, self.predicted))
+
     def sentence_counts(self) -> Indices:
         """A row a sentence: its correct, predicted and gold chunks."""
         starts = (self.gold.starts[self.gold.correct], self.predicted.starts, self.gold.starts)
@@ -86,6 +91,44 @@ def align(gold: Column, predicted: Column, offsets: Indices, *, strict: bool = F
     )
 
 
+def align_layers(
+    gold: Sequence[Column], predicted: Sequence[Column], offsets: Indices, *, strict: bool = False
+) -> Alignment:
+    """Match the set of all predicted chunks with that of all gold ones, whichever layer each is in.
+
+    A token agrees if no wrong or missed chunk holds it.
+    """
+    depth, tokens = max(len(gold), len(predicted)), int(offsets[-1])
+    if depth == 1:
+        return align(gold[0], predicted[0], offsets, strict=strict)
+    # The layers are read as one long text, and then folded back onto each other.
+    empty = Column(["O"], np.zeros(tokens, np.int32))
+    left, right = (Column.join([*side, *[empty] * (depth - len(side))]) for side in (gold, predicted))
+    unfolded = align(left, right, offsets_of(np.tile(np.diff(offsets), depth)), strict=strict)
+    scored = np.asarray(unfolded.scored.reshape(depth, tokens).all(axis=0))
+    unjudged = ~scored | previous_of(~scored, offsets, False) | next_of(~scored, offsets, False)
+    folded = [_folded(spans, unjudged) for spans in (unfolded.gold, unfolded.predicted)]
+    spans, agrees = [], scored.copy()
+    for own, others in (folded, folded[::-1]):
+        starts, ends, kinds = np.array(sorted(own), np.int64).reshape(-1, 3).T
+        spans.append(
+            ScoredSpans(
+                starts, ends, kinds.astype(np.int32), np.array([one in others for one in sorted(own)], bool)
+            )
+        )
+        for start, end, _ in own - others:
+            agrees[start:end] = False
+    return unfolded._replace(gold=spans[0], predicted=spans[1], offsets=offsets, scored=scored, agrees=agrees)
+
+
+def _folded(spans: ScoredSpans, unjudged: Flags) -> set[tuple[int, int, int]]:
+    starts = spans.starts % max(len(unjudged), 1)
+    places = zip(
+        starts.tolist(), (starts + spans.ends - spans.starts).tolist(), spans.kinds.tolist(), strict=True
+    )
+    return {(start, end, kind) for start, end, kind in places if not unjudged[start:end].any()}
+
+
 def _schemes(gold: Column, predicted: Column, offsets: Indices) -> tuple[Scheme, Scheme] | None:
     """Predictions are held to the gold scheme, unless they are plainly written in another."""
     scheme = detect_scheme(gold, offsets)
@@ -101,6 +144,8 @@ def _schemes(gold: Column, predicted: Column, offsets: Indices) -> tuple[Scheme,
             return scheme, own
         if types and (own.name == scheme.name or {own.name, scheme.name} <= {"IOBES", "BILOU", "BMES"}):
             return scheme, replace(own, outside=scheme.outside) if own.outside is None else own
+        if types and own.spells_types_alone != scheme.spells_types_alone:
+            return scheme, own
         if types and own.suffix != scheme.suffix:
             return scheme, replace(own, name=scheme.name)
     return scheme, scheme

@@ -6,18 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crfdm.data.documents import Span
 from crfdm.evaluation.alignment import Alignment, rates
 from crfdm.evaluation.scores import TypeScores
 
 MISSED, SPURIOUS, WRONG_TYPE, WRONG_BOUNDARY = KINDS = ("missed", "spurious", "wrong type", "wrong boundary")
 
 _CONTEXT_TOKENS = 6
-
-
-class Span(NamedTuple):
-    start: int
-    end: int
-    type: str
 
 
 class Mistake(NamedTuple):
@@ -41,7 +36,7 @@ class Mistake(NamedTuple):
                 yield " ".join(words[position:start]), None
             if start < end:
                 yield " ".join(words[start:end]), kind
-            position = end
+            position = max(position, end)
 
 
 def find_mistakes(alignment: Alignment) -> list[Mistake]:
@@ -83,11 +78,11 @@ def confusions(alignment: Alignment, mistakes: list[Mistake]) -> Counter[tuple[s
     )
     for kind, gold, predicted, _, _ in mistakes:
         if kind == WRONG_TYPE:
-            counts[gold[0].type, predicted[0].type, ""] += 1
+            counts[gold[0].label, predicted[0].label, ""] += 1
         elif kind == SPURIOUS:
-            counts[None, predicted[0].type, kind] += 1
+            counts[None, predicted[0].label, kind] += 1
         else:
-            counts.update((span.type, None, kind) for span in gold)
+            counts.update((span.label, None, kind) for span in gold)
     return counts
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from crfdm.base.html_page import PAGE_END, escape, mark, page_start
-from crfdm.evaluation.mistakes import KINDS, MISSED, SPURIOUS, WRONG_BOUNDARY, Mistake, Span, confusions
+from crfdm.data.documents import Span
+from crfdm.evaluation.mistakes import KINDS, MISSED, SPURIOUS, WRONG_BOUNDARY, Mistake, confusions
 from crfdm.evaluation.report import Report
 from crfdm.evaluation.scores import report_heading, report_rows, report_summary
 

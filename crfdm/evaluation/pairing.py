@@ -1,8 +1,9 @@
 """Find gold and predicted labels in files, and make sure that they are of the same tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -24,41 +25,49 @@ from crfdm.data.schemes import (
     warn_if_nearly_chunks,
     write_chunks,
 )
+from crfdm.evaluation.texts import by_characters
 from crfdm.io.columns.choice import CONLLU_FIELDS, FORM, MISC
 from crfdm.io.columns.plausibility import counts_rows
 from crfdm.io.columns.treebank import keyed_values
+from crfdm.io.detection import format_of, has_columns
+from crfdm.io.labels import settled_labels
 from crfdm.io.reading import read, require_sentences
+from crfdm.io.request import JSON_FORMATS, Request, column_names
 
 
 def read_tagged(
-    path: StrPath,
-    predicted_column: int | None,
-    *,
-    encoding: str | None,
-    columns: Sequence[int | str] | None,
-    label_column: int | str | None,
+    path: StrPath, predicted_columns: Sequence[int], reading: Mapping[str, Any]
 ) -> tuple[Corpus, Corpus]:
-    """The gold and the predicted side of a file that has both. By default, gold is just before predicted."""
-    rows = require_sentences(read(path, encoding=encoding, labeled=False, text_flag=None), path)
-    if rows.layout.format in ("conllu", "jsonl") or len(rows.columns) < 2:
+    """The gold and the predicted side of a file that has both. By default, gold is just before predicted.
+
+    With several label columns, as many columns at the end are the predictions.
+    """
+    options: dict[str, Any] = {name: reading.get(name) for name in ("encoding", "input_format")}
+    rows = require_sentences(read(path, labeled=False, text_flag=None, **options), path)
+    if rows.layout.format != "columns" or len(rows.columns) < 2:
         raise CrfdmError(
             "this file does not hold both gold and predicted labels; run: crfdm eval GOLD PREDICTED",
             source_name(path),
         )
-    predicted = -1 if predicted_column is None else predicted_column
-    token, gold = columns[0] if columns else None, predicted - 1 if label_column is None else label_column
-    if isinstance(token, str) or isinstance(gold, str):
+    named, token = (
+        column_names(reading.get("label_column")),
+        next(iter(column_names(reading.get("columns"))), None),
+    )
+    predicted = predicted_columns or range(-max(len(named), 1), 0)
+    gold = [column for column in named or [predicted[0] - 1] if isinstance(column, int)]
+    if isinstance(token, str) or len(gold) < len(named):
         raise CrfdmError("only CoNLL-U has named columns; give numbers, from 0", source_name(path))
-    if (gold - predicted) % len(rows.columns) == 0:
-        raise CrfdmError("gold and prediction are the same column; change `label_column`", source_name(path))
     width = len(rows.columns)
-    others = [column for column in range(width) if column not in (gold % width, predicted % width)]
+    taken = {column % width for column in (*gold, *predicted)}
+    if len(taken) < len(gold) + len(predicted):
+        raise CrfdmError("gold and prediction are the same column; change `label_column`", source_name(path))
+    others = [column for column in range(width) if column not in taken]
     if token is None:
         token = next((column for column in others if not counts_rows(rows.columns[column], rows.offsets)), 0)
     rows = replace(rows, layout=replace(rows.layout, columns=(token,)))
     sides = _side(rows, token, gold), _side(rows, token, predicted)
-    if label_column is None:
-        _warn_of_likelier_gold(rows, rows.columns[predicted], [gold % width, *others])
+    if not named:
+        _warn_of_likelier_gold(rows, rows.columns[predicted[0]], [gold[0] % width, *others])
     return sides
 
 
@@ -83,7 +92,12 @@ def warn_if_untouched(gold: Corpus, system: Corpus, gold_path: StrPath, path: St
     """A perfect score means little if the two files differ, but in a field that was not compared."""
     layout = gold.layout
     alike = (layout.format, layout.width) == (system.layout.format, system.layout.width)
-    if not alike or layout.format == "jsonl" or gold.token_count != system.token_count:
+    if (
+        not alike
+        or not has_columns(layout.format)
+        or layout.label_columns
+        or gold.token_count != system.token_count
+    ):
         return
     if _differ(gold.required_labels(), system.required_labels()).any():
         return
@@ -119,26 +133,30 @@ def warn_if_untouched(gold: Corpus, system: Corpus, gold_path: StrPath, path: St
                 return
 
 
-def read_predicted(path: StrPath, gold: Layout, column: int | None) -> Corpus:
-    """Predictions in a file laid out as the gold one, or with the label last, or with nothing else."""
-    label = gold.label if gold.format == "conllu" else None
-    if not (label is not None and is_live(path)):
+def read_predicted(path: StrPath, gold: Layout, columns: Sequence[int]) -> Corpus:
+    """Predictions in a file laid out as the gold one, or with the labels last, or with nothing else."""
+    own = gold.label_columns or (() if gold.label is None else (gold.label,))
+    labels = own if gold.format == "conllu" else ()
+    if has_columns(format_of(path, Request(gold.encoding))) and not (labels and is_live(path)):
         rows = read(path, encoding=gold.encoding, labeled=False, text_flag=None)
         if require_sentences(rows, path).layout.format == "columns":
             width, alike = len(rows.columns), gold.format == "columns"
-            if column is None:
-                column = gold.label if alike and width == gold.width and isinstance(gold.label, int) else -1
+            usual = (
+                list(map(int, own)) if alike and own and width == gold.width else range(-max(len(own), 1), 0)
+            )
             token = gold.columns[0] if alike and gold.columns and width >= (gold.width or 0) else 0
-            return _side(rows, token, column)
-    return require_sentences(read(path, encoding=gold.encoding, label_column=label), path)
+            return _side(rows, token, columns or usual)
+    encoding = "utf-8" if format_of(path, Request(gold.encoding)) in JSON_FORMATS else gold.encoding
+    return require_sentences(read(path, encoding=encoding, label_column=labels, nested=True), path)
 
 
-def _side(rows: Corpus, token: int, label: int) -> Corpus:
+def _side(rows: Corpus, token: int, labels: Sequence[int]) -> Corpus:
     width = len(rows.columns)
-    for column in (token, label):
+    for column in (token, *labels):
         if not -width <= column < width:
             raise CrfdmError(f"there is no column {column}; this file's are 0 to {width - 1}", *rows.place(0))
-    return replace(rows, columns=(rows.columns[token],), label_column=rows.columns[label])
+    side = replace(rows, columns=(rows.columns[token],))
+    return settled_labels(side.with_layers([rows.columns[label] for label in labels]))
 
 
 def paired(gold: Corpus, systems: Sequence[Corpus], *, recut: bool) -> list[Corpus]:
@@ -146,6 +164,8 @@ def paired(gold: Corpus, systems: Sequence[Corpus], *, recut: bool) -> list[Corp
 
     If `recut`, chunks of one text that was tokenised in different ways are compared by characters.
     """
+    if of_texts := by_characters([gold, *systems]):
+        return of_texts
     for system in systems:
         _check_labels(gold, system)
     sides = [gold, *systems]
@@ -252,19 +272,20 @@ def _recut(sides: list[Corpus], schemes: list[Scheme], text: str, bounds: list[I
     recut = []
     for side, scheme, edges in zip(sides, schemes, bounds, strict=True):
         token = np.searchsorted(edges, cuts[:-1], side="right") - 1
-        labels = side.required_labels()
-        types, kind, begins, ends = read_chunks(labels, side.offsets, scheme)
-        begins, ends = (
-            begins[token] & (edges[token] == cuts[:-1]),
-            ends[token] & (edges[token + 1] == cuts[1:]),
-        )
-        spelt = write_chunks(Chunks(types, kind[token], begins, ends), offsets, Scheme("IOB2"))
-        merged = Column.of([*spelt.values, "?"])
-        ids = merged.ids[np.where(known_tokens(labels, scheme)[token], spelt.ids, -1)]
+        firsts, lasts = edges[token] == cuts[:-1], edges[token + 1] == cuts[1:]
+        layers = []
+        for labels in side.layers:
+            types, kind, begins, ends = read_chunks(labels, side.offsets, scheme)
+            chunks = Chunks(types, kind[token], begins[token] & firsts, ends[token] & lasts)
+            spelt = write_chunks(chunks, offsets, Scheme("IOB2"))
+            merged = Column.of([*spelt.values, "?"])
+            layers.append(
+                Column(
+                    merged.values, merged.ids[np.where(known_tokens(labels, scheme)[token], spelt.ids, -1)]
+                )
+            )
         lines = None if side.lines is None else side.lines[token]
         recut.append(
-            replace(
-                side, columns=(pieces,), offsets=offsets, label_column=Column(merged.values, ids), lines=lines
-            )
+            Corpus((pieces,), offsets, None, side.layout, lines, side.sources[:1]).with_layers(layers)
         )
     return recut

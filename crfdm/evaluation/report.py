@@ -9,9 +9,10 @@ from unicodedata import normalize
 from crfdm.base.terminal import printable
 from crfdm.base.text_tables import format_table
 from crfdm.data.corpus import Corpus, place_of
+from crfdm.data.documents import Span
 from crfdm.data.schemes import Flags
-from crfdm.evaluation.alignment import Alignment, align
-from crfdm.evaluation.mistakes import KINDS, Mistake, Span, by_familiarity, find_mistakes
+from crfdm.evaluation.alignment import Alignment, align_layers
+from crfdm.evaluation.mistakes import KINDS, Mistake, by_familiarity, find_mistakes
 from crfdm.evaluation.scores import HEADER, TypeScores, scores_of
 from crfdm.evaluation.significance import paired_test
 
@@ -28,7 +29,7 @@ class Report:
         strict: bool = False,
     ) -> None:
         def aligned(system: Corpus) -> Alignment:
-            return align(gold.required_labels(), system.required_labels(), gold.offsets, strict=strict)
+            return align_layers(gold.layers, system.layers, gold.offsets, strict=strict)
 
         self.gold, self.alignment = gold, aligned(predicted)
         self.scores = scores_of(self.alignment)
@@ -48,8 +49,10 @@ class Report:
 
     def part_by_training(self, train: Corpus) -> None:
         """Score apart the chunks whose exact words are a chunk of this corpus."""
-        labels, words = train.required_labels(), train.columns[0].strings()
-        spans = align(labels, labels, train.offsets).gold
+        words, spans = (
+            train.columns[0].strings(),
+            align_layers(train.layers, train.layers, train.offsets).gold,
+        )
         seen = {_spelling(words[start:end]) for start, end in zip(spans.starts, spans.ends, strict=True)}
         self.familiarity = by_familiarity(self.alignment, lambda a, b: _spelling(self.words[a:b]) in seen)
         self._familiarity_names = ("seen in training", "unseen in training")

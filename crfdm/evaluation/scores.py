@@ -4,7 +4,7 @@ seqeval misreads BILOU, suffixes, IOB1 in strict mode and every label that is no
 are first read into chunks, and it is handed those in the one spelling that it cannot misread.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,8 +17,9 @@ from crfdm.base.text_tables import format_table
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.schemes import used_labels, warn_if_nearly_chunks
-from crfdm.evaluation.alignment import Alignment, ScoredSpans, align, rates
+from crfdm.evaluation.alignment import Alignment, ScoredSpans, align, align_layers, rates
 from crfdm.evaluation.significance import intervals
+from crfdm.evaluation.texts import by_characters
 
 LabelledText = Corpus | Iterable[Iterable[Any]]
 
@@ -120,6 +121,12 @@ def score(gold: LabelledText, predicted: LabelledText, *, strict: bool = False) 
     The tagging scheme is detected. An ill-formed sequence is read as conlleval reads it, or dropped if
     `strict`. Tokens whose gold label is `?` or `A|B`, and the chunks on or beside them, are not scored.
     """
+    if (
+        isinstance(gold, Corpus)
+        and isinstance(predicted, Corpus)
+        and gold.documents is not predicted.documents
+    ):
+        gold, predicted = by_characters([gold, predicted]) or (gold, predicted)
     gold_labels, offsets = _flattened(gold, "gold")
     predicted_labels, predicted_offsets = _flattened(predicted, "predicted")
     if len(offsets) != len(predicted_offsets):
@@ -129,9 +136,9 @@ def score(gold: LabelledText, predicted: LabelledText, *, strict: bool = False) 
     for index in np.flatnonzero(offsets != predicted_offsets)[:1] - 1:
         sizes = np.diff(offsets)[index], np.diff(predicted_offsets)[index]
         raise CrfdmError(f"sentence {index}: {counted(sizes[0], 'gold label')}, but {sizes[1]} predicted")
-    alignment = align(gold_labels, predicted_labels, offsets, strict=strict)
+    alignment = align_layers(gold_labels, predicted_labels, offsets, strict=strict)
     if alignment.scheme is None:
-        warn_if_nearly_chunks(used_labels(Column.join([gold_labels, predicted_labels])))
+        warn_if_nearly_chunks(used_labels(Column.join([*gold_labels, *predicted_labels])))
     return scores_of(alignment)
 
 
@@ -150,7 +157,11 @@ def scores_of(alignment: Alignment) -> Scores:
     present = np.union1d(alignment.gold.kinds, alignment.predicted.kinds).tolist()
     by_type, micro, macro = {}, [0.0] * 3, [0.0] * 3
     if present:
-        spelt = [[_plain_spelling(side, alignment)] for side in sides]
+        spelt = (
+            _side_by_side(alignment)
+            if alignment.has_overlaps
+            else [[_plain_spelling(side, alignment)] for side in sides]
+        )
         *per_type, support = precision_recall_fscore_support(*spelt, zero_division=0)
         found = np.bincount(alignment.predicted.kinds, minlength=len(alignment.types))[present]
         rows = zip(*(column.tolist() for column in (*per_type, support, found)), strict=True)
@@ -188,12 +199,26 @@ def _plain_spelling(spans: ScoredSpans, alignment: Alignment) -> list[str]:
     return labels
 
 
-def _flattened(labels: LabelledText, side: str) -> tuple[Column, Indices]:
+def _side_by_side(alignment: Alignment) -> list[list[list[str]]]:
+    """Chunks that overlap cannot be spelt over their tokens, so each distinct one gets a place of its own."""
+    gold, predicted = alignment.gold, alignment.predicted
+    found, missed, spurious = (
+        [f"B-{kind:010}" for kind in kinds.tolist()]
+        for kinds in (
+            gold.kinds[gold.correct],
+            gold.kinds[~gold.correct],
+            predicted.kinds[~predicted.correct],
+        )
+    )
+    return [[found + missed + ["O"] * len(spurious)], [found + ["O"] * len(missed) + spurious]]
+
+
+def _flattened(labels: LabelledText, side: str) -> tuple[Sequence[Column], Indices]:
     if isinstance(labels, Corpus):
-        return labels.required_labels(), labels.offsets
+        return (labels.required_labels(), *labels.further_layers), labels.offsets
     sentences = label_lists(labels, side)
     column = Column.of(label_text(label) for sentence in sentences for label in sentence)
-    return column, offsets_of([len(sentence) for sentence in sentences])
+    return [column], offsets_of([len(sentence) for sentence in sentences])
 
 
 def label_lists(labels: Iterable[Iterable[Any]], side: str) -> list[list[Any]]:

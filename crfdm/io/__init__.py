@@ -7,7 +7,9 @@ from crfdm.base.exports import lazy_exports
 if TYPE_CHECKING:
     from crfdm.io.pool import read_pool, read_text_pool
     from crfdm.io.reading import require_sentences
+    from crfdm.io.request import INPUT_FORMATS, OFFSET_UNITS, TOOL_FORMATS
     from crfdm.io.rewriting import LabelledFile, format_by_name
+    from crfdm.io.summary import log_summary
     from crfdm.io.tagged_text import terminal_line, wants_colour
 
 __all__, __getattr__ = lazy_exports(
@@ -15,6 +17,8 @@ __all__, __getattr__ = lazy_exports(
     {
         "pool": "read_pool read_text_pool",
         "reading": "require_sentences",
+        "request": "INPUT_FORMATS OFFSET_UNITS TOOL_FORMATS",
+        "summary": "log_summary",
         "rewriting": "LabelledFile format_by_name",
         "tagged_text": "terminal_line wants_colour",
     },

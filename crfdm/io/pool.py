@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,10 @@ from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
 from crfdm.data.tokenizer import Tokenizer
 from crfdm.io.columns.blocks import RawBlock
-from crfdm.io.reading import is_jsonl, read, stream
+from crfdm.io.detection import format_of, has_columns
+from crfdm.io.folders import files_in
+from crfdm.io.json_lines import document_line, sentence_lines
+from crfdm.io.reading import read, request_of, stream
 
 
 class Pool(NamedTuple):
@@ -21,19 +25,28 @@ class Pool(NamedTuple):
 
     corpus: Corpus
     passages: list[str]
+    is_as_read: bool = True
 
     def encoded(self, sentences: Iterable[int], encoding: str) -> bytes:
         """These sentences as a file. One read as CRF++ reads it was never decoded."""
         text = "".join(self.passages[sentence] for sentence in sentences)
-        return text.encode("utf-8" if self.corpus.layout.format == "crfpp" else encoding, "surrogateescape")
+        return text.encode(
+            "utf-8" if self.corpus.layout.format == "crfpp" or not self.is_as_read else encoding,
+            "surrogateescape",
+        )
 
 
 def read_pool(path: StrPath, like: Layout, habits: Habits, **options: Any) -> Pool:
-    """A column, CoNLL-U or JSON lines file, with the options of `read`. A JSON line counts as a sentence."""
-    if is_jsonl(path):
+    """A file or a folder, with the options of `read`. A JSON line counts as a sentence.
+
+    Formats that cannot be written back as they are come out as JSON lines.
+    """
+    format = format_of(path, request_of(like, labeled=False, **options))
+    if not has_columns(format) or Path(path).is_dir():
         corpus = read(path, like=like, habits=habits, labeled=False, **options)
-        assert corpus.lines is not None
-        numbers, starts = np.unique(corpus.lines, return_index=True)
+        if format != "jsonl":
+            return _rewritten(corpus)
+        numbers, starts = np.unique(np.asarray(corpus.lines), return_index=True)
         lines = dict(decoded_lines(path, corpus.layout.encoding))
         whole_lines = replace(corpus, offsets=np.append(starts, corpus.token_count))
         return Pool(whole_lines, [f"{lines[number]}\n" for number in numbers.tolist()])
@@ -48,12 +61,25 @@ def read_pool(path: StrPath, like: Layout, habits: Habits, **options: Any) -> Po
 
 def read_text_pool(path: StrPath, habits: Habits, encoding: str, *, pretokenized: bool = False) -> Pool:
     """Plain text, whose sentences come out one a line."""
-    lines = [line for _, line in decoded_lines(path, encoding)]
-    text = Tokenizer(habits, pretokenized=pretokenized).split(lines)
-    offsets = text.corpus.offsets
-    homes = np.repeat(np.arange(len(lines)), np.diff(text.firsts))
-    places = np.column_stack([homes, text.starts[offsets[:-1]], text.ends[offsets[1:] - 1]]).tolist()
-    return Pool(text.corpus, [f"{lines[line][start:end]}\n" for line, start, end in places])
+    lines = [line for file in files_in(path, as_text=True) for _, line in decoded_lines(file, encoding)]
+    corpus = Tokenizer(habits, pretokenized=pretokenized).split(lines)
+    documents, firsts = corpus.required_documents(), corpus.offsets[:-1]
+    starts, ends = documents.places()
+    places = np.column_stack([documents.homes(firsts), starts[firsts], ends[corpus.offsets[1:] - 1]]).tolist()
+    return Pool(corpus, [f"{lines[line][start:end]}\n" for line, start, end in places])
+
+
+def _rewritten(corpus: Corpus) -> Pool:
+    """A text counts as a sentence."""
+    documents = corpus.required_documents()
+    if not documents.has_text:
+        return Pool(corpus, list(sentence_lines(corpus)), is_as_read=False)
+    filled = (document for document, size in zip(documents, np.diff(documents.bounds), strict=True) if size)
+    return Pool(
+        replace(corpus, offsets=np.unique(documents.bounds)),
+        list(map(document_line, filled)),
+        is_as_read=False,
+    )
 
 
 def _passages(block: RawBlock, corpus: Corpus) -> Iterator[str]:

@@ -3,14 +3,15 @@
 import io
 import os
 import zlib
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TextIO
 
-from crfdm.base.html_page import PAGE_END, escape, mark, page_start
+from crfdm.base.html_page import PAGE_END, escape, mark_html, page_start
 from crfdm.base.terminal import printable
 from crfdm.data.corpus import Corpus
-from crfdm.io.jsonl import json_line
+from crfdm.io.json_lines import json_line
 from crfdm.io.writing import write_columns
 
 PAGE_START = page_start(
@@ -72,8 +73,8 @@ def entity_objects(entities: list[Entity]) -> list[dict[str, Any]]:
 
 
 def html_paragraph(text: str, entities: list[Entity]) -> str:
-    def marked(entity: Entity) -> str:
-        return mark(entity.text, entity.label, f"confidence {entity.confidence:.2f}")
+    def marked(entity: Entity, inside: str) -> str:
+        return mark_html(inside, entity.label, f"confidence {entity.confidence:.2f}")
 
     return f'<p dir="auto">{_interleaved(text, entities, escape, marked)}</p>\n'
 
@@ -85,8 +86,8 @@ def wants_colour(stream: TextIO) -> bool:
 def terminal_line(text: str, entities: list[Entity], *, colour: bool, confidence: bool = True) -> str:
     """The text with each entity in brackets, as in `[Oslo LOC 0.98]`."""
 
-    def marked(entity: Entity) -> str:
-        name, note = printable(entity.text), printable(entity.label)
+    def marked(entity: Entity, name: str) -> str:
+        note = printable(entity.label)
         if confidence:
             note = f"{note} {entity.confidence:.2f}".lstrip()
         if not colour:
@@ -98,10 +99,21 @@ def terminal_line(text: str, entities: list[Entity], *, colour: bool, confidence
 
 
 def _interleaved(
-    text: str, entities: list[Entity], plain: Callable[[str], str], marked: Callable[[Entity], str]
+    text: str, entities: list[Entity], plain: Callable[[str], str], marked: Callable[[Entity, str], str]
 ) -> str:
-    pieces, position = [], 0
-    for entity in entities:
-        pieces += [plain(text[position : entity.start]), marked(entity)]
-        position = entity.end
-    return "".join([*pieces, plain(text[position:])])
+    """Entities come in order, an outer one first. One that crosses the end of another cannot be shown."""
+    queue = deque(entities)
+
+    def rendered(position: int, end: int) -> str:
+        pieces = []
+        while queue and queue[0].start < end:
+            entity = queue.popleft()
+            if entity.end <= end:
+                pieces += [
+                    plain(text[position : entity.start]),
+                    marked(entity, rendered(entity.start, entity.end)),
+                ]
+                position = entity.end
+        return "".join([*pieces, plain(text[position:end])])
+
+    return rendered(0, len(text))

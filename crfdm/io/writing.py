@@ -9,15 +9,17 @@ import numpy as np
 
 from crfdm.base.errors import CrfdmError
 from crfdm.base.source import codec_name
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus
 from crfdm.io.columns import treebank
 from crfdm.io.columns.blocks import RawBlock
-from crfdm.io.columns.choice import CONLLU_FIELDS, FEATS, FORM, ID, UPOS, Request, conllu_label
+from crfdm.io.columns.choice import CONLLU_FIELDS, FEATS, FORM, ID, UPOS, conllu_label
 from crfdm.io.columns.cutting import opening_block
 from crfdm.io.fields import check_fields
+from crfdm.io.request import Request, column_names
 
 _BATCH_SENTENCES = 2_000
-_AS_COLUMNS = Request("utf-8", None, None, False, "columns", None, None)
+_AS_COLUMNS = Request(labeled=False, format="columns")
 
 
 def write_columns(
@@ -28,9 +30,8 @@ def write_columns(
     separator: str = "\t",
     encoding: str = "utf-8",
 ) -> None:
-    """Write a row a token: its observed columns, its label if it has one, and then `extra`."""
-    labels = [] if corpus.label_column is None else [corpus.label_column]
-    _write_rows(corpus, [*corpus.columns, *labels, *extra], out, separator, encoding, "columns")
+    """Write a row a token: its observed columns, its labels if it has any, and then `extra`."""
+    _write_rows(corpus, [*corpus.columns, *corpus.layers, *extra], out, separator, encoding, "columns")
 
 
 def write_conllu(
@@ -51,16 +52,28 @@ def write_conllu(
         fields[place] = column
     for number, column in enumerate(corpus.columns[len(places) :], len(places)):
         fields[-1] = treebank.with_key(fields[-1], f"Column{number}", column)
-    if corpus.label_column is not None:
-        usual = layout.label if was_conllu and layout.label is not None else UPOS
-        place, key = conllu_label(usual if label_column is None else label_column)
+    usual = (layout.label_columns or (layout.label or UPOS,)) if was_conllu else (UPOS,)
+    names = column_names(label_column) or usual
+    if corpus.layers and len(names) != len(corpus.layers):
+        raise CrfdmError(
+            f"there are {counted(len(corpus.layers), 'label column')}; "
+            "name a field for each with `output_label`"
+        )
+    for (place, key), labels in zip(map(conllu_label, names), corpus.layers, strict=False):
         if place == ID or place in places:
             raise CrfdmError(f"the field {CONLLU_FIELDS[place]} is taken; choose another `label_column`")
-        labels = corpus.label_column
-        if key is not None:
-            labels = treebank.with_key(fields[place], key, labels, sort=place == FEATS)
-        fields[place] = labels
+        fields[place] = (
+            labels if key is None else treebank.with_key(fields[place], key, labels, sort=place == FEATS)
+        )
     _write_rows(corpus, fields, out, "\t", encoding, "conllu")
+
+
+def _document_starts(corpus: Corpus) -> list[int]:
+    """Marks are worth their rows only between documents of several sentences. JSON lines get none."""
+    documents = corpus.documents
+    if documents is None or corpus.layout.format in (None, "jsonl") or len(documents) in (1, len(corpus)):
+        return []
+    return list(documents.bounds[:-1].tolist())
 
 
 def _write_rows(
@@ -70,13 +83,23 @@ def _write_rows(
     codec = codec_name(encoding)
     for column in columns:
         check_fields(corpus, column, separator, codec)
+    opening = (
+        "# newdoc\n"
+        if format == "conllu"
+        else separator.join(["-DOCSTART-", *"O" * (len(columns) - 1)]) + "\n\n"
+    )
+    marks = dict.fromkeys(_document_starts(corpus), opening)
     corpus_offsets, batches, dialect = np.unique(corpus.offsets), [], None
     for first in range(0, len(corpus_offsets) - 1, _BATCH_SENTENCES):
         offsets = corpus_offsets[first : first + _BATCH_SENTENCES + 1]
         cells = [Column(values, ids[offsets[0] : offsets[-1]]).strings() for values, ids in columns]
         rows = list(map(separator.join, zip(*cells, strict=True)))
-        sentences = (rows[start:end] for start, end in pairwise((offsets - offsets[0]).tolist()))
-        batches.append("".join("\n".join(rows) + "\n\n" for rows in sentences).encode())
+        low = int(offsets[0])
+        sentences = (
+            marks.get(start, "") + "\n".join(rows[start - low : end - low])
+            for start, end in pairwise(offsets.tolist())
+        )
+        batches.append("".join(f"{sentence}\n\n" for sentence in sentences).encode())
         if format == "conllu":  # a row that starts with its word's number is nothing else
             continue
         try:

@@ -1,28 +1,32 @@
 """What tagging does to one block of a file: bytes in, bytes out."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.data.corpus import Column, Corpus
-from crfdm.data.tokenizer import Tokenized, Tokenizer
+from crfdm.data.joint_labels import label_parts
+from crfdm.data.tokenizer import Tokenizer, with_text
+from crfdm.io.annotation_tools import tool_records
 from crfdm.io.columns.blocks import RawBlock
-from crfdm.io.jsonl import json_line
+from crfdm.io.json_lines import json_line
+from crfdm.io.request import TOOL_FORMATS
 from crfdm.io.tagged_text import html_paragraph, terminal_line
-from crfdm.io.text_blocks import TextBlock
+from crfdm.io.text_blocks import DocumentBlock, TextBlock
 from crfdm.io.writing import write_columns
 from crfdm.tagger import adapt
 from crfdm.tagger.amending import replaced
-from crfdm.tagger.entities import json_objects, line_entities, with_predictions
+from crfdm.tagger.entities import document_entities, json_objects, with_entities, with_predictions
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.prediction import Prediction, Wanted, predict
 
-Block = RawBlock | TextBlock
+Block = RawBlock | TextBlock | DocumentBlock
 
 _DIGITS = 4
 
@@ -31,7 +35,7 @@ _DIGITS = 4
 class TaggingJob:
     """Each model adds a column for the next, and `wanted` applies to the last. It can be pickled.
 
-    `format` is `conll`, `jsonl`, `html`, or `text` for entities in brackets.
+    `format` is `conll`, `jsonl`, `html`, `text` for entities in brackets, or an annotation tool's.
     """
 
     models: tuple[TemplateModel, ...]
@@ -47,7 +51,7 @@ class TaggingJob:
     def constrained(self, blocks: Iterable[Block], constraints: Any) -> "TaggingJob":
         """This job, with the last model shifted so that its labels for these blocks obey the rules."""
         corpora = (
-            block.parse().corpus if isinstance(block, RawBlock) else block.parse(self._tokenizer)[0].corpus
+            block.parse().corpus if isinstance(block, RawBlock) else block.parse(self._tokenizer).corpus
             for block in blocks
         )
         parts = [with_predictions(corpus, self.models[:-1]) for corpus in corpora if len(corpus)]
@@ -60,28 +64,40 @@ class TaggingJob:
         if isinstance(block, RawBlock):
             parsed = block.parse()
             if self.format != "conll":
-                return self._show(Tokenized.of(parsed.corpus), [], self.wanted)
-            columns = self._columns(parsed.corpus, self.wanted)
-            return parsed.render([column for _, column in columns], names=[name for name, _ in columns[1:]])
-        text, records = block.parse(self._tokenizer, labeled=self.wanted.keep_labels)
-        wanted = replace(self.wanted, whole_spans=not any("tags" in record for record in records))
+                return self._show(with_text(parsed.corpus), self.wanted)
+            columns, own = (
+                self._columns(parsed.corpus, self.wanted),
+                len(parsed.corpus.layout.label_columns) or 1,
+            )
+            return parsed.render([column for _, column in columns], names=[name for name, _ in columns[own:]])
+        corpus, has_spans = block.parse(self._tokenizer, labeled=self.wanted.keep_labels)
+        wanted = replace(self.wanted, whole_spans=has_spans)
         if self.format != "conll":
-            return self._show(text, records, wanted)
-        written, extra = io.BytesIO(), [column for _, column in self._columns(text.corpus, wanted)]
-        as_typed = (Column.of(text.surface()), *text.corpus.columns[1:])
-        write_columns(replace(text.corpus, columns=as_typed, label_column=None), written, extra=extra)
+            return self._show(corpus, wanted)
+        written, extra = io.BytesIO(), [column for _, column in self._columns(corpus, wanted)]
+        as_typed = (Column.of(corpus.required_documents().surface()), *corpus.columns[1:])
+        write_columns(replace(corpus, columns=as_typed).with_layers([]), written, extra=extra)
         return written.getvalue()
 
     def _columns(self, corpus: Corpus, wanted: Wanted) -> list[tuple[str, Column]]:
         """The fields to append to each row, with the keys that they take in CoNLL-U's MISC."""
-        seen = with_predictions(corpus, self.models[:-1])
-        labels = list(seen.columns[len(corpus.columns) :])
-        prediction = predict(self.models[-1], seen, wanted)
-        named = [(f"Label{n}", column) for n, column in enumerate([*labels, prediction.labels], 1)]
-        return named + self._details(prediction, corpus)
+        *earlier, last = self.models
+        seen = with_predictions(corpus, earlier)
+        prediction, labels = predict(last, seen, wanted), []
+        for model, column in zip(
+            self.models, (*seen.columns[len(corpus.columns) :], prediction.labels), strict=True
+        ):
+            labels += [column] if model.nesting else label_parts(column, model.layout)
+        labels += [layer.labels for layer in prediction.amended[1:]]
+        return [(f"Label{n}", column) for n, column in enumerate(labels, 1)] + self._details(
+            prediction, corpus
+        )
 
     def _details(self, prediction: Prediction, corpus: Corpus) -> list[tuple[str, Column]]:
-        columns = [("Confidence", _figures(prediction.best.confidence))] if self.wanted.confidence else []
+        layers = prediction.layers if self.wanted.confidence else []
+        columns = [
+            (f"Confidence{n + 1 if n else ''}", _figures(one.confidence)) for n, one in enumerate(layers)
+        ]
         for number, label in enumerate(prediction.marginal_labels):
             columns.append(
                 (f"Marginal{number + 1}", _figures(prediction.paths.marginals[number], f"{label}/"))
@@ -92,34 +108,43 @@ class TaggingJob:
             columns.append((f"Probability{rank + 1}", _figures(np.nan_to_num(probability))))
         return columns
 
-    def _show(self, text: Tokenized, records: list[dict[str, Any]], wanted: Wanted) -> bytes:
-        seen = with_predictions(text.corpus, self.models[:-1])
+    def _show(self, corpus: Corpus, wanted: Wanted) -> bytes:
+        seen = with_predictions(corpus, self.models[:-1])
         prediction = predict(self.models[-1], seen, replace(wanted, entities=True, confidence=False))
         if self.format == "jsonl":
-            objects = json_objects(text, prediction)
-            if records:
-                objects = _merged(records, objects, text, prediction)
-            return "".join(map(json_line, objects)).encode()
-        lines = zip(text.lines, line_entities(text, prediction.best), strict=True)
-        if self.format == "html":
-            return "".join(html_paragraph(line, entities) for line, entities in lines if line).encode()
-        return "".join(terminal_line(line, entities, colour=self.colour) for line, entities in lines).encode()
-
-
-def _merged(
-    records: list[dict[str, Any]], objects: list[dict[str, Any]], text: Tokenized, prediction: Prediction
-) -> list[dict[str, Any]]:
-    """The input's objects with the results. One that came as a list of tokens gets `tags` too."""
-    labels, bounds = prediction.labels.strings(), text.corpus.offsets[text.firsts].tolist()
-    merged = []
-    for record, found, first, after in zip(records, objects, bounds, bounds[1:], strict=False):
-        if "tags" in record:
-            marginals = (
-                {"marginals": [t["marginals"] for t in found.pop("tokens")]} if "tokens" in found else {}
+            return "".join(map(json_line, _records(corpus, prediction))).encode()
+        found = zip(corpus.required_documents(), document_entities(corpus, prediction.layers), strict=True)
+        if self.format in TOOL_FORMATS:
+            return b"".join(
+                tool_records(
+                    self.format, with_entities(document, entities), [one.confidence for one in entities]
+                )
+                for document, entities in found
             )
-            found |= {"tags": labels[first:after], **marginals}
-        merged.append(record | found)
-    return merged
+        texts = ((document.text or "", entities) for document, entities in found)
+        if self.format == "html":
+            return "".join(html_paragraph(text, entities) for text, entities in texts if text).encode()
+        return "".join(terminal_line(text, entities, colour=self.colour) for text, entities in texts).encode()
+
+
+def _records(corpus: Corpus, prediction: Prediction) -> Iterator[dict[str, Any]]:
+    """Each document's own fields, with the results. One that came as a list of tokens gets `tags` too."""
+    documents = corpus.required_documents()
+    has_tags = any("tags" in (document.fields or ()) for document in documents)
+    layers = [layer.labels.strings() for layer in prediction.layers] if has_tags else []
+    for document, found, (first, after) in zip(
+        documents, json_objects(corpus, prediction), pairwise(documents.bounds.tolist()), strict=True
+    ):
+        fields = dict(document.fields or ({} if document.name is None else {"id": document.name}))
+        if "tags" in fields:
+            marginals = (
+                {"marginals": [token["marginals"] for token in found.pop("tokens")]}
+                if "tokens" in found
+                else {}
+            )
+            tags, *further = (layer[first:after] for layer in layers)
+            found |= {"tags": tags, **({"layers": further} if further else {}), **marginals}
+        yield fields | found
 
 
 def _figures(probabilities: NDArray[np.floating[Any]], prefix: str = "") -> Column:

@@ -1,4 +1,4 @@
-"""From a decoded corpus back to the text that it was cut from."""
+"""From a prediction back to the text that its corpus was cut from."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from crfdm.base.arrays import Indices
+from crfdm.data.assembling import cut_documents
 from crfdm.data.corpus import Column, Corpus
-from crfdm.data.tokenizer import Tokenized
+from crfdm.data.documents import Document, Span
+from crfdm.data.tokenizer import Tokenizer
 from crfdm.io.tagged_text import Entity, TaggedText, entity_objects
 from crfdm.tagger.amending import Labelling
 from crfdm.tagger.model import TemplateModel
@@ -22,71 +25,107 @@ def with_predictions(corpus: Corpus, models: Sequence[TemplateModel]) -> Corpus:
     return corpus
 
 
-def sentence_entities(text: Tokenized, path: Labelling) -> list[list[Entity]]:
-    firsts, afters, kinds = path.chunks.spans()
-    sentences = text.corpus.offsets.searchsorted(firsts, "right") - 1
-    lines = text.firsts.searchsorted(sentences, "right") - 1
-    fields = (sentences, lines, text.starts[firsts], text.ends[afters - 1], kinds, path.confidence[firsts])
-    entities: list[list[Entity]] = [[] for _ in range(len(text.corpus))]
-    for sentence, line, start, end, kind, confidence in zip(*(f.tolist() for f in fields), strict=True):
-        entities[sentence].append(
-            Entity(start, end, text.lines[line][start:end], path.chunks.types[kind], confidence)
-        )
-    return entities
+def annotated(model: TemplateModel, corpus: Corpus) -> Corpus:
+    """The corpus with the model's labels in place of its own.
+
+    Labelled text was cut at its gold spans, which would give the answers away, so it is cut afresh.
+    """
+    documents = corpus.documents
+    has_text = documents is not None and documents.has_text
+    if documents is not None and has_text and corpus.layers and len(corpus.columns) == 1:
+        corpus = replace(cut_documents(documents.items, Tokenizer(model.habits)), layout=corpus.layout)
+    layers = predict(model, corpus).layers
+    if has_text:
+        items = map(with_entities, corpus.required_documents(), document_entities(corpus, layers))
+        corpus = replace(corpus, documents=replace(corpus.required_documents(), items=list(items)))
+    return corpus.with_layers([layer.labels for layer in layers])
 
 
-def line_entities(text: Tokenized, path: Labelling) -> list[list[Entity]]:
-    return [_joined(sentences) for sentences in _by_line(text, sentence_entities(text, path))]
+def with_entities(document: Document, entities: Sequence[Entity]) -> Document:
+    return document._replace(
+        spans=[Span(one.start, one.end, one.label) for one in entities], is_complete=True
+    )
 
 
-def tagged_texts(text: Tokenized, path: Labelling) -> list[TaggedText]:
-    offsets = text.corpus.offsets
-    tokens, labels = (_by_line(text, c.split(offsets)) for c in (Column.of(text.surface()), path.labels))
-    return list(map(TaggedText, text.lines, line_entities(text, path), tokens, labels))
+def document_entities(corpus: Corpus, paths: Sequence[Labelling]) -> list[list[Entity]]:
+    return _entities(corpus, paths, corpus.required_documents().bounds)
 
 
-def json_objects(text: Tokenized, prediction: Prediction) -> list[dict[str, Any]]:
-    """An object a line: its text and entities, and its `tokens` and `nbest` where they were decoded."""
+def tagged_texts(corpus: Corpus, prediction: Prediction) -> list[TaggedText]:
+    documents = corpus.required_documents()
+    columns = Column.of(documents.surface()), prediction.labels
+    tokens, labels = (_by_document(corpus, column.split(corpus.offsets)) for column in columns)
+    texts = [document.text or "" for document in documents]
+    return list(map(TaggedText, texts, document_entities(corpus, prediction.layers), tokens, labels))
+
+
+def json_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]:
+    """An object a document: its text and entities, and its `tokens` and `nbest` where they were decoded."""
+    found = zip(corpus.required_documents(), document_entities(corpus, prediction.layers), strict=True)
     objects: list[dict[str, Any]] = [
-        {"text": line, "entities": entity_objects(entities)}
-        for line, entities in zip(text.lines, line_entities(text, prediction.best), strict=True)
+        {"text": own.text, "entities": entity_objects(entities)} for own, entities in found
     ]
     if prediction.marginal_labels:
-        for fields, sentences in zip(objects, _by_line(text, _token_objects(text, prediction)), strict=True):
-            fields["tokens"] = _joined(sentences)
+        tokens, bounds = _token_objects(corpus, prediction), corpus.required_documents().bounds.tolist()
+        for fields, (first, after) in zip(objects, pairwise(bounds), strict=True):
+            fields["tokens"] = tokens[first:after]
     if prediction.ranked:
-        for fields, sentences in zip(objects, _by_line(text, _path_objects(text, prediction)), strict=True):
+        for fields, sentences in zip(
+            objects, _by_document(corpus, _path_objects(corpus, prediction)), strict=True
+        ):
             fields["nbest"] = sentences
     return objects
 
 
-def _token_objects(text: Tokenized, prediction: Prediction) -> list[list[dict[str, Any]]]:
-    rows = prediction.paths.marginals.T.astype(np.float64).round(6).tolist()
+def _entities(corpus: Corpus, paths: Sequence[Labelling], bounds: Indices) -> list[list[Entity]]:
+    """The entities of each run of tokens, in order, and an outer one before those inside it."""
+    documents, runs = corpus.required_documents(), [list[Entity]() for _ in range(len(bounds) - 1)]
+    starts, ends = documents.places()
+    for path in paths:
+        firsts, afters, kinds = path.chunks.spans()
+        places = (
+            bounds.searchsorted(firsts, "right") - 1,
+            documents.homes(firsts),
+            starts[firsts],
+            ends[afters - 1],
+        )
+        fields = (field.tolist() for field in (*places, kinds, path.confidence[firsts]))
+        for run, home, start, end, kind, confidence in zip(*fields, strict=True):
+            text = (documents[home].text or "")[start:end]
+            runs[run].append(Entity(start, end, text, path.chunks.types[kind], confidence))
+    return runs if len(paths) == 1 else [sorted(run, key=lambda one: (one.start, -one.end)) for run in runs]
+
+
+def _token_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]:
+    documents, rows = (
+        corpus.required_documents(),
+        prediction.paths.marginals.T.astype(np.float64).round(6).tolist(),
+    )
     marginals = (dict(zip(prediction.marginal_labels, row, strict=True)) for row in rows)
-    columns = (text.starts.tolist(), text.ends.tolist(), text.surface(), prediction.labels.strings())
+    columns = (
+        *(side.tolist() for side in documents.places()),
+        documents.surface(),
+        prediction.labels.strings(),
+    )
     keys = ("start", "end", "text", "label", "marginals")
-    tokens = [dict(zip(keys, row, strict=True)) for row in zip(*columns, marginals, strict=True)]
-    return [tokens[start:end] for start, end in pairwise(text.corpus.offsets.tolist())]
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, marginals, strict=True)]
 
 
-def _path_objects(text: Tokenized, prediction: Prediction) -> list[dict[str, Any]]:
-    offsets = text.corpus.offsets
-    bounds = zip(text.starts[offsets[:-1]].tolist(), text.ends[offsets[1:] - 1].tolist(), strict=True)
+def _path_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]:
+    offsets, (starts, ends) = corpus.offsets, corpus.required_documents().places()
+    bounds = zip(starts[offsets[:-1]].tolist(), ends[offsets[1:] - 1].tolist(), strict=True)
     sentences: list[dict[str, Any]] = [{"start": start, "end": end, "paths": []} for start, end in bounds]
     for path, probabilities in zip(prediction.ranked, prediction.paths.probabilities.tolist(), strict=True):
-        for sentence, probability, entities in zip(
-            sentences, probabilities, sentence_entities(text, path), strict=True
+        for sentence, chance, entities in zip(
+            sentences, probabilities, _entities(corpus, [path], offsets), strict=True
         ):
-            if probability >= 0:
+            if chance >= 0:
                 sentence["paths"].append(
-                    {"probability": round(probability, 6), "entities": entity_objects(entities)}
+                    {"probability": round(chance, 6), "entities": entity_objects(entities)}
                 )
     return sentences
 
 
-def _by_line(text: Tokenized, sentences: list[Any]) -> list[list[Any]]:
-    return [sentences[first:after] for first, after in pairwise(text.firsts.tolist())]
-
-
-def _joined(sentences: list[list[Any]]) -> list[Any]:
-    return [item for sentence in sentences for item in sentence]
+def _by_document(corpus: Corpus, sentences: list[Any]) -> list[list[Any]]:
+    firsts = corpus.offsets.searchsorted(corpus.required_documents().bounds)
+    return [sentences[first:after] for first, after in pairwise(firsts.tolist())]

@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.base.errors import CrfdmError
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
 from crfdm.inference.chain import ChainScores
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
+from crfdm.tagger.nesting import Arrangement
 from crfdm.tagger.potentials import Features, Grammar, Weights, scores_in_parts
 
 
@@ -41,6 +43,13 @@ class Embedder(Protocol):
         """The metadata and arrays for the model file."""
 
 
+class Nesting(NamedTuple):
+    """The further chains of a model of nested entities, and how their spans are laid out in columns."""
+
+    chains: "tuple[ChainModel[Any], ...]"
+    arrangement: Arrangement
+
+
 AnyFeaturizer = TypeVar("AnyFeaturizer", bound=Featurizer)
 
 
@@ -49,7 +58,8 @@ class ChainModel(Generic[AnyFeaturizer]):
     """It never changes, so threads may share it.
 
     `bias` is added to every token's scores. `temperature` divides all scores wherever probabilities
-    are reported. `record` says how the model was trained.
+    are reported. `record` says how the model was trained. With `nesting`, this is the chain of the
+    outermost entities.
     """
 
     featurizer: AnyFeaturizer
@@ -61,6 +71,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     bias: NDArray[np.float32] | None = None
     temperature: float = 1.0
     record: dict[str, Any] = field(default_factory=dict)
+    nesting: Nesting | None = None
 
     @cached_property
     def grammar(self) -> Grammar:
@@ -96,3 +107,10 @@ class ChainModel(Generic[AnyFeaturizer]):
 
 
 TemplateModel = ChainModel[TemplateFeaturizer]
+
+
+def require_flat(model: ChainModel[Any], purpose: str) -> None:
+    if model.nesting is not None:
+        raise CrfdmError(
+            f"a model of nested entities is several chains, so it cannot {purpose}; train on one layer"
+        )

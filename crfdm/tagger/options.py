@@ -50,6 +50,13 @@ class TrainOptions:
             file="read",
         )
     )
+    no_split: bool = option(
+        Option(
+            "Each record or line is one sequence, as an address or a citation is. The model remembers it.",
+            is_switch=True,
+        ),
+        False,
+    )
 
     algorithm: str = option(
         Option("The training algorithm.", choices=ALGORITHMS, group=LEARNING, recorded=True), "sgd"

@@ -1,6 +1,6 @@
 """The one way to predict: the best labels and, on request, confidences, marginals and runners-up."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -15,10 +15,13 @@ from crfdm.base.checks import check_paths_fit, check_range
 from crfdm.base.executor import SERIAL, Executor
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Column, Corpus
+from crfdm.data.folds import at_documents
+from crfdm.data.schemes import Scheme
 from crfdm.inference import chain
 from crfdm.inference.chain.nbest import nbest
 from crfdm.tagger.amending import Amender, Labelling
-from crfdm.tagger.model import ChainModel
+from crfdm.tagger.model import ChainModel, Nesting, require_flat
+from crfdm.tagger.nesting import combined
 from crfdm.tagger.probabilities import LabelMarginals, chunk_confidence, tempered
 
 _TOKENS_A_SHARD = 2**16
@@ -72,7 +75,7 @@ class Prediction:
     codec: LabelCodec
     paths: Paths
     marginal_labels: list[str]
-    amended: Labelling | None = None  # the best path, after the kept labels and the least confidence
+    amended: Sequence[Labelling] = ()  # each layer's labels, where those are not just the best path's
 
     @property
     def states(self) -> NDArray[np.int32]:
@@ -82,11 +85,16 @@ class Prediction:
     @property
     def labels(self) -> Column:
         """The best labels, in the training file's scheme."""
-        return self.amended.labels if self.amended else self.codec.decode(self.states, self.paths.offsets)
+        return self.amended[0].labels if self.amended else self.codec.decode(self.states, self.paths.offsets)
 
     @cached_property
+    def layers(self) -> Sequence[Labelling]:
+        """The best labelling, and any further ones of nested entities."""
+        return self.amended or [self._labelling(0)]
+
+    @property
     def best(self) -> Labelling:
-        return self.amended or self._labelling(0)
+        return self.layers[0]
 
     @cached_property
     def ranked(self) -> list[Labelling]:
@@ -115,25 +123,48 @@ def predict(
     model: ChainModel[Any], text: Any, wanted: Wanted = LABELS_ALONE, executor: Executor = SERIAL
 ) -> Prediction:
     """Label anything that the model can score. Only a corpus has labels to keep, or can be shared out."""
+    if model.nesting is not None:
+        return _predict_nested(model, model.nesting, text, wanted, executor)
     amender = None
     if wanted.keep_labels or wanted.min_confidence:
         amender = Amender.of(
             text, model.codec, keep_labels=wanted.keep_labels, whole_spans=wanted.whole_spans
         )
-        text = replace(text, label_column=amender.given)
+        text = text.with_layers([amender.given] if amender.given else [])
     marginals = LabelMarginals(model.codec) if wanted.marginals else None
     decode = partial(_decode_text, model, wanted, marginals)
     if isinstance(text, Corpus):
         check_paths_fit(wanted.nbest or 0, text.token_count)
     if _is_worth_sharing(text, model, executor):
-        shards = (text[first:last] for first, last in part_bounds(text.offsets, _TOKENS_A_SHARD))
-        paths = Paths.join(list(executor.map(decode, shards)))
+        paths = Paths.join(list(executor.map(decode, _shards(text))))
     else:
         paths = decode(text)
     prediction = Prediction(model.codec, paths, marginals.labels if marginals else [])
     if amender is None:
         return prediction
-    return replace(prediction, amended=amender.amended(prediction.best, wanted.min_confidence))
+    return replace(prediction, amended=[amender.amended(prediction.best, wanted.min_confidence)])
+
+
+def _predict_nested(
+    model: ChainModel[Any], nesting: Nesting, text: Corpus, wanted: Wanted, executor: Executor
+) -> Prediction:
+    for name in ("keep_labels", "marginals", "nbest"):
+        if getattr(wanted, name):
+            require_flat(model, f"take `{name}`")
+    sure = Wanted(entities=True, confidence=wanted.confidence)
+    each = [predict(one, text, sure, executor) for one in (replace(model, nesting=None), *nesting.chains)]
+    paths, scheme = [prediction.best for prediction in each], model.codec.scheme or Scheme("IOB2")
+    return replace(
+        each[0], amended=combined(paths, nesting.arrangement, text.offsets, scheme, wanted.min_confidence)
+    )
+
+
+def _shards(text: Corpus) -> Iterator[Corpus]:
+    bounds = at_documents(
+        text, np.array([0, *(last for _, last in part_bounds(text.offsets, _TOKENS_A_SHARD))])
+    )
+    tokens = replace(text, documents=None)  # Workers need no text.
+    return (tokens[first:last] for first, last in pairwise(bounds.tolist()))
 
 
 def _is_worth_sharing(text: Any, model: ChainModel[Any], executor: Executor) -> bool:

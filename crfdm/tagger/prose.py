@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from crfdm.base.checks import as_paths
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import decoded_lines, source_name
+from crfdm.data.assembling import cut_documents
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
 from crfdm.data.tokenizer import Tokenizer
+from crfdm.io.folders import files_in
+from crfdm.io.text_blocks import text_documents
 from crfdm.tagger.tagger import Tagger, chain_of
 
 
@@ -18,6 +20,7 @@ def read_text(
     like: Corpus | Tagger | None = None,
     encoding: str | None = None,
     pretokenized: bool = False,
+    documents: bool = False,
 ) -> Corpus:
     """Read plain text, a sentence or a paragraph a line, as a corpus with no labels.
 
@@ -25,6 +28,7 @@ def read_text(
         like: A corpus or a tagger. The text is cut into tokens as that corpus, or the tagger's, was.
         encoding: The text encoding. By default it is that of `like`, or UTF-8.
         pretokenized: A line is one sentence, with spaces between its tokens.
+        documents: Each file is one document, whose lines are joined up to a blank line.
     """
     if not isinstance(like, Corpus | Tagger | None):
         raise CrfdmError(f"like must be a corpus or a tagger, not {like!r:.40}")
@@ -37,7 +41,11 @@ def read_text(
     )
     encoding = encoding or ("utf-8" if like is None else like.layout.encoding)
     tokenizer, parts = Tokenizer(habits, pretokenized=pretokenized), []
-    for path in as_paths(paths):
-        corpus = tokenizer.split([line for _, line in decoded_lines(path, encoding)]).corpus
+    files = files_in(paths, as_text=True)
+    if documents:
+        corpus = cut_documents(list(text_documents(files, encoding)), tokenizer)
+        return replace(corpus, layout=Layout("text", encoding))
+    for path in files:
+        corpus = tokenizer.split([line for _, line in decoded_lines(path, encoding)])
         parts.append(replace(corpus, layout=Layout("text", encoding), sources=((0, source_name(path)),)))
     return Corpus.join(parts)

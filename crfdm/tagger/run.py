@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from crfdm.base.errors import CrfdmError, warn
 from crfdm.base.wording import counted
 from crfdm.data.codec import LabelCodec
-from crfdm.data.corpus import Corpus
+from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
 from crfdm.data.schemes import used_labels
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
@@ -63,18 +63,17 @@ class TrainingRun:
         codec = LabelCodec.fit(labels, corpus.offsets, options.inner, known_states)
         if options.dev is not None:
             _check_same_task(corpus, require_tokens(options.dev, "score"))
-        known = (
-            earlier.featurizer
-            if earlier
-            else TemplateFeaturizer.empty(template.for_columns(len(corpus.columns)))
-        )
+        known = earlier.featurizer if earlier else TemplateFeaturizer.empty(template_over(corpus, template))
         featurizer = known.grown(corpus, len(codec.states), options.min_count)
         if featurizer.unary.size + featurizer.pair.size == 0 and embedder is None:
             times = counted(options.min_count, "time")
             warn(f"no feature occurs {times} or more, so the model cannot see the text; lower `min_count`")
         start = _start(featurizer, codec, embedder, earlier.weights if earlier else None)
         habits = earlier.habits if earlier else Habits.learn(corpus)
-        model = ChainModel(featurizer, codec, start, corpus.layout, habits, embedder)
+        layout = _layout_read(corpus, featurizer.template)
+        model = ChainModel(
+            featurizer, codec, start, layout, habits.unsplit() if options.no_split else habits, embedder
+        )
         batch, has_transitions = encode(model, corpus), featurizer.template.transition_line is not None
         problem = Problem.of(model, batch, *codec.encode(labels, corpus.offsets), transitions=has_transitions)
         dev = None if options.dev is None else HeldOut(options.dev, Features(encode(model, options.dev)))
@@ -98,6 +97,23 @@ class TrainingRun:
         sizes = {"version": __version__, "sentences": len(self.corpus), "tokens": self.corpus.token_count}
         record = sizes | self.options.record() | fitted.record
         return replace(self.model, weights=fitted.weights, bias=fitted.bias, record=record)
+
+
+def template_over(corpus: Corpus, template: Template) -> Template:
+    """The template for this corpus's columns. Its `*` passes over those that hold a single value."""
+    return template.for_columns(len(corpus.columns), skipped=_constant_columns(corpus))
+
+
+def _constant_columns(corpus: Corpus) -> list[int]:
+    return [number for number, (_, ids) in enumerate(corpus.columns) if number and (ids == ids[:1]).all()]
+
+
+def _layout_read(corpus: Corpus, template: Template) -> Layout:
+    """The corpus's layout, less any placeholders at its end, so that later text need not have them."""
+    columns, constant = list(corpus.layout.columns or ()), _constant_columns(corpus)
+    while len(columns) > template.columns_needed and len(columns) - 1 in constant:
+        columns.pop()
+    return replace(corpus.layout, columns=tuple(columns) or None)
 
 
 def encode(model: TemplateModel, corpus: Corpus) -> Batch:

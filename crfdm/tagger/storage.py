@@ -1,10 +1,11 @@
 """A chain model in the model file."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pkgutil import resolve_name
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crfdm.base import limits
 from crfdm.base.arrays import padded
@@ -14,7 +15,8 @@ from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Layout
 from crfdm.data.habits import Habits
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
-from crfdm.tagger.model import ChainModel, TemplateModel
+from crfdm.tagger.model import ChainModel, Nesting, TemplateModel
+from crfdm.tagger.nesting import Arrangement
 from crfdm.tagger.potentials import Weights
 
 KIND = "chain"
@@ -23,6 +25,17 @@ _FOREIGN_LOADER = "crfdm.compat.crfpp.importing:load_crfpp"
 
 
 def save_model(model: TemplateModel, path: StrPath) -> None:
+    metadata, arrays = _described(model)
+    if model.nesting is not None:
+        metadata["nesting"] = {"chains": [], **asdict(model.nesting.arrangement)}
+        for number, chain in enumerate(model.nesting.chains, 1):
+            own, own_arrays = _described(chain)
+            metadata["nesting"]["chains"].append(own)
+            arrays |= {f"chain{number}.{name}": array for name, array in own_arrays.items()}
+    write_container(path, KIND, metadata, arrays)
+
+
+def _described(model: TemplateModel) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     features, arrays = model.featurizer.to_container()
     metadata = {
         "features": features,
@@ -39,7 +52,7 @@ def save_model(model: TemplateModel, path: StrPath) -> None:
     if model.embedder is not None:
         metadata["embedder"], embedder_arrays = model.embedder.save(model.weights.dense)
         arrays |= embedder_arrays
-    write_container(path, KIND, metadata, arrays)
+    return metadata, arrays
 
 
 def load_model(
@@ -49,7 +62,23 @@ def load_model(
     if not is_container(path):
         return cast(TemplateModel, resolve_name(_FOREIGN_LOADER)(path, encoding))
     container = read_container(path, KIND)
-    metadata = container.metadata
+    model = _restored(container, encoder, device)
+    if (nesting := container.metadata.get("nesting")) is None:
+        return model
+    with refusing_damage(path):
+        arrangement = Arrangement.from_json(nesting)
+        parts = [
+            container.part(f"chain{number}.", dict(own)) for number, own in enumerate(nesting["chains"], 1)
+        ]
+        if max(len(parts), len(arrangement.types)) > limits.LAYERS:
+            raise ValueError("it has too many layers")
+    return replace(
+        model, nesting=Nesting(tuple(_restored(part, encoder, device) for part in parts), arrangement)
+    )
+
+
+def _restored(container: Container, encoder: StrPath | None, device: str | None) -> TemplateModel:
+    metadata, path = container.metadata, container.path
     with refusing_damage(path):
         featurizer = TemplateFeaturizer.from_container(metadata["features"], container)
         codec = LabelCodec.from_json(metadata["labels"])
@@ -93,8 +122,12 @@ def _finite(container: Container, name: str, *shape: int | None) -> Any:
 
 def _layout(fields: dict[str, Any]) -> Layout:
     columns = fields["columns"]
-    layout = Layout(**{**fields, "columns": None if columns is None else tuple(columns)})
-    numbers = [*(columns or []), layout.width or 0, 0 if isinstance(layout.label, str) else layout.label or 0]
+    several = tuple(fields.get("label_columns", ()))
+    layout = Layout(
+        **{**fields, "columns": None if columns is None else tuple(columns), "label_columns": several}
+    )
+    labels = (label or 0 for label in (layout.label, *several) if not isinstance(label, str))
+    numbers = [*(columns or []), layout.width or 0, *labels]
     texts = [layout.format or "", layout.encoding, layout.separator or ""]
     if not (all(type(n) is int and n >= 0 for n in numbers) and all(isinstance(text, str) for text in texts)):
         raise ValueError("its columns are out of range")

@@ -2,19 +2,23 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
+from itertools import chain, groupby
 from typing import Any, BinaryIO
 
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
 from crfdm.base.source import CHUNK_BYTES, content_suffix, is_live
 from crfdm.base.terminal import printable
+from crfdm.io.annotation_tools import whole_file
 from crfdm.io.columns.blocks import RawBlock
-from crfdm.io.reading import is_jsonl, stream
+from crfdm.io.detection import documents_in, format_by_suffix, format_of, has_columns
+from crfdm.io.reading import request_of, stream
+from crfdm.io.request import JSON_FORMATS, SPAN_FORMATS, TOOL_FORMATS, Request
 from crfdm.io.tagged_text import PAGE_END, PAGE_START, wants_colour
-from crfdm.io.text_blocks import text_blocks
+from crfdm.io.text_blocks import document_blocks, text_blocks, text_documents
 from crfdm.tagger.block_job import Block, TaggingJob
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.prediction import Wanted
@@ -22,7 +26,7 @@ from crfdm.tagger.prediction import Wanted
 _FORMAT_BY_SUFFIX = {".html": "html", ".htm": "html"} | dict.fromkeys(
     (".conll", ".conllu", ".tsv", ".txt"), "conll"
 )
-_FORMATS = ("conll", "jsonl", "html", "text")
+_FORMATS = ("conll", "jsonl", "html", "text", *TOOL_FORMATS)
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,25 @@ class FileTagging:
     wanted: Wanted
     is_text: bool
     pretokenized: bool
+    documents: bool
     format: str | None
     output_name: StrPath
     constraints: Any
-    encoding: str | None
-    columns: Sequence[int | str] | None
-    label_column: int | str | None
+    reading: Mapping[str, Any]  # options of `read`
+
+    @cached_property
+    def _request(self) -> Request:
+        return request_of(self.models[0].layout, labeled=self.wanted.keep_labels, **self.reading)
+
+    @cached_property
+    def _formats(self) -> list[str | None]:
+        """Each file's. JSON is read as such even where the others are plain text."""
+        if self.documents:
+            return []
+        named = (
+            format_by_suffix(path) if self.is_text else format_of(path, self._request) for path in self.paths
+        )
+        return ["text" if self.is_text and format not in JSON_FORMATS else format for format in named]
 
     def write(self, output: BinaryIO, executor: Executor) -> None:
         on_terminal = self.output_name == "-" and sys.stdout.isatty()
@@ -56,9 +73,11 @@ class FileTagging:
             executor = executor.without_threads()
         results = executor.map(job, blocks)
         if format == "conll":
-            results = _parted(results, files_of_blocks, self.encoding or self.models[0].layout.encoding)
+            results = _parted(results, files_of_blocks, self._request.encoding)
         elif format == "html":
             results = chain([PAGE_START.encode()], results, [PAGE_END.encode()])
+        elif format in TOOL_FORMATS:
+            results = whole_file(format, results)
         for data in results:
             output.write(_for_terminal(data) if on_terminal and format == "conll" else data)
             output.flush()
@@ -66,49 +85,77 @@ class FileTagging:
     def _output_format(self, on_terminal: bool) -> str:
         """The format, after checking that the options go together."""
         name, wanted = self.output_name, self.wanted
-        asked = self.format or ("jsonl" if is_jsonl(name) else _FORMAT_BY_SUFFIX.get(content_suffix(name)))
-        all_jsonl, detailed = all(map(is_jsonl, self.paths)), wanted.marginals or wanted.nbest is not None
+        asked = self.format or (
+            "jsonl" if format_by_suffix(name) in JSON_FORMATS else _FORMAT_BY_SUFFIX.get(content_suffix(name))
+        )
+        all_spans, detailed = (
+            all(format in SPAN_FORMATS for format in self._formats),
+            wanted.marginals or wanted.nbest is not None,
+        )
         if asked not in (None, *_FORMATS):
             raise CrfdmError(f"format must be one of {', '.join(_FORMATS)}, not {asked!r:.40}")
-        if detailed and asked in ("html", "text"):
+        if detailed and asked not in (None, "conll", "jsonl"):
             raise CrfdmError(
                 f"the format {asked} shows entities alone; for `marginals` or `nbest` use conll or jsonl"
             )
-        if self.is_text and not all_jsonl and wanted.keep_labels:
+        if wanted.keep_labels and (self.documents or "text" in self._formats):
             raise CrfdmError(
                 "plain text has no labels to keep; give `keep_labels` a column or JSON lines file"
             )
-        if self.is_text and (self.columns is not None or self.label_column is not None):
+        if self.is_text and any(self.reading.get(name) is not None for name in ("columns", "label_column")):
             raise CrfdmError("plain text has no columns; leave out `columns` and `label_column`")
+        if self.documents and self.pretokenized:
+            raise CrfdmError(
+                "with `pretokenized` a line is a sentence, but `documents` joins lines; give one"
+            )
         return asked or (
-            "jsonl" if all_jsonl else "text" if self.is_text and on_terminal and not detailed else "conll"
+            "jsonl" if all_spans else "text" if self.is_text and on_terminal and not detailed else "conll"
         )
 
     def _all_blocks(self, files_of_blocks: deque[int]) -> Iterator[Block]:
         promises_conllu = not self.format and content_suffix(self.output_name) == ".conllu"
-        for number, path in enumerate(self.paths):
-            for block in self._blocks(path):
+        for number, blocks in enumerate(self._runs()):
+            for block in blocks:
                 if promises_conllu:
                     _require_conllu(block, self.output_name)
                 files_of_blocks.append(number)
                 yield block
 
-    def _blocks(self, path: StrPath) -> Iterator[Block]:
+    def _runs(self) -> Iterator[Iterable[Block]]:
+        """The blocks of each file. Small files of documents share theirs."""
         # The more is written for each token, the fewer tokens a block holds.
         figures = int(self.wanted.nbest or 0) + self.wanted.marginals * len(self.models[-1].codec.states)
-        size, layout = max(CHUNK_BYTES // (1 + figures), 4096), self.models[0].layout
-        if self.is_text or is_jsonl(path):
-            encoding = self.encoding or ("utf-8" if is_jsonl(path) else layout.encoding)
-            return text_blocks(path, encoding, is_jsonl=is_jsonl(path), block_bytes=size)
+        size, request = max(CHUNK_BYTES // (1 + figures), 4096), self._request
+        if self.documents:
+            yield document_blocks(text_documents(self.paths, request.encoding), size)
+            return
+        for format, run in groupby(zip(self.paths, self._formats, strict=True), lambda file: file[1]):
+            own = (
+                request._replace(encoding=self.reading.get("encoding") or "utf-8")
+                if format in JSON_FORMATS
+                else request
+            )
+            paths = [path for path, _ in run]
+            if format in ("text", "jsonl"):
+                yield from (text_blocks(path, own, size, is_jsonl=format == "jsonl") for path in paths)
+            elif format is None or has_columns(format):
+                yield from (self._column_blocks(path, size) for path in paths)
+            elif format == "brat":
+                yield document_blocks(
+                    (one for path in paths for one in documents_in(path, format, own)), size
+                )
+            else:
+                yield from (document_blocks(documents_in(path, format, own), size) for path in paths)
+
+    def _column_blocks(self, path: StrPath, size: int) -> Iterator[RawBlock]:
+        first, labeled = self.models[0], self.wanted.keep_labels
         return stream(
             path,
-            layout,
-            encoding=self.encoding,
-            columns=self.columns,
-            label_column=self.label_column,
-            labeled=self.wanted.keep_labels,
+            first.layout,
+            labeled=labeled,
             block_bytes=size,
-            model_labels=self.models[0].codec.states,
+            model_labels=first.codec.states,
+            **self.reading,
         )
 
 

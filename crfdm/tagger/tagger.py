@@ -7,16 +7,17 @@ from typing import Any, BinaryIO, overload
 
 from crfdm.base import limits
 from crfdm.base.atomic import check_writable, identity
-from crfdm.base.checks import as_list, as_paths, check_text, whole_number
+from crfdm.base.checks import as_list, check_text, whole_number
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
 from crfdm.base.sink import open_output
 from crfdm.base.wording import counted
-from crfdm.data.corpus import Layout, Sentences, as_corpus
+from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.tokenizer import Tokenizer
+from crfdm.io.folders import files_in
 from crfdm.io.tagged_text import TaggedText
 from crfdm.tagger import adapt
-from crfdm.tagger.entities import tagged_texts, with_predictions
+from crfdm.tagger.entities import annotated, tagged_texts, with_predictions
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.options import RECORD_KEYS
 from crfdm.tagger.prediction import Wanted, predict
@@ -117,8 +118,16 @@ class Tagger:
         *earlier, _ = models = [chain_of(tagger) for tagger in (*after, self)]
         cut = Tokenizer(models[0].habits, pretokenized=pretokenized).split(lines)
         wanted = Wanted(min_confidence=min_confidence, entities=True)
-        results = tagged_texts(cut, predict(self._model, with_predictions(cut.corpus, earlier), wanted).best)
+        results = tagged_texts(cut, predict(self._model, with_predictions(cut, earlier), wanted))
         return results[0] if isinstance(text, str) else results
+
+    def annotate(self, corpus: Corpus) -> Corpus:
+        """A copy of a corpus with this tagger's entities in place of its own, in all their layers.
+
+        Labelled documents are cut into tokens afresh, as `tag_text` would cut them, so
+        `score(gold, tagger.annotate(gold))` is what `crfdm eval -m` gives.
+        """
+        return annotated(self._model, as_corpus(corpus))
 
     def tag_file(
         self,
@@ -127,6 +136,7 @@ class Tagger:
         *,
         text: bool = False,
         pretokenized: bool = False,
+        documents: bool = False,
         format: str | None = None,
         after: Sequence["Tagger"] = (),
         keep_labels: bool = False,
@@ -137,27 +147,37 @@ class Tagger:
         nbest: int | None = None,
         encoding: str | None = None,
         columns: Sequence[int | str] | None = None,
-        label_column: int | str | None = None,
+        label_column: int | str | Sequence[int | str] | None = None,
+        input_format: str | None = None,
+        tag_names: Sequence[str] | StrPath | None = None,
+        offsets: str | None = None,
         threads: int | None = None,
         scheduler: Any = None,
     ) -> None:
         """Stream one file or several through the tagger, as `crfdm tag` does. Memory does not grow with them.
 
         Args:
-            paths: Column files, CoNLL-U, JSON lines or plain text. `-` is standard input.
+            paths: Files or folders, in any format that `read` takes, or of plain text.
+                `-` is standard input.
             output: A binary stream, or a file to replace once it is whole. `-` is standard output.
             text: The files are plain text, a sentence or a paragraph a line.
             pretokenized: They are plain text, a sentence a line, with spaces between the tokens.
-            format: `conll`, `jsonl`, `html` or `text`. By default the output's name or the input decides.
+            documents: They are plain text, a document a file. Lines are joined up to a blank line.
+            format: `conll`, `jsonl`, `html`, `text`, `label-studio` or `doccano`.
+                By default the output's name or the input decides.
             after: Taggers to run first. Each adds a column.
             keep_labels, constraints, min_confidence, threads, scheduler: As for `tag`. Constraints hold for
                 all the files together, so with them the whole text is kept in memory.
             confidence: Add a column with the probability of each whole entity.
             marginals: Add every label's probability at each token.
             nbest: Add this many of each sentence's best labellings, with their probabilities.
-            encoding, columns, label_column: As for `read`. By default they are the training file's.
+            encoding, columns, label_column, input_format, tag_names, offsets: As for `read`.
+                By default they are the training file's.
         """
-        files, executor = as_paths(paths), Executor(threads, scheduler)
+        files, executor = (
+            files_in(paths, as_text=text or pretokenized or documents),
+            Executor(threads, scheduler),
+        )
         _check_compatible(keep_labels, constraints)
         name = output if isinstance(output, str | PathLike) else ""
         tagging = FileTagging(
@@ -170,14 +190,20 @@ class Tagger:
                 marginals=marginals,
                 nbest=nbest,
             ),
-            is_text=text or pretokenized,
+            is_text=text or pretokenized or documents,
+            documents=documents,
             pretokenized=pretokenized,
             format=format,
             output_name=name,
             constraints=constraints,
-            encoding=encoding,
-            columns=columns,
-            label_column=label_column,
+            reading={
+                "encoding": encoding,
+                "columns": columns,
+                "label_column": label_column,
+                "input_format": input_format,
+                "tag_names": tag_names,
+                "offsets": offsets,
+            },
         )
         if name not in ("", "-"):
             check_writable(name, map(identity, files))

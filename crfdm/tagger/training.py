@@ -1,19 +1,24 @@
 """`train`: from a labelled corpus, and perhaps unlabelled text or a pretrained model, to a tagger."""
 
+from copy import copy
 from dataclasses import replace
+from itertools import zip_longest
 
+from crfdm.base.errors import CrfdmError
 from crfdm.base.options import with_keywords_of
 from crfdm.base.progress import log
 from crfdm.base.wording import counted
-from crfdm.data.breaking import with_sentence_breaks
+from crfdm.data.breaking import in_sequences
 from crfdm.data.corpus import Corpus
 from crfdm.tagger import adapt
 from crfdm.tagger.calibration import calibrated
+from crfdm.tagger.model import Nesting, TemplateModel
 from crfdm.tagger.monitor import Monitor
+from crfdm.tagger.nesting import Arrangement, flat_views
 from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.run import Fitted, TrainingRun, pruned, require_chunks
 from crfdm.tagger.sources import Sources, open_sources
-from crfdm.tagger.tagger import Tagger
+from crfdm.tagger.tagger import Tagger, chain_of
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -31,7 +36,13 @@ def train(corpus: Corpus, options: TrainOptions) -> Tagger:
     An option that is left out follows the algorithm and the size of the corpus.
     """
     sources = open_sources(corpus, options)
-    corpus, pool = _texts(corpus, sources, options)
+    if corpus.further_layers or (sources.earlier and sources.earlier.nesting):
+        return Tagger(_nested_model(corpus, sources, options))
+    return Tagger(_chain(corpus, sources, options))
+
+
+def _chain(corpus: Corpus, sources: Sources, options: TrainOptions) -> TemplateModel:
+    corpus, pool, options = _texts(corpus, sources, options)
     run = _featurised(corpus, pool, sources, options)
     monitor = Monitor(run)
     try:
@@ -42,17 +53,59 @@ def train(corpus: Corpus, options: TrainOptions) -> Tagger:
     except KeyboardInterrupt:
         if monitor.latest is None:
             raise
-        raise TrainingInterrupted(_finished(run, Fitted(monitor.latest.weights, {}))) from None
+        raise TrainingInterrupted(Tagger(_finished(run, Fitted(monitor.latest.weights, {})))) from None
 
 
-def _texts(corpus: Corpus, sources: Sources, options: TrainOptions) -> tuple[Corpus, Corpus | None]:
-    """The labelled text, with all that a teacher has labelled, and any text to adapt to."""
-    pool = sources.pool
+def _nested_model(corpus: Corpus, sources: Sources, options: TrainOptions) -> TemplateModel:
+    """A chain for each flat view of the entities. Each goes on from its own in an earlier model."""
+    if sources.teacher is not None or sources.rules:
+        raise CrfdmError(
+            "nested entities cannot be learnt with `teacher` or `constraints`; train on one layer"
+        )
+    known = sources.earlier.nesting if sources.earlier else None
+    earlier = [sources.earlier and replace(sources.earlier, nesting=None), *(known.chains if known else ())]
+    views = flat_views(corpus)
+    views = views if len(views) >= len(earlier) else flat_views(corpus, len(earlier))
+    devs = [None] * len(views) if options.dev is None else flat_views(options.dev, len(views))
+    is_narrower = known is not None and len(corpus.layers) < len(known.arrangement.types)
+    arrangement, chains = (
+        known.arrangement if known and is_narrower else Arrangement.of(corpus),
+        list[TemplateModel](),
+    )
+
+    def nested(first: TemplateModel, *others: TemplateModel) -> TemplateModel:
+        return replace(first, nesting=Nesting(others, arrangement))
+
+    for view, dev, start in zip_longest(views, devs, earlier):
+        # An embedder keeps the scores of one chain's weights, so each chain has its own.
+        own = sources._replace(
+            earlier=start, embedder=copy(chains[0].embedder) if chains else sources.embedder
+        )
+        try:
+            chains.append(_chain(view, own, replace(options, dev=dev)))
+        except KeyboardInterrupt as stop:
+            chains += [chain_of(stop.tagger)] if isinstance(stop, TrainingInterrupted) else []
+            raise (TrainingInterrupted(Tagger(nested(*chains))) if chains else stop) from None
+    return nested(*chains)
+
+
+def _texts(
+    corpus: Corpus, sources: Sources, options: TrainOptions
+) -> tuple[Corpus, Corpus | None, TrainOptions]:
+    """The labelled text with what a teacher labelled, any text to adapt to, and options with dev text."""
+    no_split = options.no_split or (
+        sources.earlier is not None and not sources.earlier.habits.splits_sentences
+    )
+    corpus, pool = (
+        in_sequences(corpus, no_split=no_split),
+        sources.pool and in_sequences(sources.pool, no_split=no_split),
+    )
     if sources.teacher is not None and pool is not None:
         corpus = adapt.taught_corpus(corpus, sources.teacher, pool, sources.rules)
         pool = replace(pool, columns=pool.columns[: len(corpus.columns)])
-    is_adapting = options.method != "none"
-    return with_sentence_breaks(corpus), with_sentence_breaks(pool) if pool and is_adapting else None
+    if no_split and options.dev is not None:
+        options = replace(options, dev=in_sequences(options.dev, no_split=True))
+    return corpus, None if options.method == "none" else pool, options
 
 
 def _featurised(corpus: Corpus, pool: Corpus | None, sources: Sources, options: TrainOptions) -> TrainingRun:
@@ -68,5 +121,5 @@ def _featurised(corpus: Corpus, pool: Corpus | None, sources: Sources, options: 
     return run if pool is None else adapt.ready_to_adapt(run, pool, sources.rules)
 
 
-def _finished(run: TrainingRun, fitted: Fitted) -> Tagger:
-    return Tagger(pruned(calibrated(run.trained(fitted), run)))
+def _finished(run: TrainingRun, fitted: Fitted) -> TemplateModel:
+    return pruned(calibrated(run.trained(fitted), run))

@@ -6,6 +6,7 @@ from typing import Any
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.data.corpus import Corpus
 from crfdm.io.reading import read
+from crfdm.io.summary import log_summary
 from crfdm.tagger.prose import read_text
 from crfdm.tagger.tagger import Tagger, chain_of
 
@@ -13,7 +14,9 @@ from crfdm.tagger.tagger import Tagger, chain_of
 def read_labelled(paths: Sequence[StrPath], init: Tagger | None, **reading: Any) -> Corpus:
     """The training files, in the columns of any model that training goes on from."""
     # A model that CRF++ trained has no record, and does not know where its label column was.
-    return read(paths, like=init.layout if init and init.record else None, **reading)
+    corpus = read(paths, like=init.layout if init and init.record else None, **reading)
+    log_summary(corpus)
+    return corpus
 
 
 def read_unlabelled(

@@ -51,7 +51,7 @@ def test_spellings_are_detected_and_written_back(text, scheme):
         "S O S O",
         "S M L M",
         "E B S I E E I B B",
-        "ORG ORG O PER",
+        "ORG ORG O PER PER",
         "Case=Nom|Number=Sing _",
         "? ?",
         "",

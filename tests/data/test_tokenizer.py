@@ -31,7 +31,7 @@ def habits_of(corpus):
 
 
 def cut(text, habits=None, **options):
-    sentences = Tokenizer(habits or Habits(), **options).split([text]).corpus.tokens
+    sentences = Tokenizer(habits or Habits(), **options).split([text]).tokens
     return " | ".join(" ".join(sentence) for sentence in sentences)
 
 
@@ -82,15 +82,15 @@ def test_pretokenized_text_is_cut_at_ascii_spaces_alone():
 
 def test_no_token_crosses_a_cut():
     text = Tokenizer(Habits()).split(["Londoners go", "", "ab"], [[0, 6, 12], [], [1]])
-    assert text.corpus.tokens == [["London", "ers", "go"], ["a", "b"]]
-    assert text.starts.tolist() == [0, 6, 10, 0, 1]
-    assert text.firsts.tolist() == [0, 1, 1, 2]
+    assert text.tokens == [["London", "ers", "go"], ["a", "b"]]
+    assert text.documents.starts.tolist() == [0, 6, 10, 0, 1]
+    assert text.documents.bounds.tolist() == [0, 3, 3, 5]
 
 
 @given(st.sampled_from(CORPORA), st.lists(st.text("aZ9 .'’-\"(@/:京ク。é\u0301😀\tn't"), max_size=4))
 def test_tokens_cover_every_character_but_spaces_once_and_in_order(corpus, lines):
     text = Tokenizer(habits_of(corpus)).split(lines)
-    surface, bounds = text.surface(), text.corpus.offsets[text.firsts]
+    surface, bounds = text.documents.surface(), text.documents.bounds
     assert all(surface)
     for line, first, end in zip(lines, bounds, bounds[1:], strict=False):
         assert "".join(surface[first:end]) == "".join(line.split())
@@ -100,7 +100,7 @@ def test_tokens_cover_every_character_but_spaces_once_and_in_order(corpus, lines
 def test_habits_of_any_corpus_survive_json(sentences, line):
     habits = Habits.learn(Corpus.from_sentences(sentences))
     assert Habits(**json.loads(json.dumps(asdict(habits)))) == habits
-    assert all(Tokenizer(habits).split([line]).surface())
+    assert all(Tokenizer(habits).split([line]).documents.surface())
 
 
 @pytest.mark.parametrize(

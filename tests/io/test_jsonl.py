@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import crfdm
 from crfdm.base.errors import CrfdmError, CrfdmWarning
 from crfdm.data.corpus import Corpus
-from crfdm.io.jsonl import json_line, jsonl_lines, read_jsonl
+from crfdm.io.json_lines import json_line, sentence_lines
 
 TEXT = "😀 Ada left New York."
 TOKENS = ["😀", "Ada", "left", "New", "York", "."]
@@ -19,7 +20,7 @@ def read(tmp_path):
     def read_lines(*records, **options):
         lines = [record if isinstance(record, str) else json.dumps(record) for record in records]
         (tmp_path / "a.jsonl").write_text("\n".join(lines))
-        return read_jsonl(tmp_path / "a.jsonl", **options)
+        return crfdm.read(tmp_path / "a.jsonl", **options)
 
     return read_lines
 
@@ -64,7 +65,7 @@ def test_a_span_that_cuts_a_word_is_kept_and_named(read):
 
 
 def test_the_longer_of_overlapping_spans_wins_with_a_warning(read):
-    with pytest.warns(CrfdmWarning, match=r"left out 1 span.*8-13 LOC, 'Spain'"):
+    with pytest.warns(CrfdmWarning, match=r"left out 1 span.*\n.*8-13 LOC, 'Spain'"):
         corpus = read({"text": "Bank of Spain", "label": [[8, 13, "LOC"], [0, 13, "ORG"]]})
     assert corpus.labels == [["B-ORG", "I-ORG", "I-ORG"]]
 
@@ -118,15 +119,15 @@ words = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\
 def test_what_is_written_is_read_back(tmp_path_factory, rows):
     corpus = Corpus.from_sentences([[r[:2] for r in s] for s in rows], [[r[2] for r in s] for s in rows])
     path = tmp_path_factory.getbasetemp() / "round.jsonl"
-    path.write_bytes("".join(jsonl_lines(corpus)).encode())
-    back = read_jsonl(path)
+    path.write_bytes("".join(sentence_lines(corpus)).encode())
+    back = crfdm.read(path)
     assert (back.tokens, back.labels) == (corpus.tokens, corpus.labels)
     assert back.columns[1].strings() == corpus.columns[1].strings()
 
 
 def test_chunks_are_written_with_character_offsets():
-    (line,) = jsonl_lines(Corpus.from_sentences([TOKENS], [TAGS]), [[(3, 5, "LOC")]])
-    assert json.loads(line)["entities"] == [{"start": 11, "end": 19, "label": "LOC", "text": "New York"}]
+    (line,) = sentence_lines(Corpus.from_sentences([TOKENS], [TAGS]))
+    assert json.loads(line)["entities"][1] == {"start": 11, "end": 19, "label": "LOC", "text": "New York"}
 
 
 def test_a_line_holds_nothing_that_a_terminal_obeys():

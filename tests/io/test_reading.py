@@ -269,7 +269,7 @@ def test_json_lines_join_column_files(save):
     spans = save('{"text": "Bo sings", "entities": [[0, 2, "PER"]]}\n', "b.JSONL")
     assert read([save(CLEAN), spans]).labels == [*LABELS, ["B-PER", "O"]]
     assert observed(read(save("Bo B-PER"), like=read(spans).layout, labeled=False)) == [["Bo"]]
-    with pytest.raises(CrfdmError, match="give 1 column, but the model reads 2"):
+    with pytest.raises(CrfdmError, match="gives 1 column, but the model reads 2"):
         read(spans, like=read(save("Anna N B-PER")).layout)
 
 

@@ -44,7 +44,9 @@ def test_awkward_rows_read_back_or_are_refused(tmp_path_factory, sentences):
             assert (format, out.getvalue()) == ("columns", b"")
             continue
         path.write_bytes(out.getvalue())
-        back = Corpus.join([block.parse().corpus for block in stream(path, labeled=True, format=format)])
+        back = Corpus.join(
+            [block.parse().corpus for block in stream(path, labeled=True, input_format=format)]
+        )
         assert (back.tokens, back.labels) == (tokens, labels)
 
 

@@ -28,7 +28,7 @@ def test_advice_is_spelt_for_its_reader(cli, tmp_path):
     with pytest.raises(crfdm.CrfdmError, match="sgd has no use for `l1`; use `algorithm='owlqn'`"):
         crfdm.train(CORPUS, l1=1)
     outcome = cli("train", "-", "-o", tmp_path / "m", "--l1", 1, stdin="a B-X\n")
-    assert outcome.err == "error: sgd has no use for --l1; use --algorithm owlqn\n"
+    assert outcome.err.endswith("\nerror: sgd has no use for --l1; use --algorithm owlqn\n")
 
 
 def test_only_known_keywords_outside_a_quoted_line_are_respelt():

@@ -14,7 +14,7 @@ from crfdm.compat.crfpp.importing import ENDING_ROLE, SHARED_SCHEME, refuse_othe
 from crfdm.compat.crfpp.model_file import CrfppModel, is_crfpp, read_crfpp
 from crfdm.data.codec import LabelCodec
 from crfdm.tagger.features.template import TemplateLine
-from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.model import TemplateModel, require_flat
 from crfdm.tagger.storage import load_model
 
 # No sum of trained weights makes up for this, and CRF++'s float32 sums hold it with ease.
@@ -28,6 +28,7 @@ def read_as_crfpp(path: StrPath) -> CrfppModel:
 
 def to_crfpp(model: TemplateModel) -> CrfppModel:
     featurizer, template, layout = model.featurizer, model.featurizer.template, model.layout
+    require_flat(model, "be exported")
     if model.embedder is not None:
         raise CrfdmError(
             "CRF++ cannot use pretrained vectors; to export, train without `vectors` or `encoder`"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,9 @@ from crfdm.io.fields import check_fields
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _BLANKS = re.compile(rb"[ \t]+")
+_DOCUMENT_MARK = re.compile(
+    rb"(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*(?:-DOCSTART-(?!\S)|# ?newdoc(?!\S)(?:[ \t]+id[ \t]*=([^\r\n]*))?)"
+)
 _SAMPLE_BYTES = 4096
 _LAST_LINE = np.iinfo(np.int32).max
 
@@ -88,13 +92,13 @@ class ParsedBlock:
         self._raw, layout = raw, raw.dialect.layout
         self._text = Text(raw.data if raw.data.endswith((b"\n", b"\r")) else raw.data + b"\n")
         self._is_conllu = layout.format == "conllu"
-        self._label, self._key = layout.label, None
-        wanted = set(layout.columns or ())
-        if self._is_conllu:
-            self._label, self._key = conllu_label(UPOS if layout.label is None else layout.label)
-            wanted |= {ID, self._label, MISC}
-        elif raw.dialect.labeled and isinstance(layout.label, int):
-            wanted.add(layout.label)
+        usual = UPOS if self._is_conllu and layout.label is None else layout.label
+        names = layout.label_columns or (() if usual is None else (usual,))
+        # Each label's column, and its key there if the column holds pairs.
+        self._label_fields = [conllu_label(name) if self._is_conllu else (int(name), None) for name in names]
+        wanted = {*(layout.columns or ()), *((ID, MISC) if self._is_conllu else ())}
+        if self._is_conllu or raw.dialect.labeled:
+            wanted |= {field for field, _ in self._label_fields}
         self._slots = {column: slot for slot, column in enumerate(wanted)}
         self._rows, misfit = split_rows(self._text, raw.start, raw.dialect.syntax, list(self._slots))
         if self._is_conllu:
@@ -107,16 +111,16 @@ class ParsedBlock:
         self.corpus = Corpus(
             tuple(map(self._column, layout.columns or ())),
             self._rows.offsets,
-            self._labels() if raw.dialect.labeled else None,
+            None,
             layout,
             self._lines(),
             ((0, raw.dialect.name),),
-        )
+        ).with_layers(self._labels() if raw.dialect.labeled else [])
 
     def render(self, columns: Sequence[Column], *, names: Sequence[str] = ()) -> bytes:
         """The block as it was read, in its encoding, with one more field in each row for each column.
 
-        In CoNLL-U the first column fills the label's field, and the others go to MISC under `names`.
+        In CoNLL-U the first columns fill the label's fields, and the others go to MISC under `names`.
         """
         self._check_columns(columns)
         if not columns:
@@ -127,12 +131,27 @@ class ParsedBlock:
         stops = self._rows.stops
         return self._recoded(self._spliced([(stops, stops, c) for c in columns], self._raw.dialect.separator))
 
-    def relabel(self, labels: Column) -> bytes:
-        """A labelled block as UTF-8, with these labels in place of its own."""
-        self._check_columns([labels])
+    def relabel(self, labels: Sequence[Column]) -> bytes:
+        """A labelled block as UTF-8, with these columns in place of its label's."""
+        self._check_columns(labels)
         if self._is_conllu:
-            return self._spliced(self._conllu_edits([labels], ()), "")
-        return self._spliced([(*self._spans(int(self._label or 0)), labels)], "")
+            return self._spliced(self._conllu_edits(labels, ()), "")
+        fields = dict(zip((field for field, _ in self._label_fields), labels, strict=True))
+        return self._spliced([(*self._spans(field), fields[field]) for field in sorted(fields)], "")
+
+    def document_starts(self) -> list[tuple[int, str | None]]:
+        """The first token of each document that starts in this block, and any name that it has."""
+        raw, starts = self._raw, list[tuple[int, str | None]]()
+        if not raw.dialect.syntax.markup or (b"-DOCSTART-" not in raw.data and b"newdoc" not in raw.data):
+            return starts
+        for mark in _DOCUMENT_MARK.finditer(raw.data):
+            name = mark[1] and mark[1].decode(errors="surrogateescape").strip()
+            starts.append((int(self._rows.stops.searchsorted(mark.end())), name or None))
+        return [(token, name) for token, name in starts if token in self._sentence_starts]
+
+    @cached_property
+    def _sentence_starts(self) -> set[int]:
+        return set(self._rows.offsets.tolist())
 
     def joined_rows(self) -> list[bytes]:
         """Each token's whole row with one tab between its fields, as `crf_test` echoes it."""
@@ -155,11 +174,9 @@ class ParsedBlock:
     def _column(self, column: int) -> Column:
         return intern_spans(self._text, *self._spans(column))
 
-    def _labels(self) -> Column:
-        field = self._column(int(self._label or 0))
-        if self._key is None:
-            return field
-        return treebank.keyed_values(field, self._key)
+    def _labels(self) -> list[Column]:
+        fields = ((self._column(field), key) for field, key in self._label_fields)
+        return [field if key is None else treebank.keyed_values(field, key) for field, key in fields]
 
     def _lines(self) -> Positions:
         first = min(self._raw.line + self._raw.skipped_lines, _LAST_LINE)
@@ -209,13 +226,15 @@ class ParsedBlock:
     def _conllu_edits(
         self, columns: Sequence[Column], names: Sequence[str]
     ) -> list[tuple[Positions, Positions, Column]]:
-        label, labels, extras = int(self._label or 0), columns[0], columns[1:]
-        if self._key is not None:
-            labels = treebank.with_key(self._column(label), self._key, labels, sort=label == FEATS)
-        fields = {label: labels}
-        for key, values in zip(treebank.extra_keys(names, len(extras)), extras, strict=True):
-            fields[MISC] = treebank.with_key(fields.get(MISC) or self._column(MISC), key, values)
-        return [(*self._spans(field), values) for field, values in fields.items()]
+        fields, extras = dict[int, Column](), len(columns) - len(self._label_fields)
+        places = [*self._label_fields, *((MISC, key) for key in treebank.extra_keys(names, max(extras, 0)))]
+        for (field, key), values in zip(places, columns, strict=False):
+            if key is not None:
+                values = treebank.with_key(
+                    fields.get(field) or self._column(field), key, values, sort=field == FEATS
+                )
+            fields[field] = values
+        return [(*self._spans(field), fields[field]) for field in sorted(fields)]
 
     def _spliced(self, edits: Sequence[tuple[Positions, Positions, Column]], prefix: str) -> bytes:
         """Each edit has a span and a value for every token; a row's spans come in the edits' order."""

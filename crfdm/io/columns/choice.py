@@ -1,35 +1,23 @@
 """Which of a file's columns are observed and which is the label, by the user's word or a model's."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from crfdm.base.errors import CrfdmError
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Layout
+from crfdm.io.request import Request
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 ID, FORM, UPOS, FEATS, MISC = map(CONLLU_FIELDS.index, ("id", "form", "upos", "feats", "misc"))
 
 
-class Request(NamedTuple):
-    """The options of `reading.read`, which documents them."""
-
-    encoding: str
-    columns: tuple[int | str, ...] | None
-    label_column: int | str | None
-    labeled: bool
-    format: str | None
-    like: Layout | None
-    text_flag: str | None
-
-
-Choice = tuple[tuple[int, ...], int | str | None]
+Choice = tuple[tuple[int, ...], tuple[int | str, ...]]  # the observed columns, and the label's
 
 
 def choose_in_columns(request: Request, width: int) -> Choice:
     """The observed columns and the label of a column file. Errors lack only their place."""
     like = request.like
-    label = None if request.label_column is None else _number(request.label_column, width, "`label_column`")
+    labels = tuple(_number(name, width, "`label_column`") for name in request.label_columns)
     if request.labeled and width == 1:
         raise CrfdmError(
             "1 column, but a token and a label are needed; separate them by a tab or a space, not by , or ;"
@@ -38,15 +26,20 @@ def choose_in_columns(request: Request, width: int) -> Choice:
         columns = tuple(_number(column, width, "`columns`") for column in request.columns)
     elif like is not None and like.columns is not None:
         columns, usual_label = _as_before(like, width, request.labeled)
-        label = usual_label if label is None else label
-    elif label is None:
+        if not labels and usual_label is not None:
+            several = like.label_columns if like.format == "columns" else ()
+            labels = tuple(_number(name, width, "the model's label column") for name in several) or (
+                usual_label,
+            )
+    elif not labels:
         columns = tuple(range(width - request.labeled))
     else:
-        columns = tuple(range(label) if label else range(1, width))
-    if request.labeled and label is None:
-        label = width - 1
-    _check_apart(columns, label)
-    return columns, label
+        columns = tuple(range(min(labels))) or tuple(
+            column for column in range(width) if column not in labels
+        )
+    labels = labels or ((width - 1,) if request.labeled else ())
+    _check_apart(columns, labels)
+    return columns, labels
 
 
 def choose_in_conllu(request: Request) -> Choice:
@@ -64,12 +57,13 @@ def choose_in_conllu(request: Request) -> Choice:
         )
     else:
         columns = (FORM,)
-    label = like.label if same_format and request.label_column is None else request.label_column
-    field, key = conllu_label(UPOS if label is None else label)
-    if field == ID:
+    usual = (like.label_columns or (like.label,)) if same_format else (None,)
+    fields = [conllu_label(UPOS if name is None else name) for name in request.label_columns or usual]
+    if any(field == ID for field, _ in fields):
         raise CrfdmError("the first field of CoNLL-U numbers the words; choose another `label_column`")
-    _check_apart(columns, field)
-    return columns, field if key is None else f"{CONLLU_FIELDS[field]}:{key}"
+    labels = tuple(field if key is None else f"{CONLLU_FIELDS[field]}:{key}" for field, key in fields)
+    _check_apart(columns, [*labels, *{field for field, key in fields if key is not None}])
+    return columns, labels
 
 
 def conllu_label(label: int | str) -> tuple[int, str | None]:
@@ -123,8 +117,10 @@ def _conllu_field(column: int | str) -> int:
     raise CrfdmError(f"CoNLL-U has no field {column}; give 0 to 9, or one of {', '.join(CONLLU_FIELDS)}")
 
 
-def _check_apart(columns: Sequence[int], label: int | None) -> None:
+def _check_apart(columns: Sequence[int], labels: Sequence[int | str]) -> None:
     if not columns:
         raise CrfdmError("no column is left for the token; name one with `columns`")
-    if label in columns:
+    if len(set(labels)) < len(labels):
+        raise CrfdmError("`label_column` names one column twice")
+    for label in set(labels) & set(columns):
         raise CrfdmError(f"column {label} is the label, so it cannot be in `columns`; change one of them")

@@ -19,11 +19,13 @@ from crfdm.base.source import (
 from crfdm.data.corpus import Layout
 from crfdm.io.columns import sniffing
 from crfdm.io.columns.blocks import Dialect, RawBlock, long_sentence
-from crfdm.io.columns.choice import Request, choose_in_columns, choose_in_conllu
+from crfdm.io.columns.choice import choose_in_columns, choose_in_conllu
 from crfdm.io.columns.scanning import Syntax
 from crfdm.io.columns.sniffing import CONLLU_WIDTH, SAMPLE_ROWS, Line, Shape
+from crfdm.io.request import Request
 
 _TO_LAST_BLANK_LINE = re.compile(rb"(?s)(?:.*(?:\n|\r(?!\n)))?[ \t]*+(?:\r\n|\n|\r)")
+_DOCUMENT_MARKS = (b"\n-DOCSTART-", b"\n# newdoc")
 
 
 def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iterator[RawBlock]:
@@ -32,7 +34,7 @@ def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iter
     if request.format is None and content_suffix(path) == ".conllu":
         request = request._replace(format="conllu")
     lines = line_chunks(path, None if request.format == "crfpp" else request.encoding, size)
-    chunks = _whole_sentences(lines, name)
+    chunks = _whole_sentences(lines, name, waits=not is_live(path))
     for chunk in chunks:
         head = _gather_sample(chunk, chunks, is_live(path))
         first, settled = _first_block(head, name, request)
@@ -44,14 +46,15 @@ def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iter
                 yield RawBlock(first.dialect, 0, b"", fault=fault)
 
 
-def _whole_sentences(chunks: Iterator[Chunk], name: str) -> Iterator[Chunk]:
-    """Cut again, after the last blank line of each chunk."""
+def _whole_sentences(chunks: Iterator[Chunk], name: str, *, waits: bool) -> Iterator[Chunk]:
+    """Cut again, after the last blank line of each chunk or, if it `waits`, the last before a document."""
     held: list[bytes] = []
     first = 1
     for line, data in chunks:
         if line - first > limits.SENTENCE_TOKENS + SAMPLE_ROWS or sum(map(len, held)) > limits.SENTENCE_BYTES:
             raise long_sentence(name, first)
-        match = _TO_LAST_BLANK_LINE.match(data)
+        last_document = max(map(data.rfind, _DOCUMENT_MARKS)) if waits else -1
+        match = _TO_LAST_BLANK_LINE.match(data, 0, last_document + 1) or _TO_LAST_BLANK_LINE.match(data)
         if match is None:
             held.append(data)
             continue
@@ -130,12 +133,13 @@ def _dialect(rows: list[Line], name: str, request: Request) -> Dialect:
     try:
         if shape.width > limits.COLUMNS:
             raise CrfdmError(f"more columns than the limit of {limits.COLUMNS:,}; put a token on each line")
-        columns, label = (
+        columns, labels = (
             choose_in_conllu(request) if kind == "conllu" else choose_in_columns(request, shape.width)
         )
     except CrfdmError as error:
         raise CrfdmError(str(error), name, usual.number, usual.text) from None
-    layout = Layout(kind, request.encoding, columns, label, shape.width, shape.separator)
+    label, several = labels[0] if labels else None, labels if labels[1:] else ()
+    layout = Layout(kind, request.encoding, columns, label, shape.width, shape.separator, several)
     if kind == "crfpp" and not request.labeled and like.columns is not None:
         syntax = Syntax(max(columns) + 1, markup=False, extra_fields=True)
     else:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.base.arrays import offsets_of
 from crfdm.base.progress import progress_bar
 from crfdm.data.corpus import Corpus
+from crfdm.data.folds import at_documents
 from crfdm.data.rules import ALL_LABELS, Share
 from crfdm.tagger.adapt.prevalence import Tokens, entity_share
 from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
@@ -58,7 +60,8 @@ def _folds(run: TrainingRun, supervised: Weights) -> Iterator[_Fold]:
         return
     sentences = np.arange(len(run.corpus))
     tokens = 0
-    for left in np.array_split(sentences, max(_FOLDS, run.corpus.token_count // _ENOUGH_HELD_OUT_TOKENS)):
+    even = np.array_split(sentences, max(_FOLDS, run.corpus.token_count // _ENOUGH_HELD_OUT_TOKENS))
+    for left in np.split(sentences, at_documents(run.corpus, offsets_of(list(map(len, even))))[1:-1]):
         if tokens > 0.8 * _ENOUGH_HELD_OUT_TOKENS:
             return
         corpus, kept = run.corpus[left], np.delete(sentences, left)

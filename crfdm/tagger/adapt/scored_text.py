@@ -20,7 +20,7 @@ from crfdm.inference.bounds import token_bounds
 from crfdm.inference.chain.structure import Chains
 from crfdm.inference.dual_decomposition import Bound, Decoding
 from crfdm.inference.structure import Offsets
-from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.model import TemplateModel, require_flat
 from crfdm.tagger.potentials import Batch, Weights, scores_in_parts
 
 
@@ -102,6 +102,7 @@ def with_bias(model: TemplateModel, decoding: Decoding) -> TemplateModel:
 def constrained_model(model: TemplateModel, corpus: Corpus, constraints: Any) -> TemplateModel:
     """The model, with the bias under which its labels for this corpus keep to some rules or their file."""
     rules = as_rules(constraints)
+    require_flat(model, "keep to `constraints`")
     bounds_of(rules, model.codec, corpus.token_count)
     if corpus.token_count == 0:
         return model

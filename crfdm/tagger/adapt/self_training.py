@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from crfdm.base.arrays import Vector
 from crfdm.base.progress import log, progress_bar
 from crfdm.data.corpus import Corpus
+from crfdm.data.folds import at_documents
 from crfdm.inference.dual_decomposition import Decoding
 from crfdm.optim.annealing import anneal
 from crfdm.tagger.adapt.matching import MatchingSgd
@@ -92,7 +93,7 @@ class SelfTraining:
                 labeller = MatchingSgd(labeller, batch, self.run.options, self.plan.mmd_weight)
         if self.plan.mmd_weight or self.plan.word_classes:
             first = _mean(fit(labeller, problem), supervised)
-        middle = len(self.pool) // 2
+        middle = int(at_documents(self.pool, np.arange(3) * len(self.pool) // 2)[1])
         halves = [batch.part(0, middle), batch.part(middle, len(self.pool))]
 
         def refit(_: ScoredText, states: NDArray[np.int32], weight: float) -> ScoredText:

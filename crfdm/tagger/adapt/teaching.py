@@ -18,7 +18,7 @@ from crfdm.data.rules import Rule
 from crfdm.data.schemes import UNKNOWN, Scheme, detect_scheme, read_chunks, used_labels, write_chunks
 from crfdm.tagger.adapt.scored_text import ScoredText, bounds_of, warn_of_violations
 from crfdm.tagger.embedders import with_vector_cache
-from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.model import TemplateModel, require_flat
 from crfdm.tagger.prediction import predict
 
 
@@ -30,6 +30,7 @@ def taught_corpus(corpus: Corpus, teacher: TemplateModel, pool: Corpus, rules: S
             f"{len(corpus.columns)}; give both the same",
             pool.place(0)[0],
         )
+    require_flat(teacher, "be a teacher")
     ours, codec = corpus.required_labels(), teacher.codec
     scheme = detect_scheme(ours, corpus.offsets)
     _check_same_task(list(used_labels(ours)), scheme, teacher)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -106,7 +106,7 @@ class Template:
     def columns_needed(self) -> int:
         return max((macro.column + 1 for line in self.lines for macro in line.macros), default=0)
 
-    def for_columns(self, count: int) -> "Template":
+    def for_columns(self, count: int, skipped: Container[int] = ()) -> "Template":
         """Check the template against text with this many observed columns, and spell out its `*` columns."""
         lines = []
         for line in self.lines:
@@ -121,7 +121,7 @@ class Template:
                     line.text,
                 )
             if any(macro.column == EVERY_FURTHER_COLUMN for macro in line.macros):
-                lines += [_for_column(line, column) for column in range(1, count)]
+                lines += [_for_column(line, column) for column in range(1, count) if column not in skipped]
             else:
                 lines.append(line)
         if not 0 < len(lines) <= limits.TEMPLATE_LINES:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from crfdm.tagger.tools.inspection import overview
     from crfdm.tagger.tools.preview import line_costs, state_count, token_features
     from crfdm.tagger.tools.scoring import FileScoring
+    from crfdm.tagger.tools.selection import for_annotation
     from crfdm.tagger.tools.tuning import Trial, Tuner, Values
 
 __all__, __getattr__ = lazy_exports(
@@ -18,6 +19,7 @@ __all__, __getattr__ = lazy_exports(
         "inspection": "overview",
         "preview": "line_costs state_count token_features",
         "scoring": "FileScoring",
+        "selection": "for_annotation",
         "tuning": "Trial Tuner Values",
     },
 )

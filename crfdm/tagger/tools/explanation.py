@@ -6,6 +6,7 @@ between the two splits exactly among the features and transitions at which they 
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +74,7 @@ def tokens_of_text(
     model: TemplateModel, text: str, line: int | None, word: str | None
 ) -> list[tuple[Corpus, int]]:
     """The token of some plain text that `find_token` picks or, if none is named, the first of each entity."""
-    corpus = Tokenizer(model.habits).split([text]).corpus
+    corpus = Tokenizer(model.habits).split([text])
     return entity_starts(model, corpus) if line is None and word is None else [find_token(corpus, line, word)]
 
 
@@ -92,7 +93,7 @@ def find_token(corpus: Corpus, line: int | None, word: str | None = None) -> tup
 
 def entity_starts(model: TemplateModel, corpus: Corpus) -> list[tuple[Corpus, int]]:
     """The first token of each predicted chunk, as `find_token` gives it."""
-    starts = np.flatnonzero(predict(model, corpus).best.chunks.begins)
+    starts = np.flatnonzero(predict(replace(model, nesting=None), corpus).best.chunks.begins)
     if not len(starts):
         raise CrfdmError("the model finds no entity in this text; name a word to explain with `token`")
     return [_in_sentence(corpus, token) for token in starts.tolist()]

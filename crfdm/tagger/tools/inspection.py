@@ -60,7 +60,9 @@ def summary(model: TemplateModel) -> dict[str, Any]:
         "format": layout.format,
         "encoding": layout.encoding,
         "columns": layout.columns,
-        "label_column": layout.label,
+        "label_column": layout.label_columns or layout.label,
+        "no_split": not model.habits.splits_sentences or None,
+        "chains": model.nesting and 1 + len(model.nesting.chains),
     }
     return {name: value for name, value in (parts | model.record).items() if value is not None}
 

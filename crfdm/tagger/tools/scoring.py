@@ -1,7 +1,8 @@
 """From the files and models that `crfdm eval` names to its report."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from crfdm.base.container import is_container
@@ -11,8 +12,8 @@ from crfdm.data.corpus import Corpus
 from crfdm.evaluation.pairing import paired, read_predicted, read_tagged, warn_if_untouched
 from crfdm.evaluation.report import Report
 from crfdm.io.reading import read, require_sentences
+from crfdm.tagger.entities import annotated
 from crfdm.tagger.model import TemplateModel
-from crfdm.tagger.prediction import predict
 from crfdm.tagger.tools.inspection import known_words
 
 
@@ -26,7 +27,7 @@ class FileScoring:
     gold: StrPath
     predicted: StrPath | None
     model: StrPath | None
-    predicted_column: int | None
+    predicted_columns: Sequence[int]
     reading: Mapping[str, Any]
     load: Callable[[StrPath], TemplateModel]
 
@@ -48,7 +49,9 @@ class FileScoring:
 
     def _labelled(self, path: StrPath, model: TemplateModel | None) -> Corpus:
         like, habits = (model.layout, model.habits) if model else (None, None)
-        return require_sentences(read(path, like=like, habits=habits, **self.reading), path)
+        return require_sentences(
+            read(path, like=like, habits=habits, **{**self.reading, "nested": True}), path
+        )
 
     def _sides(self, model: TemplateModel | None) -> tuple[Corpus, Corpus]:
         if model and self.predicted:
@@ -57,23 +60,19 @@ class FileScoring:
             )
         if model:
             gold = self._labelled(self.gold, model)
-            return gold, _tagged(gold, model)
+            return gold, annotated(model, gold)
         if not self.predicted:
-            return read_tagged(self.gold, self.predicted_column, **self.reading)
+            return read_tagged(self.gold, self.predicted_columns, self.reading)
         gold = self._labelled(self.gold, None)
-        predicted = read_predicted(self.predicted, gold.layout, self.predicted_column)
+        predicted = read_predicted(self.predicted, gold.layout, self.predicted_columns)
         warn_if_untouched(gold, predicted, self.gold, self.predicted)
         return gold, predicted
 
     def _other(self, path: StrPath, gold: Corpus) -> Corpus:
-        if path == "-" or is_live(path) or not is_container(path):
-            return read_predicted(path, gold.layout, self.predicted_column)
+        if path == "-" or is_live(path) or Path(path).is_dir() or not is_container(path):
+            return read_predicted(path, gold.layout, self.predicted_columns)
         model = self.load(path)
         # Another model may read other columns. A pipe cannot be read again, and a tagged file is no gold one.
         if (self.model or self.predicted) and self.gold != "-" and not is_live(self.gold):
             gold = self._labelled(self.gold, model)
-        return _tagged(gold, model)
-
-
-def _tagged(corpus: Corpus, model: TemplateModel) -> Corpus:
-    return replace(corpus, label_column=predict(model, corpus).labels)
+        return annotated(model, gold)

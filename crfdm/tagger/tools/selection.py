@@ -9,6 +9,7 @@ the labeller's cost; a power of 1 would fill the batch with fragments.
 """
 
 import heapq
+from dataclasses import replace
 from unicodedata import normalize
 
 import numpy as np
@@ -17,8 +18,12 @@ from numpy.typing import NDArray
 from crfdm.base.checks import whole_number
 from crfdm.base.errors import StrPath
 from crfdm.data.corpus import Column, Corpus, Sentences, as_corpus
+from crfdm.data.tokenizer import with_text
 from crfdm.inference import chain
+from crfdm.io.annotation_tools import tool_records, whole_file
+from crfdm.tagger.entities import document_entities, with_entities
 from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.prediction import Wanted, predict
 from crfdm.tagger.tagger import Tagger, chain_of
 
 _REPEAT = 0.5
@@ -85,3 +90,14 @@ def _distinct(corpus: Corpus, exclude: Sentences | None) -> list[int]:
     for words in [[], *([] if exclude is None else as_corpus(exclude).tokens)]:
         firsts.pop(normalize("NFC", "".join(words)), None)
     return list(firsts.values())
+
+
+def for_annotation(model: TemplateModel, picked: Corpus, format: str) -> bytes:
+    """Sentences with the model's entities, as the file that an annotation tool imports."""
+    corpus = with_text(picked if picked.required_documents().has_text else replace(picked, documents=None))
+    entities = document_entities(corpus, predict(model, corpus, Wanted(entities=True)).layers)
+    records = (
+        tool_records(format, with_entities(document, own), [entity.confidence for entity in own])
+        for document, own in zip(corpus.required_documents(), entities, strict=True)
+    )
+    return b"".join(whole_file(format, records))

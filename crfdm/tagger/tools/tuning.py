@@ -11,17 +11,19 @@ from crfdm.base.arrays import Indices
 from crfdm.base.checks import check_range
 from crfdm.base.errors import CrfdmError
 from crfdm.base.threads import ordered_map
-from crfdm.data.breaking import with_sentence_breaks
+from crfdm.data.breaking import in_sequences
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Column, Corpus
+from crfdm.data.folds import at_documents
 from crfdm.evaluation.alignment import align, rates
 from crfdm.evaluation.significance import Difference, paired_test
 from crfdm.tagger.features.template import Template
 from crfdm.tagger.features.template_files import template_for
 from crfdm.tagger.learning.epochs import fit
+from crfdm.tagger.nesting import flat_views
 from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.prediction import predict
-from crfdm.tagger.run import TrainingRun, require_chunks
+from crfdm.tagger.run import TrainingRun, require_chunks, template_over
 
 # Options of `train`, by keyword. Those left out stay as they are.
 Values = Mapping[str, Any]
@@ -44,14 +46,17 @@ class Trial(NamedTuple):
 class Tuner:
     """Scores values of the options on their dev text, or else on folds of the corpus.
 
-    A fold is a run of consecutive sentences. Shuffling would put one document's names on both sides,
-    and reward the settings that only remember.
+    A fold is a run of whole documents, or else of sentences. Shuffling would put one document's
+    names on both sides, and reward the settings that only remember.
     """
 
     def __init__(self, corpus: Corpus, options: TrainOptions, *, folds: int = 5) -> None:
-        self.template = template_for(corpus, options.template).for_columns(len(corpus.columns))
+        self.template = template_over(corpus, template_for(corpus, options.template))
         self._options, dev = replace(options, dev=None), options.dev
-        corpus = with_sentence_breaks(corpus)
+        if corpus.further_layers:  # The options that suit the outermost entities serve the other chains too.
+            corpus, dev = flat_views(corpus, 1)[0], dev and flat_views(dev, 1)[0]
+        corpus = in_sequences(corpus, no_split=options.no_split)
+        dev = in_sequences(dev, no_split=True) if dev and options.no_split else dev
         require_chunks(LabelCodec.fit(corpus.required_labels(), corpus.offsets), corpus)
         self._corpus, self._held_out = corpus, corpus if dev is None else dev
         if dev is not None:
@@ -62,7 +67,7 @@ class Tuner:
             raise CrfdmError(
                 f"{folds} folds need as many sentences, but there are {len(corpus)}; lower `folds`"
             )
-        bounds = np.arange(folds + 1) * len(corpus) // folds
+        bounds = at_documents(corpus, np.arange(folds + 1) * len(corpus) // folds)
         self._splits = [
             (corpus[np.r_[:start, end : len(corpus)]], corpus[start:end]) for start, end in pairwise(bounds)
         ]

@@ -143,7 +143,7 @@ def test_several_columns_are_appended_in_order(path):
 def test_relabelling_keeps_all_else(path):
     path.write_bytes(b"# id = 1\r\n1  a I-X z\r\n")
     block = next(stream(path, labeled=True, columns=[1], label_column=2)).parse()
-    assert block.relabel(Column.of(["B-人"])).decode() == "# id = 1\r\n1  a B-人 z\r\n"
+    assert block.relabel([Column.of(["B-人"])]).decode() == "# id = 1\r\n1  a B-人 z\r\n"
 
 
 def test_crfpp_rows_may_have_extra_fields(path):

@@ -1,0 +1,181 @@
+"""From documents, with their spans or their tokens, to a corpus."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crfdm.base import limits
+from crfdm.base.arrays import Indices, offsets_of
+from crfdm.base.errors import CrfdmError, warn
+from crfdm.base.wording import counted
+from crfdm.data.corpus import Column, Corpus, Layout
+from crfdm.data.documents import Document, Documents, Span
+from crfdm.data.habits import SHAPES
+from crfdm.data.layers import iob2_tags, longest_first, parted
+from crfdm.data.schemes import UNKNOWN
+from crfdm.data.tokenizer import Tokenizer
+
+_SPANS_LISTED = 50
+
+
+class TokenSentence(NamedTuple):
+    """`columns` has a list for each column, the tokens first, and `lines` each token's line in its file.
+
+    Its labels are either `labels`, with a list for each label column, or `spans` of its tokens.
+    """
+
+    columns: Sequence[Sequence[str]]
+    lines: Sequence[int]
+    labels: Sequence[Sequence[str]] = ()
+    spans: Sequence[Span] = ()
+
+
+class TokenDocument(NamedTuple):
+    """A document that its file has already cut into tokens. `layout` says which columns were read."""
+
+    sentences: Sequence[TokenSentence]
+    path: str
+    name: str | None = None
+    fields: Mapping[str, Any] | None = None
+    layout: Layout | None = None
+
+
+def cut_documents(
+    documents: Sequence[Document], tokenizer: Tokenizer, cuts: Sequence[list[int]] | None = None
+) -> Corpus:
+    """The documents' text as unlabelled sentences. Only `cuts` can steer the tokeniser."""
+    corpus = tokenizer.split([document.text or "" for document in documents], cuts)
+    placed = replace(corpus.required_documents(), items=documents)
+    lines = np.array([document.line or 1 for document in documents], np.int32)
+    sources = _sources([document.path for document in documents], placed.bounds)
+    return replace(corpus, documents=placed, lines=np.repeat(lines, np.diff(placed.bounds)), sources=sources)
+
+
+def cut_at_spans(sides: Sequence[Sequence[Document]], tokenizer: Tokenizer, *, nested: bool) -> list[Corpus]:
+    """Several markings of the same texts, as labelled corpora with the same tokens and sentences.
+
+    A token ends wherever a span does, and no sentence ends inside a span.
+    """
+    cuts = [
+        [end for one in same for span in one.spans for end in span[:2]] for same in zip(*sides, strict=True)
+    ]
+    corpus = cut_documents(sides[0], tokenizer, cuts)
+    placed = corpus.required_documents()
+    spans = [_in_tokens(replace(placed, items=side)) for side in sides]
+    inside = np.zeros(corpus.token_count + 1, bool)
+    for start, end, _ in (span for side in spans for span in side):
+        inside[start + 1 : end] = True
+    corpus, corpora = replace(corpus, offsets=corpus.offsets[~inside[corpus.offsets]]), []
+    for side, own in zip(sides, spans, strict=True):
+        is_open = np.array([not document.is_complete for document in side], np.int32)
+        outside = Column(["O", UNKNOWN], np.repeat(is_open, np.diff(placed.bounds)))
+        corpora.append(
+            _with_spans(replace(corpus, documents=replace(placed, items=side)), own, outside, nested)
+        )
+    return corpora
+
+
+def warn_of_cut_words(documents: Sequence[Document]) -> None:
+    """A span that ends in the middle of a word is often a sign that all offsets have slipped."""
+    found = [
+        (document, span)
+        for document in documents
+        for span in document.spans
+        if any((document.text or "")[end - 1 : end + 1].translate(SHAPES).lower() == "aa" for end in span[:2])
+    ]
+    for document, (start, end, label) in found[:1]:
+        warn(
+            f"{counted(len(found), 'span has', 'spans have')} an end inside a word, which is cut there; "
+            "check the offsets. "
+            f"The first is {start}-{end} {label}, {(document.text or '')[start:end]!r:.60}",
+            document.path,
+            document.line,
+        )
+
+
+def join_tokens(documents: Sequence[TokenDocument], *, labeled: bool, nested: bool = False) -> Corpus:
+    """Documents whose sentences all have the same numbers of columns and of label columns."""
+    sentences = [sentence for document in documents for sentence in document.sentences if sentence.lines]
+    bounds = offsets_of(
+        [sum(len(sentence.lines) for sentence in document.sentences) for document in documents]
+    )
+    items = [
+        Document(name=document.name, fields=document.fields, path=document.path) for document in documents
+    ]
+
+    def joined(part: Callable[[TokenSentence], Sequence[Sequence[str]]]) -> list[Column]:
+        return [
+            Column.of(cell for run in runs for cell in run)
+            for runs in zip(*map(part, sentences), strict=True)
+        ]
+
+    corpus = Corpus(
+        tuple(joined(lambda sentence: sentence.columns)) or (Column.of([]),),
+        offsets_of([len(sentence.lines) for sentence in sentences]),
+        lines=np.array([line for sentence in sentences for line in sentence.lines], np.int32),
+        sources=_sources([document.path for document in documents], bounds),
+        documents=Documents(items, bounds),
+    )
+    for long in np.flatnonzero(np.diff(corpus.offsets) > limits.SENTENCE_TOKENS)[:1]:
+        message = f"more than the limit of {limits.SENTENCE_TOKENS:,} tokens; split the sentence"
+        raise CrfdmError(message, *corpus.place(int(corpus.offsets[long])))
+    if not labeled:
+        return corpus
+    if layers := joined(lambda sentence: sentence.labels):
+        return corpus.with_layers(layers)
+    firsts = zip(sentences, corpus.offsets.tolist(), strict=False)
+    spans = [
+        Span(first + start, first + end, label) for own, first in firsts for start, end, label in own.spans
+    ]
+    return _with_spans(corpus, spans, Column(["O"], np.zeros(corpus.token_count, np.int32)), nested)
+
+
+def _sources(paths: Sequence[str | None], bounds: Indices) -> tuple[tuple[int, str], ...]:
+    changes = zip(bounds.tolist(), paths, [None, *paths], strict=False)
+    return tuple((first, path) for first, path, before in changes if path and path != before)
+
+
+def _in_tokens(documents: Documents) -> list[Span]:
+    """Every document's spans, in tokens from the start of the corpus."""
+    spans, (starts, _), bounds = [], documents.places(), documents.bounds.tolist()
+    for document, low, high in zip(documents, bounds, bounds[1:], strict=False):
+        tokens = low + starts[low:high].searchsorted([span[:2] for span in document.spans])
+        for span, (first, after) in zip(document.spans, tokens.tolist(), strict=True):
+            if first == after:
+                message = f"the span {span.start}-{span.end} holds only spaces; check its offsets"
+                raise CrfdmError(message, document.path, document.line)
+            spans.append(Span(first, after, span.label))
+    return spans
+
+
+def _with_spans(corpus: Corpus, spans: list[Span], outside: Column, nested: bool) -> Corpus:
+    """The longer of two overlapping spans comes first. Unless `nested`, the other is left out."""
+    kept, left = parted(longest_first(spans))
+    layers = [iob2_tags(kept, outside)]
+    while left and nested:
+        if len(layers) == limits.LAYERS:
+            message = f"spans nest deeper here than the limit of {limits.LAYERS} layers; remove some"
+            raise CrfdmError(message, *corpus.place(left[0].start))
+        kept, left = parted(left)
+        layers.append(iob2_tags(kept, outside))
+    if left:
+        lines = [_described(corpus, span) for span in sorted(left)[:_SPANS_LISTED]]
+        lines += [f"and {len(left) - _SPANS_LISTED:,} more"] if left[_SPANS_LISTED:] else []
+        message = (
+            f"left out {counted(len(left), 'span')} that a longer or earlier one overlaps; "
+            "`nested=True` keeps them"
+        )
+        warn("\n  ".join([message, *lines]), corpus.place(min(left).start)[0])
+    return corpus.with_layers(layers)
+
+
+def _described(corpus: Corpus, span: Span) -> str:
+    documents, (path, line) = corpus.required_documents(), corpus.place(span.start)
+    if not documents.has_text:
+        words = " ".join(corpus.columns[0].take(np.arange(span.start, span.end)).strings())
+        return f"{path}:{line}: {span.label}, {words!r:.60}"
+    start, end = int(documents.places()[0][span.start]), int(documents.places()[1][span.end - 1])
+    text = documents[int(documents.homes(np.array(span.start)))].text or ""
+    return f"{path}:{line}: {start}-{end} {span.label}, {text[start:end]!r:.60}"

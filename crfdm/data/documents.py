@@ -1,0 +1,109 @@
+"""Documents and their spans: what people annotate, before it is cut into tokens."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crfdm.base.arrays import Indices, offsets_of
+
+
+class Span(NamedTuple):
+    """Characters or tokens from `start` up to `end`. The label `A|B` is a choice, and `?` unknown."""
+
+    start: int
+    end: int
+    label: str
+
+
+class Document(NamedTuple):
+    """A text with spans in characters, which may overlap. A file of tokens has documents with no text.
+
+    Unless it `is_complete`, what lies outside the spans is unknown. `fields` are a JSON record's others,
+    which tagging writes back. `path` and `line` are for messages.
+    """
+
+    text: str | None = None
+    spans: Sequence[Span] = ()
+    name: str | None = None
+    is_complete: bool = True
+    fields: Mapping[str, Any] | None = None
+    path: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Documents:
+    """A corpus's documents. Document d has the tokens bounds[d] to bounds[d + 1].
+
+    Where they have text, token t is characters starts[t] to ends[t] of its own document's.
+    """
+
+    items: Sequence[Document]
+    bounds: Indices
+    starts: Indices | None = None
+    ends: Indices | None = None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(self.items)
+
+    def __getitem__(self, index: int) -> Document:
+        return self.items[index]
+
+    @property
+    def has_text(self) -> bool:
+        return self.starts is not None
+
+    def places(self) -> tuple[Indices, Indices]:
+        """`starts` and `ends`, of documents that are known to have text."""
+        assert self.starts is not None and self.ends is not None
+        return self.starts, self.ends
+
+    def homes(self, tokens: Indices) -> Indices:
+        """The document of each of these tokens."""
+        return self.bounds.searchsorted(tokens, "right") - 1
+
+    def surface(self) -> list[str]:
+        """The tokens as the text spells them."""
+        texts = [document.text or "" for document in self.items]
+        homes = np.repeat(np.arange(len(texts)), np.diff(self.bounds))
+        places = zip(homes.tolist(), *(side.tolist() for side in self.places()), strict=True)
+        return [texts[home][start:end] for home, start, end in places]
+
+    @classmethod
+    def join(cls, parts: Sequence["Documents"]) -> "Documents":
+        """The text survives if all have it."""
+        items = [document for part in parts for document in part]
+        bounds = offsets_of(np.concatenate([np.diff(part.bounds) for part in parts]))
+        if not all(part.has_text for part in parts):
+            return cls([document._replace(text=None, spans=()) for document in items], bounds)
+        return cls(items, bounds, *map(np.concatenate, zip(*(part.places() for part in parts), strict=True)))
+
+    def take(self, tokens: Indices) -> "Documents":
+        """Each run of one document's tokens becomes a document, with its own part of the text."""
+        homes = self.homes(tokens)
+        firsts = np.flatnonzero((np.diff(homes, prepend=-1) != 0) | (np.diff(tokens, prepend=-2) != 1))
+        bounds = np.append(firsts, len(tokens))
+        items = [self.items[home] for home in homes[firsts].tolist()]
+        if not self.has_text:
+            return Documents(items, bounds)
+        starts, ends = (side[tokens] for side in self.places())
+        is_part = np.diff(bounds) < np.diff(self.bounds)[homes[firsts]]
+        for index, (first, after) in enumerate(pairwise(bounds.tolist())):
+            if is_part[index]:
+                low = int(starts[first])
+                items[index] = _excerpt(items[index], low, int(ends[after - 1]))
+                starts[first:after] -= low
+                ends[first:after] -= low
+        return Documents(items, bounds, starts, ends)
+
+
+def _excerpt(document: Document, low: int, high: int) -> Document:
+    touching = (span for span in document.spans if span.start < high and low < span.end)
+    spans = [Span(max(start, low) - low, min(end, high) - low, label) for start, end, label in touching]
+    return document._replace(text=(document.text or "")[low:high], spans=spans)

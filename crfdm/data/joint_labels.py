@@ -1,0 +1,33 @@
+"""Several label columns as one label, such as UPOS with FEATS, and the way back."""
+
+import numpy as np
+
+from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Column, Corpus, Layout
+from crfdm.data.schemes import UNKNOWN
+
+# CoNLL-U allows no space in a label's fields, and + and | are both in use there.
+_BETWEEN = " "
+
+
+def joined_labels(corpus: Corpus) -> Column:
+    """A label is unknown if any of its parts is."""
+    for layer in corpus.layers:
+        for token in np.flatnonzero(np.array([_BETWEEN in value for value in layer.values], bool)[layer.ids])[
+            :1
+        ]:
+            label = layer.values[layer.ids[token]]
+            message = f"the label {label!r:.40} holds a space, so it cannot be joined to another"
+            raise CrfdmError(f"{message}; take the space out", *corpus.place(int(token)))
+    rows = zip(*(layer.strings() for layer in corpus.layers), strict=True)
+    return Column.of(UNKNOWN if UNKNOWN in parts else _BETWEEN.join(parts) for parts in rows)
+
+
+def label_parts(labels: Column, layout: Layout) -> list[Column]:
+    """A column for each label column that was joined. A label with no parts, such as `?`, is in each."""
+    count = max(len(layout.label_columns), 1)
+    parts = [value.split(_BETWEEN) for value in labels.values]
+    rows = [
+        own if len(own) == count else [value] * count for value, own in zip(labels.values, parts, strict=True)
+    ]
+    return [labels] if count == 1 else [Column([row[k] for row in rows], labels.ids) for k in range(count)]

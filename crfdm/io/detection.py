@@ -1,0 +1,45 @@
+"""Which format a file is in. Its extension or its own signature says so, and nothing else is guessed."""
+
+import importlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from crfdm.base.errors import StrPath
+from crfdm.base.source import content_suffix, is_live, open_bytes
+from crfdm.data.assembling import TokenDocument
+from crfdm.data.documents import Document
+from crfdm.io.request import COLUMN_FORMATS, READERS, Request
+
+_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".conllu": "conllu", ".ann": "brat"}
+_SIGNATURES = {
+    "webanno": re.compile(r"#FORMAT=WebAnno TSV"),
+    "pubtator": re.compile(r"[^\s|]+\|t\|"),
+}
+_HEAD_BYTES = 4096
+
+
+def format_of(path: StrPath, request: Request) -> str | None:
+    """The format that was asked for or that the file shows. None is a column file or CoNLL-U, by its rows."""
+    if named := request.format or format_by_suffix(path):
+        return named
+    if Path(path).name in ("seq.in", "seq.out"):
+        return "seq"
+    if path == "-" or is_live(path) or Path(path).is_dir():
+        return None
+    with open_bytes(path) as stream:
+        head = stream.read(_HEAD_BYTES).decode(request.encoding, "replace").lstrip("\ufeff \t\r\n")
+    return next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None)
+
+
+def format_by_suffix(path: StrPath) -> str | None:
+    return _BY_SUFFIX.get(content_suffix(path))
+
+
+def has_columns(format: str | None) -> bool:
+    return format is None or format in COLUMN_FORMATS
+
+
+def documents_in(path: StrPath, format: str, request: Request) -> Iterator[Document | TokenDocument]:
+    reader = importlib.import_module(f"crfdm.io.formats.{READERS[format]}")
+    return iter(reader.read(path, request._replace(format=format)))

@@ -1,0 +1,77 @@
+"""Writing JSON lines."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from crfdm.data.corpus import Corpus
+from crfdm.data.documents import Document, Span
+from crfdm.data.layers import by_run, scheme_of, spans_by_layer
+from crfdm.data.tokenizer import with_text
+
+# JSON allows these bare, but a terminal obeys them or a reader takes them for line ends.
+_ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def json_line(fields: dict[str, Any]) -> str:
+    """One line of a file, with other scripts left readable."""
+    return (
+        _ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(fields, ensure_ascii=False)) + "\n"
+    )
+
+
+def sentence_lines(corpus: Corpus) -> Iterator[str]:
+    """A line a sentence, with `tokens`, any further `columns`, any `tags`, and `layers` of further tags.
+
+    Where the tags spell entities, a line also has the tokens joined by spaces as `text`, and `entities` with
+    character offsets. Sentences of a document of several share their `document`.
+    """
+    others, layers = (
+        [column.split(corpus.offsets) for column in part] for part in (corpus.columns[1:], corpus.layers)
+    )
+    has_entities = bool(layers) and scheme_of(corpus.layers, corpus.offsets) is not None
+    texts = as_documents(replace(corpus, documents=None)) if has_entities else []
+    documents, firsts = corpus.required_documents(), corpus.offsets[:-1]
+    homes = documents.homes(firsts).tolist() if 1 < len(documents) < len(corpus) else []
+    for index, tokens in enumerate(corpus.tokens):
+        fields: dict[str, Any] = {"tokens": tokens}
+        if others:
+            fields["columns"] = [column[index] for column in others]
+        if layers:
+            fields["tags"] = layers[0][index]
+        if layers[1:]:
+            fields["layers"] = [layer[index] for layer in layers[1:]]
+        if texts:
+            fields |= _text_fields(texts[index])
+        if homes:
+            fields["document"] = documents[homes[index]].name or homes[index] + 1
+        yield json_line(fields)
+
+
+def document_line(document: Document) -> str:
+    return json_line(({} if document.name is None else {"id": document.name}) | _text_fields(document))
+
+
+def as_documents(corpus: Corpus) -> Sequence[Document]:
+    """The corpus's documents with their text and spans. Without text, its tokens joined by spaces serve."""
+    if corpus.documents is not None and corpus.documents.has_text:
+        return corpus.documents.items
+    documents = with_text(corpus).required_documents()
+    starts, ends = (side.tolist() for side in documents.places())
+    found = by_run((span for layer in spans_by_layer(corpus) for span in layer), documents.bounds)
+    return [
+        document._replace(
+            spans=[Span(starts[low + first], ends[low + after - 1], label) for first, after, label in own]
+        )
+        for document, own, low in zip(documents, found, documents.bounds.tolist(), strict=False)
+    ]
+
+
+def _text_fields(document: Document) -> dict[str, Any]:
+    text = document.text or ""
+    return {
+        "text": text,
+        "entities": [{**span._asdict(), "text": text[span.start : span.end]} for span in document.spans],
+    }

@@ -1,0 +1,54 @@
+"""What was read, in words, so that a wrong column or format shows at once."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from crfdm.base.progress import log
+from crfdm.base.wording import counted, listed
+from crfdm.data.corpus import Corpus
+from crfdm.data.layers import scheme_of, spans_by_layer
+from crfdm.data.schemes import used_labels
+from crfdm.io.columns.choice import CONLLU_FIELDS
+from crfdm.io.request import COLUMN_FORMATS
+
+_TYPES_SHOWN = 20
+
+
+def log_summary(corpus: Corpus) -> None:
+    if len(corpus):
+        log.info("%s", "\n  ".join(_lines(corpus)))
+
+
+def _lines(corpus: Corpus) -> Iterator[str]:
+    layout, files = corpus.layout, [name for _, name in corpus.sources]
+    yield f"read {files[0] if len(files) == 1 else counted(len(files), 'file')} in the format {layout.format}"
+    if layout.format in (*COLUMN_FORMATS, "csv") and layout.columns:
+        token, *others = layout.columns
+        features = f", features from {_columns(corpus, others)}" if others else ""
+        labels = _columns(corpus, layout.label_columns or [layout.label])
+        yield f"tokens from {_columns(corpus, [token])}{features}, labels from {labels}"
+    cells = (column.values[column.ids[0]] for column in (*corpus.columns, *corpus.layers))
+    yield f"first row: {listed(cells):.200}"
+    sizes = {"document": len(corpus.documents or files), "sentence": len(corpus), "token": corpus.token_count}
+    yield ", ".join(counted(count, noun) for noun, count in sizes.items())
+    if scheme_of(corpus.layers, corpus.offsets) is None:
+        counts = Counter(used_labels(corpus.required_labels()))
+        total = f"{counted(len(counts), 'class', 'classes')} and no entities"
+    else:
+        counts = Counter(span.label for span in set().union(*spans_by_layer(corpus)))
+        total = counted(counts.total(), "entity", "entities")
+        total += f" in {len(corpus.layers)} layers" if corpus.further_layers else ""
+    ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    shown = [f"{listed([name])} {count:,}" for name, count in ranked[:_TYPES_SHOWN]] + ["..."] * bool(
+        ranked[_TYPES_SHOWN:]
+    )
+    yield f"{total}: {', '.join(shown)}" if shown else total
+
+
+def _columns(corpus: Corpus, columns: Iterable[int | str | None]) -> str:
+    if corpus.layout.format == "conllu":
+        return listed(
+            CONLLU_FIELDS[column].upper() if isinstance(column, int) else column for column in columns
+        )
+    numbers = list(columns)
+    return f"column{'s' * (len(numbers) > 1)} {listed(numbers)}"
