@@ -9,6 +9,7 @@ from crfdm.base.errors import StrPath
 from crfdm.base.source import content_suffix, is_live, open_bytes
 from crfdm.data.assembling import TokenDocument
 from crfdm.data.documents import Document
+from crfdm.io.folders import partner_of, role_of
 from crfdm.io.request import COLUMN_FORMATS, READERS, Request
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".conllu": "conllu", ".ann": "brat"}
@@ -23,8 +24,11 @@ def format_of(path: StrPath, request: Request) -> str | None:
     """The format that was asked for or that the file shows. None is a column file or CoNLL-U, by its rows."""
     if named := request.format or format_by_suffix(path):
         return named
-    if Path(path).name in ("seq.in", "seq.out"):
+    role = role_of(path)
+    if role in ("seq.in", "seq.out"):
         return "seq"
+    if role == ".txt" and request.labeled and Path(partner_of(path) or "").is_file():
+        return "brat"
     if path == "-" or is_live(path) or Path(path).is_dir():
         return None
     with open_bytes(path) as stream:

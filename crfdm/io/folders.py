@@ -1,17 +1,22 @@
 """The files that a folder stands for."""
 
 import os
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from crfdm.base.atomic import identity
 from crfdm.base.checks import as_paths
-from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.errors import CrfdmError, StrPath, warn
+from crfdm.base.wording import counted
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _NOTES = ("readme", "license", "licence")
+_PAIRED_NAME = re.compile(r"(.*?)(\.ann|\.txt|seq\.in|seq\.out)(\.gz|\.bz2|\.xz)?", re.DOTALL)
+_PARTNERS = {".ann": ".txt", ".txt": ".ann", "seq.in": "seq.out", "seq.out": "seq.in"}
 
 
 def files_in(paths: StrPath | Iterable[StrPath], *, as_text: bool = False) -> list[StrPath]:
@@ -29,11 +34,25 @@ def files_in(paths: StrPath | Iterable[StrPath], *, as_text: bool = False) -> li
             raise CrfdmError("this folder has no file to read", path)
     if as_text:
         return files
-    # The labels of `seq.in` are read with it.
+    # A pair is read together, so it counts once when both of its files are named.
     named = set(map(Path, files))
     return [
-        file for file in files if Path(file).name != "seq.out" or Path(file).with_name("seq.in") not in named
+        file
+        for file in files
+        if role_of(file) not in (".txt", "seq.out") or Path(partner_of(file) or "") not in named
     ]
+
+
+def role_of(path: StrPath) -> str | None:
+    """Which half of a pair of files a name could be: `.txt` or `.ann`, `seq.in` or `seq.out`."""
+    match = _PAIRED_NAME.fullmatch(os.fspath(path))
+    return match[2] if match else None
+
+
+def partner_of(path: StrPath) -> str | None:
+    """The name of the other half, whether or not that file exists."""
+    match = _PAIRED_NAME.fullmatch(os.fspath(path))
+    return match[1] + _PARTNERS[match[2]] + (match[3] or "") if match else None
 
 
 def _below(folder: str, as_text: bool) -> list[str]:
@@ -43,8 +62,9 @@ def _below(folder: str, as_text: bool) -> list[str]:
         redirected = identity(sys.stdout.fileno())
     for parent, folders, names in os.walk(folder, onerror=_reraise):
         folders[:] = sorted(filter(_is_shown, folders))
-        files = [str(Path(parent, name)) for name in _data_files(sorted(filter(_is_shown, names)), as_text)]
-        found += [file for file in files if redirected is None or identity(file) != redirected]
+        files = [str(Path(parent, name)) for name in sorted(filter(_is_shown, names))]
+        files = [file for file in files if redirected is None or identity(file) != redirected]
+        found += _data_files(files, as_text)
     return found
 
 
@@ -56,9 +76,28 @@ def _is_shown(name: str) -> bool:
     return not name.startswith((".", "~$")) and name.lower() not in _CLUTTER
 
 
-def _data_files(names: list[str], as_text: bool) -> list[str]:
-    if "seq.in" in names:
-        return ["seq.in"]
-    if any(name.endswith(".ann") for name in names):
-        return [name for name in names if name.endswith(".txt" if as_text else ".ann")]
-    return [name for name in names if as_text or not name.lower().startswith(_NOTES)]
+def _data_files(files: list[str], as_text: bool) -> list[str]:
+    """Of the files in one folder, those that hold the data."""
+    by_role = defaultdict[str | None, list[str]](list)
+    for file in files:
+        by_role[role_of(file)].append(file)
+    if by_role["seq.in"]:
+        return by_role["seq.in"]
+    if as_text:
+        return by_role[".txt"] if by_role[".ann"] else files
+    if not by_role[".ann"]:
+        return [file for file in files if not _is_note(file)]
+    texts = set(map(partner_of, by_role[".ann"]))
+    if alone := [file for file in by_role[".txt"] if file not in texts and not _is_note(file)]:
+        message = (
+            f"left out {counted(len(alone), 'text')} with no .ann file, of which this is the first; "
+            "give a text an empty .ann file if it has no entities"
+        )
+        warn(message, alone[0])
+    return by_role[".ann"]
+
+
+def _is_note(file: str) -> bool:
+    """brat's settings may stand in a folder above its documents."""
+    name = Path(file).name.lower()
+    return name.startswith(_NOTES) or name.endswith(".conf")
