@@ -51,7 +51,16 @@ def sentence_lines(corpus: Corpus) -> Iterator[str]:
 
 
 def document_line(document: Document) -> str:
-    return json_line(({} if document.name is None else {"id": document.name}) | _text_fields(document))
+    """Spans among unknown tokens are written as Prodigy writes them, so that they read back as such."""
+    fields = own_fields(document) | _text_fields(document)
+    if not document.is_complete:
+        fields |= {"spans": fields.pop("entities"), "_is_binary": True}
+    return json_line(fields)
+
+
+def own_fields(document: Document) -> dict[str, Any]:
+    """The fields of the document's record, or if it came from none, its name as `id`."""
+    return dict(document.fields or ({} if document.name is None else {"id": document.name}))
 
 
 def as_documents(corpus: Corpus) -> Sequence[Document]:

@@ -1,0 +1,207 @@
+"""JSON lines or a JSON array, as records that know where they stand."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError, StrPath, warn
+from crfdm.base.source import CHUNK_BYTES, decoded_lines, is_live, open_bytes, source_name
+from crfdm.io.request import Request
+
+TEXT_KEYS = ("text", "data")
+SPAN_KEYS = ("entities", "spans", "label", "labels", "annotations")
+TAG_KEYS = ("tags", "ner_tags", "labels", "label")
+
+# Far below Python's own limit, so that what was read can also be pickled and written.
+_DEPTH = 100
+_TOO_DEEP = f"this JSON nests deeper than the limit of {_DEPTH} levels; remove the deep field"
+_UNWRITABLE = re.compile("[\x00\n\r\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TWO_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
+_SPACE = re.compile(r"\s*")
+_SEPARATOR = re.compile(r"[\s,]*")
+_DECODER = json.JSONDecoder()
+
+
+class Record(NamedTuple):
+    """One object and its place. A list may be all on one line, so its members also have a `number`.
+
+    `unit` is what its offsets count, if its form tells.
+    """
+
+    fields: dict[str, Any]
+    path: str
+    line: int
+    number: int | None = None
+    unit: str | None = None
+
+    def error(self, message: str) -> CrfdmError:
+        return CrfdmError(self._numbered(message), self.path, self.line)
+
+    def warn(self, message: str) -> None:
+        warn(self._numbered(message), self.path, self.line)
+
+    def _numbered(self, message: str) -> str:
+        return message if self.number is None else f"record {self.number}: {message}"
+
+    def name(self, key: str = "id") -> str | None:
+        value = self.fields.get(key)
+        return str(value) if type(value) in (str, int) else None
+
+    def text(self) -> str:
+        text = next((self.fields[key] for key in TEXT_KEYS if key in self.fields), None)
+        if not isinstance(text, str):
+            keys = f"{list(self.fields)!r:.200}"
+            raise self.error(f'a record needs a "text" string or a "tokens" list; this has {keys}')
+        if _SURROGATE.search(text):
+            raise self.error("the text holds half of a surrogate pair; restore or remove that character")
+        return text
+
+    def strings(self, key: str, values: Any) -> list[str]:
+        """Tokens or labels, each of which can stand in a row of a file."""
+        if not is_list_of(str, values):
+            raise self.error(f'"{key}" must be a list of strings, not {json.dumps(values):.60}')
+        if not all(values) or _UNWRITABLE.search("".join(values)):
+            raise self.error(f'a string in "{key}" is empty, or holds a line end or a broken character')
+        return list(values)
+
+    def unlabeled_fields(self) -> dict[str, Any]:
+        """What tagging writes back. No label is among them, to be taken for a prediction."""
+        labels = (*SPAN_KEYS, *TAG_KEYS, "layers")
+        return {key: value for key, value in self.fields.items() if key not in labels}
+
+
+def is_list_of(kind: type, values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(value, kind) for value in values)
+
+
+def file_records(path: StrPath, request: Request) -> Iterator[Record]:
+    """JSON lines are streamed, whatever their file is called. Any other JSON is read whole."""
+    if request.format == "jsonl" or _opens_with_lines(path, request.encoding):
+        return line_records(decoded_lines(path, request.encoding), source_name(path))
+    return _text_records(_whole_json(path, request.encoding), source_name(path))
+
+
+def line_records(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Record]:
+    """Yield the record on each numbered line that is not blank."""
+    remedy = "put one whole {...} on each line, or read a list with `input_format='json'`"
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line)
+        except RecursionError as error:
+            raise CrfdmError(_TOO_DEEP, name, number) from error
+        except ValueError as error:
+            raise CrfdmError(f"not JSON ({_reason(error)}); {remedy}", name, number, line) from error
+        if not (isinstance(value, dict) or _is_pair(value)):
+            raise CrfdmError(f"not a JSON object; {remedy}", name, number, line)
+        if line.count("[") + line.count("{") > _DEPTH:
+            _check_depth(value, name, number)
+        yield from _records(value, Record({}, name, number))
+
+
+def json_file(path: StrPath) -> Any:
+    """The value in a small file of settings."""
+    return _value_at(_whole_json(path, "utf-8").strip(), 0, source_name(path), 1)[0]
+
+
+def _opens_with_lines(path: StrPath, encoding: str) -> bool:
+    if path == "-" or is_live(path):
+        return False
+    with open_bytes(path) as stream:
+        head = stream.read(CHUNK_BYTES).decode(encoding, "replace").removeprefix("\ufeff")
+    return bool(_TWO_LINES.match(head))
+
+
+def _whole_json(path: StrPath, encoding: str) -> str:
+    """An export is often one line, so the limit on lines that `whole_text` keeps cannot apply."""
+    data, name = bytearray(), source_name(path)
+    with open_bytes(path) as stream:
+        while piece := stream.read(CHUNK_BYTES):
+            data += piece
+            if len(data) > limits.DOCUMENT_BYTES:
+                limit = f"{limits.DOCUMENT_BYTES >> 20} MiB"
+                raise CrfdmError(f"this JSON passes the limit of {limit}; split it, or use JSON lines", name)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        message = f"this is not {encoding} text; name the file's encoding with `encoding`, such as utf-16"
+        raise CrfdmError(message, name, 1 + data.count(b"\n", 0, getattr(error, "start", 0))) from error
+
+
+def _text_records(text: str, name: str) -> Iterator[Record]:
+    """The records of each value in turn, so that files which were joined end to end read as one."""
+    line, counted_to, start = 1, 0, _after(_SPACE, text, 0)
+
+    def line_at(position: int) -> int:
+        nonlocal line, counted_to
+        line, counted_to = line + text.count("\n", counted_to, position), position
+        return line
+
+    while start < len(text):
+        value, end = _value_at(text, start, name, line_at(start))
+        if isinstance(value, list) and not _is_pair(value):
+            position = start + 1
+            for number, member in enumerate(value, 1):
+                position = _after(_SEPARATOR, text, position)
+                yield from _records(member, Record({}, name, line_at(position), number))
+                # The parser tells no places, so each member is parsed again to find its end.
+                position = _DECODER.raw_decode(text, position)[1]
+        else:
+            yield from _records(value, Record({}, name, line))
+        start = _after(_SPACE, text, end)
+
+
+def _after(filler: re.Pattern[str], text: str, position: int) -> int:
+    match = filler.match(text, position)
+    return match.end() if match else position
+
+
+def _value_at(text: str, start: int, name: str, line: int) -> tuple[Any, int]:
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except RecursionError as error:
+        raise CrfdmError(_TOO_DEEP, name, line) from error
+    except ValueError as error:
+        column = f" at column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
+        message = f"not JSON ({_reason(error).removesuffix(' at')}{column}); mend it, or export it again"
+        raise CrfdmError(message, name, getattr(error, "lineno", line)) from error
+    _check_depth(value, name, line)
+    return value, end
+
+
+def _reason(error: ValueError) -> str:
+    return getattr(error, "msg", "a number is too long")
+
+
+def _check_depth(value: Any, name: str, line: int) -> None:
+    level = [value] if isinstance(value, list | dict) else []
+    for _ in range(_DEPTH):
+        members = (one.values() if isinstance(one, dict) else one for one in level)
+        if not (level := [member for own in members for member in own if type(member) in (list, dict)]):
+            return
+    raise CrfdmError(_TOO_DEEP, name, line)
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, list) and list(map(type, value)) == [str, dict]
+
+
+def _records(value: Any, place: Record) -> Iterator[Record]:
+    """An object, one of spaCy's pairs, or the pairs under "annotations" beside a list of "classes"."""
+    if _is_pair(value):
+        yield place._replace(fields={"text": value[0]} | value[1], unit="characters")
+    elif not isinstance(value, dict):
+        raise place.error(
+            f'{json.dumps(value):.60} is not a record; write an object, or ["text", {{"entities": [...]}}]'
+        )
+    elif "classes" in value and isinstance(value.get("annotations"), list) and "text" not in value:
+        # Tools in a browser write this form, so its unit is open. A null is a text that was passed over.
+        for number, pair in enumerate(value["annotations"], 1):
+            if pair is not None:
+                yield from (one._replace(unit=None) for one in _records(pair, place._replace(number=number)))
+    else:
+        yield place._replace(fields=value)

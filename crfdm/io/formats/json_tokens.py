@@ -1,0 +1,159 @@
+"""JSON records that are lists of tokens, with tags that are names or, as from Hugging Face, numbers."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.source import content_suffix, whole_text
+from crfdm.base.wording import counted
+from crfdm.data.assembling import TokenDocument, TokenSentence
+from crfdm.data.schemes import UNKNOWN
+from crfdm.io.formats.json_parsing import TAG_KEYS, TEXT_KEYS, Record, is_list_of, json_file
+from crfdm.io.request import Request
+
+_IGNORED_BY_THE_LOSS = -100
+_NUMERAL = re.compile(r"(-?[0-9]{1,9})(?:\.0)?")
+_NUMBERED_NAME = re.compile(r"\d+[\s,:=].*|.*[\s,:=]\d+")
+
+
+def token_key(record: Record) -> str | None:
+    """The key of a record's sentence, if it has one. Prodigy's tokens are objects beside its spans."""
+    fields, keys = record.fields, record.fields.keys()
+    has_text = not keys.isdisjoint(TEXT_KEYS)
+    if "tokens" in keys:
+        is_bare = is_list_of(str, fields["tokens"]) and keys.isdisjoint({"entities", "spans"})
+        return "tokens" if is_bare or not has_text or keys & {"tags", "ner_tags"} else None
+    if isinstance(words := fields.get("words"), list):
+        tags = next((fields[key] for key in TAG_KEYS if key in keys), None)
+        has_tags = (is_list_of(str, tags) or is_list_of(int, tags)) and len(tags or ()) == len(words)
+        return "words" if has_tags or not has_text else None
+    return None
+
+
+def token_documents(records: Iterable[Record], request: Request) -> Iterator[TokenDocument]:
+    """A record is a sentence. Neighbours of one name become one document, which only "document" asks for."""
+    tags, first, previous = _Tags(request.tag_names), None, None
+    for record in records:
+        sentence = _sentence(record, tags if request.labeled else None)
+        first = first or sentence
+        for key, here, before in (
+            ("columns", sentence.columns, first.columns),
+            ("layers", sentence.labels, first.labels),
+        ):
+            if len(here) != len(before):
+                raise record.error(
+                    f'{len(here) - 1} "{key}", but the records before it have {len(before) - 1}; '
+                    "give all the same number"
+                )
+        name = record.name("document") or (None if record.name() == previous else record.name())
+        previous = name or previous
+        yield TokenDocument([sentence], record.path, name, record.unlabeled_fields() | {"tags": []})
+
+
+class _Tags:
+    """Gives numbered tags their names, which are looked for only once a number needs them."""
+
+    def __init__(self, given: Sequence[str] | StrPath | None) -> None:
+        self._given = given
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        return {_IGNORED_BY_THE_LOSS: UNKNOWN} | dict(enumerate(_tag_names(self._given)))
+
+    def named(self, record: Record, key: str, tags: Any) -> Any:
+        if not isinstance(tags, list):
+            return tags
+        has_numbers = any(type(tag) in (int, float) for tag in tags)
+        if self._given is not None and (has_numbers or all(_NUMERAL.fullmatch(str(tag)) for tag in tags)):
+            return [self._name(record, key, tag) for tag in tags]
+        if has_numbers:
+            raise record.error(
+                f'"{key}" holds numbers; give their names in order from 0, '
+                "as in `tag_names='O,B-PER,I-PER'`, or a file with a name on each line"
+            )
+        return tags
+
+    def _name(self, record: Record, key: str, tag: Any) -> str:
+        numeral = _NUMERAL.fullmatch(str(tag))
+        if numeral is None or int(numeral[1]) not in self._names:
+            raise record.error(
+                f'"{key}" holds {json.dumps(tag):.40}, '
+                f"but `tag_names` names only 0 to {len(self._names) - 2}; "
+                f"give every name, or write {_IGNORED_BY_THE_LOSS} for a tag that is unknown"
+            )
+        return self._names[int(numeral[1])]
+
+
+def _tag_names(given: Any) -> list[str]:
+    path = None
+    if isinstance(given, str) and "," in given and not os.path.isfile(given):  # noqa: PTH113
+        names = given.split(",")
+    elif isinstance(given, str | os.PathLike):
+        names, path = _names_in_file(given), given
+    else:
+        names = list(given) if isinstance(given, list | tuple) else []
+    if (
+        not names
+        or not is_list_of(str, names)
+        or not all(len(one.strip().splitlines()) == 1 for one in names)
+    ):
+        raise CrfdmError("`tag_names` needs a name for each number from 0, in order, with none empty", path)
+    return [name.strip() for name in names]
+
+
+def _names_in_file(path: StrPath) -> Any:
+    """A name on each line, or in JSON a list, names with their numbers, or a model's "id2label"."""
+    if not Path(path).exists():
+        raise CrfdmError("no such file; give `tag_names` a file, or names with commas between", path)
+    if content_suffix(path) != ".json":
+        lines = whole_text(path).rstrip().splitlines()
+        if any("," in line for line in lines[:1]) and not lines[1:]:
+            return lines[0].split(",")
+        if lines and all(_NUMBERED_NAME.fullmatch(line.strip()) for line in lines):
+            raise CrfdmError("these names stand beside numbers; leave only the names, in order from 0", path)
+        return lines
+    value = json_file(path)
+    if isinstance(value, dict) and isinstance(value := value.get("id2label", value), dict):
+        by_number = {str(one): key for key, one in value.items() if type(one) is int} or value
+        return [by_number.get(str(number)) for number in range(len(value))]
+    return value
+
+
+def _sentence(record: Record, tags: _Tags | None) -> TokenSentence:
+    own_key = "tokens" if "tokens" in record.fields else "words"
+    tokens = record.strings(own_key, record.fields[own_key])
+    if len(tokens) > limits.SENTENCE_TOKENS:
+        raise record.error(f"more than the limit of {limits.SENTENCE_TOKENS:,} tokens; split the sentence")
+
+    def column(key: str, values: Any) -> list[str]:
+        if len(cells := record.strings(key, values)) != len(tokens):
+            raise record.error(
+                f'{counted(len(tokens), "token")}, but {len(cells)} in "{key}"; give one a token'
+            )
+        return cells
+
+    columns = [tokens, *(column("columns", one) for one in _lists(record, "columns", limits.COLUMNS))]
+    labels = []
+    if tags is not None:
+        key = next((key for key in TAG_KEYS if key in record.fields), None)
+        if key is None:
+            raise record.error(f'"{own_key}" without labels; add a "tags" list with a label for each token')
+        layers = [
+            (key, record.fields[key]),
+            *(("layers", one) for one in _lists(record, "layers", limits.LAYERS)),
+        ]
+        labels = [column(key, tags.named(record, key, layer)) for key, layer in layers]
+    return TokenSentence(columns, [record.line] * len(tokens), labels)
+
+
+def _lists(record: Record, key: str, limit: int) -> list[Any]:
+    lists = record.fields.get(key, [])
+    if not isinstance(lists, list) or len(lists) >= limit:
+        raise record.error(f'"{key}" must be a list of fewer than {limit:,} lists')
+    return lists

@@ -1,0 +1,59 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import crfdm
+from crfdm.data.documents import Document, Span
+from crfdm.io.annotation_tools import tool_records, whole_file
+from crfdm.io.utf16 import Utf16
+
+TEXT = "😀昨天张伟😀去了北京"
+SPANS = [Span(3, 5, "PER"), Span(8, 10, "LOC")]
+DOCUMENT = Document(TEXT, SPANS, "a.txt", fields={"file": "a.txt", "tokens": ["stale"], "answer": "reject"})
+
+
+def written(format, *documents, confidences=None):
+    return b"".join(whole_file(format, (tool_records(format, one, confidences) for one in documents)))
+
+
+def test_doccano_gets_utf16_units():
+    expected = {"file": "a.txt", "text": TEXT, "label": [[4, 6, "PER"], [10, 12, "LOC"]]}
+    assert json.loads(written("doccano", DOCUMENT, Document(" "))) == expected
+
+
+def test_label_studio_gets_characters_and_scores():
+    [task] = json.loads(written("label-studio", DOCUMENT, confidences=[0.9, 0.25]))
+    [prediction] = task["predictions"]
+    assert (task["data"], prediction["score"]) == ({"file": "a.txt", "text": TEXT}, 0.25)
+    assert prediction["result"][0] == {
+        "id": "span1",
+        "from_name": "label",
+        "to_name": "text",
+        "type": "labels",
+        "value": {"start": 3, "end": 5, "text": "张伟", "labels": ["PER"]},
+        "score": 0.9,
+    }
+
+
+def test_a_text_with_unknown_tokens_is_no_finished_annotation():
+    tasks = json.loads(written("label-studio", DOCUMENT, Document(""), DOCUMENT._replace(is_complete=False)))
+    assert [list(task) for task in tasks] == [["data", "annotations"], ["data", "predictions"]]
+    assert json.loads(written("label-studio")) == []
+
+
+@pytest.mark.parametrize("format", ["label-studio", "doccano"])
+def test_what_is_written_is_read_back(tmp_path, format):
+    documents = [Document(TEXT, SPANS, "first"), Document("Nothing here", [], "second")]
+    (tmp_path / "out").write_bytes(written(format, *documents))
+    back = crfdm.read(tmp_path / "out", input_format=format).documents
+    assert [one[:3] for one in back] == [one[:3] for one in documents]
+
+
+@given(st.text("aé张😀𠀀", max_size=6))
+def test_units_are_those_of_the_encoding(text):
+    units, ends = Utf16(text), [len(text[:end].encode("utf-16-le")) // 2 for end in range(len(text) + 1)]
+    assert list(map(units.to_units, range(len(text) + 1))) == ends
+    for unit in range(ends[-1] + 1):
+        assert units.to_characters(unit) == (ends.index(unit) if unit in ends else None)
