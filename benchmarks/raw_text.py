@@ -84,7 +84,7 @@ def token_f1(habits: Habits) -> float:
     ]
     tokenizer, shared, total = Tokenizer(habits), 0, 0
     for line, words in zip(originals, crfdm.read(path).tokens, strict=True):
-        found = tokenizer.split([line]).surface()
+        found = tokenizer.split([line]).required_documents().surface()
         shared += (Counter(found) & Counter(words)).total()
         total += len(found) + len(words)
     return 200 * shared / total
