@@ -276,6 +276,19 @@ def _are_unprefixed_types(counts: dict[str, int]) -> bool:
     return outside > max([_OUTSIDE_SHARE * (outside + sum(others)), *others]) and not any(is_other)
 
 
+def with_typed_insides(labels: Column, offsets: NDArray[np.int64]) -> Column:
+    """Where only a chunk's first tag has a type, as in `B_PS I`, each bare `I` gets that of its chunk."""
+    used = used_labels(labels) if "I" in labels.values else {}
+    if "I" not in used or "B" in used or any(label[:2] in ("I-", "I_") for label in used):
+        return labels
+    is_inside = np.array([label == "I" for label in labels.values])[labels.ids]
+    continues = is_inside & previous_of(np.ones_like(is_inside), offsets, False)
+    opener = labels.ids[np.maximum.accumulate(np.where(continues, 0, np.arange(len(continues))))]
+    insides = [f"I{label[1:]}" if label[:2] in ("B-", "B_") else "I" for label in labels.values]
+    merged = Column.of([*labels.values, *insides])
+    return Column(merged.values, merged.ids[np.where(continues, len(insides) + opener, labels.ids)]).compact()
+
+
 def warn_if_nearly_chunks(counts: dict[str, int]) -> None:
     """For labels that were found to be plain classes: say why, if some are plainly chunk tags."""
     strays = list(filter(Scheme("IOB2").is_stray, counts))

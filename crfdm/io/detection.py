@@ -10,14 +10,18 @@ from crfdm.base.source import content_suffix, is_live, open_bytes
 from crfdm.data.assembling import TokenDocument
 from crfdm.data.documents import Document
 from crfdm.io.folders import partner_of, role_of
+from crfdm.io.formats.table import is_table
 from crfdm.io.request import COLUMN_FORMATS, READERS, Request
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".conllu": "conllu", ".ann": "brat"}
+_IOB_TOKEN = r"(?>\S+\|(?:O|[BIESLU]-[^\s|]+)(?!\S))"
 _SIGNATURES = {
     "webanno": re.compile(r"#FORMAT=WebAnno TSV"),
     "pubtator": re.compile(r"[^\s|]+\|t\|"),
+    # Two tokens in a row, since a token on each line is a column file with bars between its columns.
+    "iob": re.compile(rf"(?:{_IOB_TOKEN}\s+)*?{_IOB_TOKEN} +{_IOB_TOKEN}"),
 }
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 2**16
 
 
 def format_of(path: StrPath, request: Request) -> str | None:
@@ -25,15 +29,20 @@ def format_of(path: StrPath, request: Request) -> str | None:
     if named := request.format or format_by_suffix(path):
         return named
     role = role_of(path)
-    if role in ("seq.in", "seq.out"):
+    is_paired = role is not None and Path(partner_of(path) or "").is_file()
+    if role in ("seq.in", "seq.out") and (is_paired or Path(path).name == role):
         return "seq"
-    if role == ".txt" and request.labeled and Path(partner_of(path) or "").is_file():
+    if role == ".txt" and request.labeled and is_paired:
         return "brat"
     if path == "-" or is_live(path) or Path(path).is_dir():
         return None
     with open_bytes(path) as stream:
-        head = stream.read(_HEAD_BYTES).decode(request.encoding, "replace").lstrip("\ufeff \t\r\n")
-    return next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None)
+        head = stream.read(_HEAD_BYTES).decode(request.encoding, "replace").lstrip("\ufeff \r\n")
+    if signed := next(
+        (name for name, signature in _SIGNATURES.items() if signature.match(head.lstrip())), None
+    ):
+        return signed
+    return "csv" if is_table(head, named_csv=content_suffix(path) == ".csv") else None
 
 
 def format_by_suffix(path: StrPath) -> str | None:

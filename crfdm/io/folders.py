@@ -81,8 +81,8 @@ def _data_files(files: list[str], as_text: bool) -> list[str]:
     by_role = defaultdict[str | None, list[str]](list)
     for file in files:
         by_role[role_of(file)].append(file)
-    if by_role["seq.in"]:
-        return by_role["seq.in"]
+    if sequences := [file for file in by_role["seq.in"] if as_text or partner_of(file) in files]:
+        return sequences
     if as_text:
         return by_role[".txt"] if by_role[".ann"] else files
     if not by_role[".ann"]:

@@ -124,7 +124,7 @@ def test_odd_labels_round_trip(save):
         (CLEAN + "word\ttag\n" + CLEAN, ":9: .*header"),
         (CLEAN.replace("\t", ","), ":1: .*commas"),
         (CLEAN.replace("\t", ", "), ":1: .*commas"),
-        ("word;tag\n" + CLEAN.replace("\t", ";"), ":2: .*semicolons"),
+        (CLEAN.replace("\t", ";"), ":1: .*semicolons.*`input_format='csv'`"),
         ('"Anna"\t"B-PER"\n"lives"\t"O"\n', ":1: .*quotes"),
         ('{"tokens": ["a"], "labels": ["O"]}\n', ":1: .*JSON"),
         ("Anna\nlives\n", ":1: 1 column, but a token and a label"),
@@ -189,7 +189,7 @@ def test_chosen_columns(save):
     ("options", "message"),
     [
         ({"columns": [4]}, "columns are 0 to 3"),
-        ({"label_column": "upos"}, "only CoNLL-U"),
+        ({"label_column": "upos"}, "has no header"),
         ({"columns": [1, 3]}, "column 3 is the label"),
         ({"columns": []}, "no column is left"),
         ({"format": "xml"}, "unknown format"),

@@ -24,6 +24,7 @@ from crfdm.io.columns.scanning import (
     splice,
     split_rows,
 )
+from crfdm.io.columns.sniffing import spaced_label
 from crfdm.io.fields import check_fields
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
@@ -212,6 +213,14 @@ class ParsedBlock:
             others, remedy = "CoNLL-U has", "put one tab between fields, and _ in an empty one"
         elif dialect.syntax.extra_fields:
             others, remedy = "the model reads", "add what is missing"
+        elif not dialect.syntax.tabs_only and (label := spaced_label(text, width)):
+            others = "the other rows have"
+            remedy = (
+                f"if the label is {label!r:.40}, write _ for its spaces, or separate the columns with tabs"
+            )
+        elif text.startswith("# ") and line > dialect.first_row:
+            others = "the rows before it have"
+            remedy = "if it is a comment, put a blank line above it, or delete a header above it"
         elif line < dialect.first_row:
             others, remedy = "the rows after it have", "correct it, or delete it if it is a title or a header"
         elif misfit.width > width:

@@ -1,10 +1,12 @@
 """Which of a file's columns are observed and which is the label, by the user's word or a model's."""
 
+import re
 from collections.abc import Sequence
 
 from crfdm.base.errors import CrfdmError
-from crfdm.base.wording import counted
+from crfdm.base.wording import counted, listed
 from crfdm.data.corpus import Layout
+from crfdm.io.columns.headings import LABEL, PLACE, TOKEN, matching, number_of
 from crfdm.io.request import Request
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -14,16 +16,28 @@ ID, FORM, UPOS, FEATS, MISC = map(CONLLU_FIELDS.index, ("id", "form", "upos", "f
 Choice = tuple[tuple[int, ...], tuple[int | str, ...]]  # the observed columns, and the label's
 
 
-def choose_in_columns(request: Request, width: int) -> Choice:
+def layout_of(format: str, request: Request, choice: Choice, width: int, separator: str) -> Layout:
+    columns, labels = choice
+    label, several = labels[0] if labels else None, labels if labels[1:] else ()
+    return Layout(format, request.encoding, columns, label, width, separator, several)
+
+
+def label_columns_of(layout: Layout) -> tuple[int | str, ...]:
+    return layout.label_columns or (() if layout.label is None else (layout.label,))
+
+
+def choose_in_columns(request: Request, width: int, headings: Sequence[str] = ()) -> Choice:
     """The observed columns and the label of a column file. Errors lack only their place."""
     like = request.like
-    labels = tuple(_number(name, width, "`label_column`") for name in request.label_columns)
+    if _opens_with_places(headings, request) and len(headings) == width:
+        return choose_in_table(request, headings)
+    labels = tuple(_number(name, width, "`label_column`", headings) for name in request.label_columns)
     if request.labeled and width == 1:
         raise CrfdmError(
             "1 column, but a token and a label are needed; separate them by a tab or a space, not by , or ;"
         )
     if request.columns is not None:
-        columns = tuple(_number(column, width, "`columns`") for column in request.columns)
+        columns = tuple(_number(column, width, "`columns`", headings) for column in request.columns)
     elif like is not None and like.columns is not None:
         columns, usual_label = _as_before(like, width, request.labeled)
         if not labels and usual_label is not None:
@@ -40,6 +54,59 @@ def choose_in_columns(request: Request, width: int) -> Choice:
     labels = labels or ((width - 1,) if request.labeled else ())
     _check_apart(columns, labels)
     return columns, labels
+
+
+def _opens_with_places(headings: Sequence[str], request: Request) -> bool:
+    """Whether the column that would be taken for the token holds ids, by its heading.
+
+    A model that was trained on more than the token of such a file goes on reading the same columns.
+    """
+    like = request.like
+    is_free = request.labeled if like is None else like.format != "columns" or like.columns == (0,)
+    return is_free and request.columns is None and bool(matching(PLACE, headings[:1]))
+
+
+def choose_in_table(request: Request, headings: Sequence[str]) -> Choice:
+    """The observed columns and the label of a table, by the user's word, a model's or the headings."""
+    like, width = request.like or Layout(), len(headings)
+    labels = tuple(_number(name, width, "`label_column`", headings) for name in request.label_columns)
+    as_before = _is_laid_out_alike(headings, like)
+    if request.labeled and not labels:
+        trained = label_columns_of(like) if as_before and width == like.width else ()
+        labels = tuple(_number(name, width, "the model's label column") for name in trained)
+        labels = labels or (_headed(LABEL, headings, "label", "`label_column`")[-1],)
+    if request.columns is not None:
+        columns = tuple(_number(name, width, "`columns`", headings) for name in request.columns)
+    elif as_before and like.columns:
+        columns = like.columns
+    else:
+        token = _headed(TOKEN, headings, "token", "`columns`")[0]
+        end, places = (
+            min((label for label in labels if label > token), default=width),
+            matching(PLACE, headings),
+        )
+        features = [column for column in range(token + 1, end) if column not in places]
+        columns = (token, *features)[: len(like.columns) if like.columns else None]
+    _check_apart(columns, labels)
+    return columns, labels if request.labeled else ()
+
+
+def _is_laid_out_alike(headings: Sequence[str], like: Layout) -> bool:
+    """Whether a table has a training table's columns in their places, perhaps without those at its end."""
+    if like.format != "csv" or not like.columns or not max(like.columns) < len(headings) <= (like.width or 0):
+        return False
+    own, labels = [headings[like.columns[0]]], label_columns_of(like)
+    has_shifted = len(headings) != like.width and any(int(label) < max(like.columns) for label in labels)
+    return not (has_shifted or matching(PLACE, own) or matching(LABEL, own))
+
+
+def _headed(kind: re.Pattern[str], headings: Sequence[str], noun: str, flag: str) -> list[int]:
+    if found := matching(kind, headings):
+        return found
+    raise CrfdmError(
+        f"no heading says which column holds the {noun}; name it with {flag}, "
+        "or start the file with a header such as word,tag"
+    )
 
 
 def choose_in_conllu(request: Request) -> Choice:
@@ -98,11 +165,14 @@ def _as_before(like: Layout, width: int, labeled: bool) -> tuple[tuple[int, ...]
     return columns, label if labeled else None
 
 
-def _number(column: int | str, width: int, flag: str) -> int:
+def _number(column: int | str, width: int, flag: str, headings: Sequence[str] = ()) -> int:
     try:
         number = int(column)
     except ValueError:
-        raise CrfdmError(f"{flag} {column}: only CoNLL-U has named columns; give a number, from 0") from None
+        if (headed := number_of(str(column), headings)) is None:
+            cause = f"the headings are {listed(headings):.300}" if headings else "this file has no header"
+            raise CrfdmError(f"{flag} {column}: {cause}; give a column's number, from 0") from None
+        number = headed
     if not -width <= number < width:
         raise CrfdmError(f"{flag} {column}: this file's columns are 0 to {width - 1}")
     return number % width

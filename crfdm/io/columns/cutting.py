@@ -19,7 +19,7 @@ from crfdm.base.source import (
 from crfdm.data.corpus import Layout
 from crfdm.io.columns import sniffing
 from crfdm.io.columns.blocks import Dialect, RawBlock, long_sentence
-from crfdm.io.columns.choice import choose_in_columns, choose_in_conllu
+from crfdm.io.columns.choice import choose_in_columns, choose_in_conllu, layout_of
 from crfdm.io.columns.scanning import Syntax
 from crfdm.io.columns.sniffing import CONLLU_WIDTH, SAMPLE_ROWS, Line, Shape
 from crfdm.io.request import Request
@@ -80,16 +80,17 @@ def _gather_sample(head: Chunk, more: Iterator[Chunk], live: bool) -> Chunk:
 def _first_block(head: Chunk, name: str, request: Request) -> tuple[RawBlock, bool]:
     """The block, and whether it had rows to settle the dialect by."""
     start, skipped_lines = len(BOM) * (head.line == 1 and head.data.startswith(BOM)), 0
+    headings = list[str]()
     if request.format == "crfpp":
         rows = list(islice(sniffing.filled_lines(head), 1))
     else:
         rows = sniffing.sample_rows(head)
-        if rows and sniffing.is_header(rows[0].text):
+        if rows and (headings := sniffing.headings_in(rows[0].text)):
             header, *rows = rows
             start, skipped_lines = header.end, header.number - head.line
         rows = sniffing.sure_rows(rows) or rows
     if rows:
-        dialect = _dialect(rows, name, request)
+        dialect = _dialect(rows, headings, name, request)
     else:
         dialect, start = _dialect_without_rows(name, request), len(head.data)
     return RawBlock(dialect, head.line, head.data, start, skipped_lines), bool(rows)
@@ -110,7 +111,7 @@ def _dialect_without_rows(name: str, request: Request) -> Dialect:
     return Dialect(name, layout, Syntax(count + 1), "\t", request.labeled, 0)
 
 
-def _dialect(rows: list[Line], name: str, request: Request) -> Dialect:
+def _dialect(rows: list[Line], headings: list[str], name: str, request: Request) -> Dialect:
     like = request.like or Layout()
     if request.format == "crfpp":
         kind, shape = "crfpp", Shape(len(Shape(0, " ").fields(rows[0].text)), " ")
@@ -125,6 +126,12 @@ def _dialect(rows: list[Line], name: str, request: Request) -> Dialect:
     usual = next((row for row in rows if len(shape.fields(row.text)) == shape.width), rows[0])
     if kind == "columns":
         sniffing.refuse_other_tables(rows, shape, name)
+        if request.labeled and sniffing.has_sentence_lines(rows, shape):
+            message = (
+                "this looks like a sentence on each line; put a token and its label on each line, "
+                "or name the file's format with `input_format`"
+            )
+            raise CrfdmError(message, name, usual.number, usual.text)
         if not request.labeled and request.text_flag and sniffing.looks_like_prose(rows, shape, like.width):
             message = f"this looks like plain text, not a token on each line; use {request.text_flag}"
             raise CrfdmError(message, name, usual.number, usual.text)
@@ -133,15 +140,16 @@ def _dialect(rows: list[Line], name: str, request: Request) -> Dialect:
     try:
         if shape.width > limits.COLUMNS:
             raise CrfdmError(f"more columns than the limit of {limits.COLUMNS:,}; put a token on each line")
-        columns, labels = (
-            choose_in_conllu(request) if kind == "conllu" else choose_in_columns(request, shape.width)
+        choice = (
+            choose_in_conllu(request)
+            if kind == "conllu"
+            else choose_in_columns(request, shape.width, headings)
         )
     except CrfdmError as error:
         raise CrfdmError(str(error), name, usual.number, usual.text) from None
-    label, several = labels[0] if labels else None, labels if labels[1:] else ()
-    layout = Layout(kind, request.encoding, columns, label, shape.width, shape.separator, several)
+    layout = layout_of(kind, request, choice, shape.width, shape.separator)
     if kind == "crfpp" and not request.labeled and like.columns is not None:
-        syntax = Syntax(max(columns) + 1, markup=False, extra_fields=True)
+        syntax = Syntax(max(choice[0]) + 1, markup=False, extra_fields=True)
     else:
         capital_tags = sniffing.has_capital_tags(rows, shape)
         syntax = Syntax(shape.width, shape.separator == "\t", kind != "crfpp", capital_tags=capital_tags)

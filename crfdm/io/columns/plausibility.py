@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -11,8 +12,9 @@ from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, warn
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout
+from crfdm.data.schemes import detect_scheme, read_chunks
 from crfdm.io.columns.choice import CONLLU_FIELDS, MISC
-from crfdm.io.columns.sniffing import is_header
+from crfdm.io.columns.sniffing import headings_in
 
 _CHUNK_TAG = re.compile(r"[BIOESLUM](?:[-_|].+)?|\?")
 _TYPED_CHUNK_TAG = re.compile(r"[BIESLUM]-.+")
@@ -37,6 +39,7 @@ def check_labelled(corpus: Corpus) -> None:
     if corpus.layout.format == "columns":
         _check_first_row(corpus, counts)
         _check_later_headers(corpus)
+    if corpus.layout.format in ("columns", "csv"):
         _check_token_column(corpus)
     strays = _stray_labels(labels, counts)
     for label in sorted(strays)[:_MOST_WARNINGS]:
@@ -44,6 +47,39 @@ def check_labelled(corpus: Corpus) -> None:
         warn(
             f"the label {labels.values[label]!r:.60} ({times}) {strays[label]}", *_first_place(corpus, label)
         )
+
+
+def warn_of_likelier_labels(corpus: Corpus) -> None:
+    """For a label column that nobody chose: name a feature column whose chunk tags seem to be meant.
+
+    Chunk tags of other types, as the phrases of CoNLL-2003 are, make a feature however many there are.
+    """
+    numbers = corpus.layout.columns or ()
+    rivals = [pair for pair in zip(numbers[1:], corpus.columns[1:], strict=False) if has_chunk_tags(pair[1])]
+    if not rivals or counts_rows(corpus.columns[0], corpus.offsets):  # which has its own warning
+        return
+    own = _tokens_by_type(corpus.required_labels(), corpus.offsets)
+    counts = {number: _tokens_by_type(column, corpus.offsets) for number, column in rivals}
+    likelier = [
+        number
+        for number, types in counts.items()
+        if types.total() > 2 * own.total() and (not own or own.keys() & types.keys())
+    ]
+    if likelier:
+        number, label = max(likelier, key=lambda number: counts[number].total()), corpus.layout.label
+        warn(
+            f"the labels are read from column {label} (from 0), but column {number} has "
+            f"{'many more' if own else 'the only'} entities; give `label_column={number}` to read those, "
+            f"or `label_column={label}` to keep these",
+            corpus.place(0)[0],
+        )
+
+
+def _tokens_by_type(labels: Column, offsets: NDArray[np.int64]) -> Counter[str]:
+    if (scheme := detect_scheme(labels, offsets)) is None:
+        return Counter()
+    types, kind, _, _ = read_chunks(labels, offsets, scheme)
+    return +Counter(dict(zip(types, np.bincount(kind[kind >= 0]).tolist(), strict=False)))
 
 
 def check_narrower(corpus: Corpus, like: Layout, model_labels: Collection[str] = ()) -> None:
@@ -136,9 +172,9 @@ def _check_later_headers(corpus: Corpus) -> None:
     """A header below a title, or one left by joining files, makes a label that goes with no other token."""
     tokens, labels = corpus.columns[0], corpus.required_labels()
     for label, value in enumerate(labels.values):
-        if is_header(f"word\t{value}"):
+        if headings_in(f"word\t{value}"):
             used = np.unique(tokens.ids[labels.ids == label]).tolist()
-            if all(is_header(f"{tokens.values[token]}\t{value}") for token in used):
+            if all(headings_in(f"{tokens.values[token]}\t{value}") for token in used):
                 raise CrfdmError("this looks like a header; delete the line", *_first_place(corpus, label))
 
 

@@ -167,7 +167,7 @@ def _split(
         if at_top and markup and words[uint64(position)] & uint64(0xFFFFFF) == _BOM:
             after = data[uint64(position + 3)]
             position += 3 * ((after != TAB) & (after != SPACE))
-        code = data[uint64(position)]
+        opening, code = position, data[uint64(position)]
         while (code == SPACE) | (code == TAB):
             position += 1
             code = data[uint64(position)]
@@ -223,6 +223,9 @@ def _split(
                 for index in range(begin, stop):
                     comment |= (_SMALL_A <= data[index] <= _SMALL_Z) | (_ZERO <= data[index] <= _NINE)
 
+        if tabs_only and not (boundary | comment) and fields < width:
+            fields = max(fields, _split_at_each_tab(data, opening, stop, slots, starts, ends, row))
+
         if boundary:
             sentences += not at_top
             offsets[sentences] = row
@@ -239,6 +242,28 @@ def _split(
     sentences += row > offsets[sentences]
     offsets[sentences] = row
     return row, sentences, -1, 0, 0
+
+
+@kernel
+def _split_at_each_tab(
+    data: Bytes, begin: int, stop: int, slots: Positions, starts: Positions, ends: Positions, row: int
+) -> int:
+    """Read a short row again, with spaces between tabs as a field. Return its width, or 0 if it misfits."""
+    fields = 0
+    for end in range(begin, stop + 1):
+        if end == stop or data[end] == TAB:
+            if end == begin or fields == len(slots):
+                return 0
+            low, high = begin, end
+            while low < end and data[low] == SPACE:
+                low += 1
+            while high > low and data[high - 1] == SPACE:
+                high -= 1
+            if slots[fields] >= 0:
+                starts[slots[fields], row] = low if low < end else begin
+                ends[slots[fields], row] = high
+            fields, begin = fields + 1, end + 1
+    return fields if fields == len(slots) else 0
 
 
 @kernel

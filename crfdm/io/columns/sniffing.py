@@ -10,6 +10,7 @@ from typing import NamedTuple
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError
 from crfdm.base.source import BOM, Chunk
+from crfdm.io.columns.headings import are_headings
 
 SAMPLE_ROWS = 200
 CONLLU_WIDTH = 10
@@ -18,13 +19,9 @@ _FILLED_LINE = re.compile(rb"[^ \t\r\n][^\r\n]*")
 _BLANKS = re.compile(r"[ \t]+")
 _TABS = re.compile(r"\t[ \t]*")
 _NEVER_A_ROW = re.compile(r"-DOCSTART-(?:[ \t]|$)|# [^ ]* =")
-_TOKEN_HEADING = re.compile(r"(?:word|token|form|text|char|character|wort|mot|palabra)s?")
-_LABEL_HEADING = re.compile(
-    r"(?:(?:ne|ner|pos|chunk|bio|iob|entity|gold)[-_ ]?)?(?:tag|label)s?|ner|[ux]?pos|chunk|entity|class|gold"
-)
-_OTHER_HEADING = re.compile(r"(?:.*[-_ ])?id|index|sent.*|doc.*|lemma|feats|head|dep.*|misc|start|end")
 _CAPITAL_TAG = re.compile(r"[A-Z]|[^a-z0-9]*$")
 _WORD_ID = re.compile(r"\d+(?:[-.]\d+)?")
+_TYPED_TAG = re.compile(r"[BIES]-.+")
 _TAG = re.compile(r"[A-Z]+(?:[-_|$/].*)?|.*\d")
 
 
@@ -68,15 +65,17 @@ def sure_rows(rows: list[Line]) -> list[Line]:
     return [row for row in rows if not row.text.startswith("#")]
 
 
-def is_header(text: str) -> bool:
-    """Whether a line names a token column and a label column, and mostly names columns."""
-    fields = Shape(0, "\t" if "\t" in text else " ").fields(text.lower().lstrip("# \t"))
-    names = [field.strip('"') for field in fields]
-    tokens, labels, others = (
-        sum(bool(heading.fullmatch(name)) for name in names)
-        for heading in (_TOKEN_HEADING, _LABEL_HEADING, _OTHER_HEADING)
-    )
-    return tokens > 0 and labels > 0 and 2 * (tokens + labels + others) > len(names)
+def headings_in(text: str) -> list[str]:
+    """The headings of a header. Any other line has none."""
+    fields = Shape(0, "\t" if "\t" in text else " ").fields(text.lstrip("# \t"))
+    return fields if are_headings(fields) else []
+
+
+def spaced_label(text: str, width: int) -> str | None:
+    """The label of a row that is too wide only because its type has spaces, as `B-Job Title` has."""
+    first, *rest = Shape(0, " ").fields(text)[width - 1 :] or [""]
+    is_type = rest and not any(word == "O" or _TYPED_TAG.fullmatch(word) for word in rest)
+    return " ".join([first, *rest]) if is_type and width > 1 and _TYPED_TAG.fullmatch(first) else None
 
 
 def shape_of(rows: Sequence[Line]) -> Shape:
@@ -85,7 +84,10 @@ def shape_of(rows: Sequence[Line]) -> Shape:
     by_blanks = Shape(blank_widths.most_common(1)[0][0], " ")
     tabbed = [row for row in rows if "\t" in row.text]
     if 2 * len(tabbed) < len(rows):
-        return by_blanks
+        least = min(blank_widths)
+        wider = [row for row in rows if len(by_blanks.fields(row.text)) > least]
+        has_spaced_labels = len(wider) > 1 and all(spaced_label(row.text, least) for row in wider)
+        return Shape(least, " ") if has_spaced_labels else by_blanks
     tab_widths = Counter(len(Shape(0, "\t").fields(row.text)) for row in tabbed)
     by_tabs = Shape(tab_widths.most_common(1)[0][0], "\t")
     # `paste` joins a column to a space-separated file with a tab; then every row has the same spaces.
@@ -124,12 +126,19 @@ def refuse_other_tables(rows: Sequence[Line], shape: Shape, name: str) -> None:
     for mark, marks in ((",", "commas"), (";", "semicolons"), ("|", "bars")):
         refuse(
             partial(_is_separated_by, mark),
-            f"the columns are separated by {marks}; save the file with tabs or spaces between them",
+            f"the columns are separated by {marks}; save the file with tabs or spaces between them"
+            + ", or give it a header and `input_format='csv'`" * (mark != "|"),
         )
     refuse(
         lambda text: all(len(field) > 2 and field[0] == field[-1] == '"' for field in shape.fields(text)),
         "every field is in quotes; save the file without quoting",
     )
+
+
+def has_sentence_lines(rows: Sequence[Line], shape: Shape) -> bool:
+    """Whether the lines differ so much in width that they cannot be rows."""
+    widths = [len(shape.fields(row.text)) for row in rows]
+    return shape.separator == " " and len(set(widths)) > 2 and 2 * widths.count(shape.width) < len(widths)
 
 
 def looks_like_prose(rows: Sequence[Line], shape: Shape, known_width: int | None) -> bool:

@@ -1,0 +1,39 @@
+"""What the headings of a header say of their columns."""
+
+import re
+from collections.abc import Sequence
+
+TOKEN = re.compile(r"(?:word|token|form|text|char|character|wort|mot|palabra)s?")
+LABEL = re.compile(
+    r"(?:(?:ne|ner|pos|chunk|bio|iob|entity|gold)[-_ ]?)?(?:tag|label)s?|ner|[ux]?pos|chunk|entity|class|gold"
+    r"|ne-(?:coarse|fine|nested).*"
+)
+_NUMBERED = r"[-_ .]*(?:#|id|idx|index|no\.?|nr\.?|num|number)?"
+SENTENCE = re.compile(rf"(?:sentence|sent|seq|sequence|utterance){_NUMBERED}|sid")
+DOCUMENT = re.compile(rf"(?:document|doc|article|file){_NUMBERED}|(?:document|doc|file)[-_ ]?name")
+# Such a column says where a token is. pandas leaves its row numbers without a heading.
+PLACE = re.compile(
+    rf"{SENTENCE.pattern}|{DOCUMENT.pattern}|(?:.*[-_ ])?(?:id|idx|index)|start|end|#|unnamed: \d+|"
+)
+_OTHER = re.compile(r"(?:.*[-_ ])?id|index|sent.*|doc.*|lemma|feats|head|dep.*|misc|start|end|nel-.*")
+
+
+def plain(heading: str) -> str:
+    return heading.strip().strip('"').lower()
+
+
+def matching(kind: re.Pattern[str], headings: Sequence[str]) -> list[int]:
+    return [number for number, heading in enumerate(headings) if kind.fullmatch(plain(heading))]
+
+
+def are_headings(cells: Sequence[str]) -> bool:
+    """Whether a row names a token column and a label column, and mostly names columns."""
+    tokens, labels, others = (len(matching(kind, cells)) for kind in (TOKEN, LABEL, _OTHER))
+    return tokens > 0 and labels > 0 and 2 * (tokens + labels + others) > len(cells)
+
+
+def number_of(name: str, headings: Sequence[str]) -> int | None:
+    """The column with this heading, in any case if none has it exactly."""
+    exact = [number for number, heading in enumerate(headings) if heading == name]
+    alike = [number for number, heading in enumerate(headings) if plain(heading) == plain(name)]
+    return next(iter(exact + alike), None)

@@ -1,0 +1,40 @@
+"""A sentence on each line of `seq.in`, and its labels on the same line of `seq.out`, as in ATIS and SNIPS."""
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from pathlib import Path
+
+from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.source import decoded_lines, source_name
+from crfdm.base.wording import counted
+from crfdm.data.assembling import TokenDocument, TokenSentence
+from crfdm.io.folders import partner_of, role_of
+from crfdm.io.request import Request
+
+_ITEM = re.compile(r"[^ \t]+")
+
+
+def read(path: StrPath, request: Request) -> Iterator[TokenDocument]:
+    role, partner = role_of(path), partner_of(path) or ""
+    if request.labeled and role not in ("seq.in", "seq.out"):
+        raise CrfdmError("this format is a pair of files; name them seq.in and seq.out", source_name(path))
+    if (request.labeled or role == "seq.out") and Path(path).exists() and not Path(partner).is_file():
+        raise CrfdmError(f"this format needs {Path(partner).name} beside this file; put it there", path)
+    words, tags = (partner, path) if role == "seq.out" else (path, partner)
+    name = source_name(words)
+    sides = _items(words, request.encoding), _items(tags, request.encoding) if request.labeled else ()
+    for number, (tokens, labels) in enumerate(zip_longest(*sides, fillvalue=list[str]()), 1):
+        if request.labeled and len(tokens) != len(labels):
+            message = (
+                f"{counted(len(tokens), 'token')}, but this line of {Path(tags).name} has "
+                f"{counted(len(labels), 'label')}; give each token one"
+            )
+            raise CrfdmError(message, name, number, " ".join(tokens))
+        if tokens:
+            sentence = TokenSentence([tokens], [number] * len(tokens), [labels] if labels else [])
+            yield TokenDocument([sentence], name)
+
+
+def _items(path: StrPath, encoding: str) -> Iterator[list[str]]:
+    return (_ITEM.findall(line) for _, line in decoded_lines(path, encoding))

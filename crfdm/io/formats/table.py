@@ -1,0 +1,199 @@
+"""CSV or TSV with a header and a token in each row. Ids, or else empty rows, part the sentences."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, groupby, islice, pairwise
+from typing import NamedTuple
+
+from crfdm.base import limits
+from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.source import decoded_lines, source_name
+from crfdm.base.wording import counted
+from crfdm.data.assembling import TokenDocument, TokenSentence
+from crfdm.data.corpus import Layout
+from crfdm.io.columns.blocks import long_sentence
+from crfdm.io.columns.choice import choose_in_table, label_columns_of, layout_of
+from crfdm.io.columns.headings import DOCUMENT, LABEL, SENTENCE, TOKEN, matching, plain
+from crfdm.io.columns.sniffing import SAMPLE_ROWS
+from crfdm.io.request import Request
+
+_DELIMITERS = ",;\t"
+_TAG = re.compile(r"O|[BIES]-[A-Z].*")
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]  # none for an empty row
+
+
+class _Header(NamedTuple):
+    line: int
+    headings: list[str]
+    delimiter: str
+
+
+class _Ids(NamedTuple):
+    """The columns that name each row's document and sentence."""
+
+    document: int | None
+    sentence: int | None
+
+
+def is_table(head: str, *, named_csv: bool) -> bool:
+    """Whether these first lines are a table's. With tabs they are only if ids say more than blank lines do.
+
+    Many a file of tabs or spaces is named `.csv`, so the name counts only beside commas or semicolons.
+    """
+    texts = re.split("\r\n|\r|\n", head)
+    filled = [text for text in texts if text.strip()][:SAMPLE_ROWS]
+    if named_csv and 2 * sum(bool(re.fullmatch("[^\t,;]*[,;][^\t]*", text)) for text in filled) > len(filled):
+        return True
+    lines = enumerate(texts)
+    try:
+        header = _header(lines, "")
+    except CrfdmError:
+        return False
+    headings = header.headings
+    if not matching(TOKEN, headings):
+        return False
+    if len(headings) == 1:
+        return named_csv
+    if header.delimiter != "\t":
+        return bool(matching(LABEL, headings) or matching(SENTENCE, headings))
+    rows = list[_Row]()
+    with suppress(CrfdmError):
+        rows.extend(_rows(lines, header, ""))
+    ids = [column for column in _ids(headings, rows) if column is not None]
+    neighbours = ((one.cells, other.cells) for one, other in pairwise(rows) if one.cells and other.cells)
+    return any(one[column] != other[column] for one, other in neighbours for column in ids)
+
+
+def read(path: StrPath, request: Request) -> Iterator[TokenDocument]:
+    name, lines = source_name(path), decoded_lines(path, request.encoding)
+    header = _header(lines, name)
+    if not header.headings:
+        return
+    layout, rows = _layout(header, request, name), _rows(lines, header, name)
+    sample = list(islice(rows, SAMPLE_ROWS))
+    _check_is_header(header, layout, sample, name)
+    ids = _ids(header.headings, sample)
+    for document, run in groupby(_sentences(chain(sample, rows), ids, name), lambda found: found[0]):
+        sentences = ((own, _sentence(held, header, layout, name)) for _, own, held in run)
+        if document:
+            yield TokenDocument([sentence for _, sentence in sentences], name, document, layout=layout)
+        else:
+            yield from (TokenDocument([one], name, own or None, layout=layout) for own, one in sentences)
+
+
+def _header(lines: Iterator[tuple[int, str]], path: str) -> _Header:
+    """Excel may announce the delimiter on a line of its own."""
+    filled = (
+        line for line in lines if line[1].strip(' "' + _DELIMITERS) and not re.fullmatch("sep=.", line[1])
+    )
+    number, text = next(filled, (1, ""))
+    delimiter = max(_DELIMITERS, key=text.count)
+    if text.count(delimiter) >= limits.COLUMNS:
+        message = f"more columns than the limit of {limits.COLUMNS:,}; put a token in each row"
+        raise CrfdmError(message, path, number)
+    headings = [cell.strip() for cell in next(_readings(text, delimiter))]
+    while headings and not headings[-1]:
+        headings.pop()
+    return _Header(number, headings, delimiter)
+
+
+def _readings(text: str, delimiter: str) -> Iterator[list[str]]:
+    """A line's cells with its quotes taken as quoting, if they can be, and then with them taken as text.
+
+    Each line is parsed alone, so that a quote that is a token never swallows the rows after it.
+    """
+    if '"' in text:
+        with suppress(csv.Error):
+            yield next(csv.reader([text], delimiter=delimiter, strict=True, skipinitialspace=True))
+    yield text.split(delimiter)
+
+
+def _rows(lines: Iterable[tuple[int, str]], header: _Header, path: str) -> Iterator[_Row]:
+    width = len(header.headings)
+    for number, text in lines:
+        readings = list(_readings(text.removeprefix("\ufeff"), header.delimiter))
+        fitting = (cells for cells in readings if len(cells) >= width and not "".join(cells[width:]).strip())
+        # A cell of nothing but spaces is a token in some corpora.
+        cells = [cell.strip(" ") or cell for cell in next(fitting, [])[:width]]
+        if not "".join(readings[0]).strip() or cells == header.headings:
+            yield _Row(number, [])
+        elif cells:
+            yield _Row(number, cells)
+        else:
+            message = (
+                f"{counted(len(readings[0]), 'cell')}, but the header has {width}; give each heading one "
+                f"cell with no line break in it, and put quotes around a cell that holds {header.delimiter!r}"
+            )
+            raise CrfdmError(message, path, number, text)
+
+
+def _layout(header: _Header, request: Request, path: str) -> Layout:
+    try:
+        if any(map(_TAG.fullmatch, header.headings)):
+            raise CrfdmError("a table starts with a header; add one, such as word,tag")
+        choice = choose_in_table(request, header.headings)
+    except CrfdmError as error:
+        raise CrfdmError(str(error), path, header.line, header.delimiter.join(header.headings)) from None
+    return layout_of("csv", request, choice, len(header.headings), "\t")
+
+
+def _check_is_header(header: _Header, layout: Layout, sample: Sequence[_Row], path: str) -> None:
+    """Columns that are chosen by number do not show that the first row holds headings."""
+    label = layout.label
+    if isinstance(label, int) and any(
+        row.cells and row.cells[label] == header.headings[label] for row in sample
+    ):
+        message = f"a table starts with a header, but {header.headings[label]!r:.40} is a label; add a header"
+        raise CrfdmError(message, path, header.line)
+
+
+def _ids(headings: Sequence[str], sample: Sequence[_Row]) -> _Ids:
+    """A column that is called just `id` may number the rows. It names sentences if its values last."""
+    filled = [row.cells for row in sample if row.cells]
+    lasting = [
+        column
+        for column, heading in enumerate(headings)
+        if plain(heading) == "id"
+        and 2 * sum(other[column] in ("", one[column]) for one, other in pairwise(filled)) >= len(filled)
+    ]
+    documents, sentences = matching(DOCUMENT, headings), matching(SENTENCE, headings) + lasting
+    return _Ids(next(iter(documents), None), next(iter(sentences), None))
+
+
+def _sentences(rows: Iterable[_Row], ids: _Ids, path: str) -> Iterator[tuple[str, str, list[_Row]]]:
+    """Each sentence's document id, its own id and its rows. An empty id is that of the row above."""
+    document, sentence, held = "", "", list[_Row]()
+    for row in rows:
+        named = [row.cells[column].strip() if row.cells and column is not None else "" for column in ids]
+        now = named[0] or document, named[1] or sentence
+        if held and (now != (document, sentence) or (not row.cells and ids.sentence is None)):
+            yield document, sentence, held
+            held = []
+        document, sentence = now
+        held += [row] if row.cells else []
+        if len(held) > limits.SENTENCE_TOKENS:
+            raise long_sentence(path, held[0].line)
+    if held:
+        yield document, sentence, held
+
+
+def _sentence(rows: list[_Row], header: _Header, layout: Layout, path: str) -> TokenSentence:
+    def cells(column: int | str) -> list[str]:
+        values = [row.cells[int(column)] for row in rows]
+        for row, value in zip(rows, values, strict=True):
+            if not value or (value.isspace() and column in labels):
+                remedy = "write a label, or ? if it is unknown" if column in labels else "fill it in"
+                message = f"the cell under {header.headings[int(column)]!r:.40} is empty; {remedy}"
+                raise CrfdmError(message, path, row.line, header.delimiter.join(row.cells))
+        return values
+
+    labels = label_columns_of(layout)
+    return TokenSentence(
+        list(map(cells, layout.columns or ())), [row.line for row in rows], list(map(cells, labels))
+    )
