@@ -4,6 +4,7 @@ LINE_BYTES = 16 * 2**20
 SENTENCE_TOKENS = 2_000_000
 SENTENCE_BYTES = 256 * 2**20
 DOCUMENT_BYTES = 256 * 2**20  # of a file that is read whole
+JSON_DEPTH = 100  # far below Python's own limit, so that what was read can be pickled and written
 LAYERS = 16
 COLUMNS = 1_000
 LABELS = 5_000

@@ -125,12 +125,7 @@ def line_chunks(path: StrPath, encoding: str | None, size: int = CHUNK_BYTES) ->
                 yield Chunk(line, whole)
                 line += count_line_ends(whole)
     except UnicodeError as error:
-        raise CrfdmError(
-            f"this is not {encoding} text ({getattr(error, 'reason', error)}); name the file's encoding "
-            "with `encoding`, such as utf-8, cp1252, euc-jp or utf-16",
-            name,
-            line + count_line_ends(unfinished),
-        ) from error
+        raise _not_text(error, encoding, name, line + count_line_ends(unfinished)) from error
     if unfinished:
         yield Chunk(line, unfinished)
 
@@ -143,16 +138,26 @@ def decoded_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int,
 
 
 def whole_text(path: StrPath, encoding: str = "utf-8") -> str:
-    """A file's text, with its line ends as they are but no byte order mark."""
-    chunks, size = [], 0
-    for _, data in line_chunks(path, encoding):
-        chunks.append(data)
-        if (size := size + len(data)) > limits.DOCUMENT_BYTES:
-            limit = f"{limits.DOCUMENT_BYTES >> 20} MiB"
-            raise CrfdmError(
-                f"this file is read whole, but passes the limit of {limit}; split it", source_name(path)
-            )
-    return b"".join(chunks).removeprefix(BOM).decode()
+    """A file's text, with its line ends as they are but no byte order mark. It may all be on one line."""
+    name, data = source_name(path), bytearray()
+    try:
+        for piece in _utf8_pieces(path, encoding, CHUNK_BYTES):
+            data += piece
+            if len(data) > limits.DOCUMENT_BYTES:
+                limit = f"{limits.DOCUMENT_BYTES >> 20} MiB"
+                raise CrfdmError(f"this file is read whole, but passes the limit of {limit}; split it", name)
+    except UnicodeError as error:
+        raise _not_text(error, encoding, name, 1 + count_line_ends(bytes(data))) from error
+    return data.decode("utf-8-sig")
+
+
+def _not_text(error: UnicodeError, encoding: str | None, name: str, line: int) -> CrfdmError:
+    return CrfdmError(
+        f"this is not {encoding} text ({getattr(error, 'reason', error)}); name the file's encoding "
+        "with `encoding`, such as utf-8, cp1252, euc-jp or utf-16",
+        name,
+        line,
+    )
 
 
 def _check_first_line(data: bytes, name: str, line: int) -> None:

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     options = tagger.TrainOptions(**given_options(arguments, _OPTIONS))
     corpus = io.require_sentences(crfdm.read(arguments.file, **reading_options(arguments)), arguments.file)
-    template = tagger.template_for(corpus, options.template).for_columns(len(corpus.columns))
+    template = tagger.template_over(corpus, tagger.template_for(corpus, options.template))
     if arguments.line is not None:
         sentence, *tokens = tools.find_token(corpus, arguments.line)
     elif 1 <= arguments.sentence <= len(corpus):

@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = tagger.load_model(arguments.model, **loading_options(arguments))
     layout, habits = model.layout, model.habits
     encoding = arguments.encoding or layout.encoding
-    if arguments.text or arguments.pretokenized:
+    if is_text := arguments.text or arguments.pretokenized:
         pool = io.read_text_pool(arguments.pool, habits, encoding, pretokenized=arguments.pretokenized)
     else:
         pool = io.read_pool(arguments.pool, layout, habits, **reading_options(arguments))
@@ -85,13 +85,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise CrfdmError(
             "the rest cannot be written in this pool's format; use --exclude, or convert the pool"
         )
-    done = [
-        words
-        for path in arguments.exclude
-        for words in crfdm.read(
-            path, like=layout, habits=habits, encoding=encoding, labeled=False, text_flag="a column file"
-        ).tokens
-    ]
+    # Plain text has no format, so beside such a pool the flag can only mean the excluded files.
+    format = arguments.input_format if is_text else None
+    done = io.read_passages(arguments.exclude, layout, habits, encoding=encoding, input_format=format)
     chosen = crfdm.select(crfdm.Tagger(model), pool.corpus, arguments.count, exclude=done)
     with open_output(arguments.output) as output:
         if arguments.format:

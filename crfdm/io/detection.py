@@ -10,6 +10,7 @@ from crfdm.base.source import content_suffix, is_live, open_bytes
 from crfdm.data.assembling import TokenDocument
 from crfdm.data.documents import Document
 from crfdm.io.folders import partner_of, role_of
+from crfdm.io.formats.json_parsing import holds_lines
 from crfdm.io.formats.table import is_table
 from crfdm.io.request import COLUMN_FORMATS, READERS, Request
 
@@ -26,23 +27,29 @@ _HEAD_BYTES = 2**16
 
 def format_of(path: StrPath, request: Request) -> str | None:
     """The format that was asked for or that the file shows. None is a column file or CoNLL-U, by its rows."""
-    if named := request.format or format_by_suffix(path):
-        return named
+    named = request.format or format_by_suffix(path)
+    is_file = path != "-" and not is_live(path) and not Path(path).is_dir()
+    if named == "json" and is_file and holds_lines(path, request.encoding):
+        return "jsonl"
+    return named or _by_partner(path, request) or (_by_signature(path, request.encoding) if is_file else None)
+
+
+def _by_partner(path: StrPath, request: Request) -> str | None:
     role = role_of(path)
     is_paired = role is not None and Path(partner_of(path) or "").is_file()
     if role in ("seq.in", "seq.out") and (is_paired or Path(path).name == role):
         return "seq"
-    if role == ".txt" and request.labeled and is_paired:
-        return "brat"
-    if path == "-" or is_live(path) or Path(path).is_dir():
-        return None
+    return "brat" if role == ".txt" and request.labeled and is_paired else None
+
+
+def _by_signature(path: StrPath, encoding: str) -> str | None:
     with open_bytes(path) as stream:
-        head = stream.read(_HEAD_BYTES).decode(request.encoding, "replace").lstrip("\ufeff \r\n")
-    if signed := next(
-        (name for name, signature in _SIGNATURES.items() if signature.match(head.lstrip())), None
-    ):
-        return signed
-    return "csv" if is_table(head, named_csv=content_suffix(path) == ".csv") else None
+        head = stream.read(_HEAD_BYTES).decode(encoding, "replace").lstrip("\ufeff \r\n")
+        lines = re.split("\r\n|\r|\n", head)[: -1 if stream.read(1) else None]
+    for name, signature in _SIGNATURES.items():
+        if signature.match(head.lstrip()):
+            return name
+    return "csv" if is_table(lines, named_csv=content_suffix(path) == ".csv") else None
 
 
 def format_by_suffix(path: StrPath) -> str | None:

@@ -69,6 +69,17 @@ def read_text_pool(path: StrPath, habits: Habits, encoding: str, *, pretokenized
     return Pool(corpus, [f"{lines[line][start:end]}\n" for line, start, end in places])
 
 
+def read_passages(paths: Iterable[StrPath], like: Layout, habits: Habits, **options: Any) -> list[list[str]]:
+    """The tokens of all that could be one sentence of a pool: each sentence, and each whole text."""
+    found: list[list[str]] = []
+    for path in paths:
+        corpus = read(path, like=like, habits=habits, labeled=False, text_flag="a column file", **options)
+        found += corpus.tokens
+        if corpus.documents is not None and corpus.documents.has_text:
+            found += replace(corpus, offsets=np.unique(corpus.documents.bounds)).tokens
+    return found
+
+
 def _rewritten(corpus: Corpus) -> Pool:
     """A text counts as a sentence."""
     documents = corpus.required_documents()

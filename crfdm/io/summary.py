@@ -1,7 +1,9 @@
 """What was read, in words, so that a wrong column or format shows at once."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from crfdm.base.progress import log
 from crfdm.base.wording import counted, listed
@@ -11,7 +13,7 @@ from crfdm.data.schemes import used_labels
 from crfdm.io.columns.choice import CONLLU_FIELDS
 from crfdm.io.request import COLUMN_FORMATS
 
-_TYPES_SHOWN = 20
+_COUNTS_WIDTH = 160
 
 
 def log_summary(corpus: Corpus) -> None:
@@ -22,11 +24,13 @@ def log_summary(corpus: Corpus) -> None:
 def _lines(corpus: Corpus) -> Iterator[str]:
     layout, files = corpus.layout, [name for _, name in corpus.sources]
     yield f"read {files[0] if len(files) == 1 else counted(len(files), 'file')} in the format {layout.format}"
-    if layout.format in (*COLUMN_FORMATS, "csv") and layout.columns:
+    if layout.format in (*COLUMN_FORMATS, "csv", "iob") and layout.columns:
         token, *others = layout.columns
         features = f", features from {_columns(corpus, others)}" if others else ""
         labels = _columns(corpus, layout.label_columns or [layout.label])
         yield f"tokens from {_columns(corpus, [token])}{features}, labels from {labels}"
+    elif layout.format == "webanno":
+        yield f"labels from {layout.label}"
     cells = (column.values[column.ids[0]] for column in (*corpus.columns, *corpus.layers))
     yield f"first row: {listed(cells):.200}"
     sizes = {"document": len(corpus.documents or files), "sentence": len(corpus), "token": corpus.token_count}
@@ -38,11 +42,15 @@ def _lines(corpus: Corpus) -> Iterator[str]:
         counts = Counter(span.label for span in set().union(*spans_by_layer(corpus)))
         total = counted(counts.total(), "entity", "entities")
         total += f" in {len(corpus.layers)} layers" if corpus.further_layers else ""
+    yield f"{total}: {_commonest(counts)}" if counts else total
+
+
+def _commonest(counts: Counter[str]) -> str:
+    """As many as fit a line or two, for a joint label can be long and there can be hundreds."""
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-    shown = [f"{listed([name])} {count:,}" for name, count in ranked[:_TYPES_SHOWN]] + ["..."] * bool(
-        ranked[_TYPES_SHOWN:]
-    )
-    yield f"{total}: {', '.join(shown)}" if shown else total
+    parts = [f"{listed([name])} {count:,}" for name, count in ranked]
+    fitting = max(1, bisect_right(list(accumulate(len(part) + 2 for part in parts)), _COUNTS_WIDTH))
+    return ", ".join(parts[:fitting] + [f"and {len(parts) - fitting:,} more"] * (fitting < len(parts)))
 
 
 def _columns(corpus: Corpus, columns: Iterable[int | str | None]) -> str:

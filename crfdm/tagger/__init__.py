@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from crfdm.tagger.features.template_files import template_for
     from crfdm.tagger.model import TemplateModel
     from crfdm.tagger.options import LEARNING, PRETRAINED, UNLABELLED, TrainOptions
+    from crfdm.tagger.run import template_over
     from crfdm.tagger.storage import load_model
     from crfdm.tagger.trainers import ALGORITHMS
     from crfdm.tagger.training_files import read_labelled, read_unlabelled
@@ -18,6 +19,7 @@ __all__, __getattr__ = lazy_exports(
         "features.template_files": "template_for",
         "model": "TemplateModel",
         "options": "LEARNING PRETRAINED TrainOptions UNLABELLED",
+        "run": "template_over",
         "storage": "load_model",
         "trainers": "ALGORITHMS",
         "training_files": "read_labelled read_unlabelled",

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, StrPath, warn
-from crfdm.base.source import CHUNK_BYTES, decoded_lines, is_live, open_bytes, source_name
+from crfdm.base.source import CHUNK_BYTES, decoded_lines, is_live, open_bytes, source_name, whole_text
 from crfdm.io.request import Request
 
 TEXT_KEYS = ("text", "data")
 SPAN_KEYS = ("entities", "spans", "label", "labels", "annotations")
 TAG_KEYS = ("tags", "ner_tags", "labels", "label")
 
-# Far below Python's own limit, so that what was read can also be pickled and written.
-_DEPTH = 100
-_TOO_DEEP = f"this JSON nests deeper than the limit of {_DEPTH} levels; remove the deep field"
+_TOO_DEEP = f"this JSON nests deeper than the limit of {limits.JSON_DEPTH} levels; remove the deep field"
+_DOCCANO_KEYS = ("Comments", "relations", "annotation_approver", "data")  # of its several versions
 _UNWRITABLE = re.compile("[\x00\n\r\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_TWO_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
+# An object on a line, before another or alone. One that opens with "classes" holds a whole file's records.
+_LINES = re.compile(r'\s*\{(?!\s*"classes")[^\r\n]*\}(?:[ \t]*[\r\n]\s*\{|\s*\Z)')
 _SPACE = re.compile(r"\s*")
 _SEPARATOR = re.compile(r"[\s,]*")
 _DECODER = json.JSONDecoder()
@@ -28,7 +28,7 @@ _DECODER = json.JSONDecoder()
 class Record(NamedTuple):
     """One object and its place. A list may be all on one line, so its members also have a `number`.
 
-    `unit` is what its offsets count, if its form tells.
+    `unit` is what its offsets count, if its form tells. A tool in a browser may count UTF-16 units.
     """
 
     fields: dict[str, Any]
@@ -36,6 +36,7 @@ class Record(NamedTuple):
     line: int
     number: int | None = None
     unit: str | None = None
+    is_from_browser: bool = False
 
     def error(self, message: str) -> CrfdmError:
         return CrfdmError(self._numbered(message), self.path, self.line)
@@ -79,9 +80,18 @@ def is_list_of(kind: type, values: Any) -> bool:
 
 def file_records(path: StrPath, request: Request) -> Iterator[Record]:
     """JSON lines are streamed, whatever their file is called. Any other JSON is read whole."""
-    if request.format == "jsonl" or _opens_with_lines(path, request.encoding):
+    if request.format == "jsonl" or holds_lines(path, request.encoding):
         return line_records(decoded_lines(path, request.encoding), source_name(path))
-    return _text_records(_whole_json(path, request.encoding), source_name(path))
+    return _text_records(whole_text(path, request.encoding), source_name(path))
+
+
+def holds_lines(path: StrPath, encoding: str) -> bool:
+    """Whether a file of JSON starts as JSON lines do. A stream cannot be looked at first."""
+    if path == "-" or is_live(path):
+        return False
+    with open_bytes(path) as stream:
+        head = stream.read(CHUNK_BYTES).decode(encoding, "replace") + "..." * len(stream.read(1))
+    return bool(_LINES.match(head.removeprefix("\ufeff")))
 
 
 def line_records(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Record]:
@@ -98,38 +108,14 @@ def line_records(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Record
             raise CrfdmError(f"not JSON ({_reason(error)}); {remedy}", name, number, line) from error
         if not (isinstance(value, dict) or _is_pair(value)):
             raise CrfdmError(f"not a JSON object; {remedy}", name, number, line)
-        if line.count("[") + line.count("{") > _DEPTH:
+        if line.count("[") + line.count("{") > limits.JSON_DEPTH:
             _check_depth(value, name, number)
         yield from _records(value, Record({}, name, number))
 
 
 def json_file(path: StrPath) -> Any:
     """The value in a small file of settings."""
-    return _value_at(_whole_json(path, "utf-8").strip(), 0, source_name(path), 1)[0]
-
-
-def _opens_with_lines(path: StrPath, encoding: str) -> bool:
-    if path == "-" or is_live(path):
-        return False
-    with open_bytes(path) as stream:
-        head = stream.read(CHUNK_BYTES).decode(encoding, "replace").removeprefix("\ufeff")
-    return bool(_TWO_LINES.match(head))
-
-
-def _whole_json(path: StrPath, encoding: str) -> str:
-    """An export is often one line, so the limit on lines that `whole_text` keeps cannot apply."""
-    data, name = bytearray(), source_name(path)
-    with open_bytes(path) as stream:
-        while piece := stream.read(CHUNK_BYTES):
-            data += piece
-            if len(data) > limits.DOCUMENT_BYTES:
-                limit = f"{limits.DOCUMENT_BYTES >> 20} MiB"
-                raise CrfdmError(f"this JSON passes the limit of {limit}; split it, or use JSON lines", name)
-    try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except UnicodeError as error:
-        message = f"this is not {encoding} text; name the file's encoding with `encoding`, such as utf-16"
-        raise CrfdmError(message, name, 1 + data.count(b"\n", 0, getattr(error, "start", 0))) from error
+    return _value_at(whole_text(path).strip(), 0, source_name(path), 1)[0]
 
 
 def _text_records(text: str, name: str) -> Iterator[Record]:
@@ -179,7 +165,7 @@ def _reason(error: ValueError) -> str:
 
 def _check_depth(value: Any, name: str, line: int) -> None:
     level = [value] if isinstance(value, list | dict) else []
-    for _ in range(_DEPTH):
+    for _ in range(limits.JSON_DEPTH):
         members = (one.values() if isinstance(one, dict) else one for one in level)
         if not (level := [member for own in members for member in own if type(member) in (list, dict)]):
             return
@@ -199,9 +185,10 @@ def _records(value: Any, place: Record) -> Iterator[Record]:
             f'{json.dumps(value):.60} is not a record; write an object, or ["text", {{"entities": [...]}}]'
         )
     elif "classes" in value and isinstance(value.get("annotations"), list) and "text" not in value:
-        # Tools in a browser write this form, so its unit is open. A null is a text that was passed over.
+        # A null is a text that was passed over.
         for number, pair in enumerate(value["annotations"], 1):
             if pair is not None:
-                yield from (one._replace(unit=None) for one in _records(pair, place._replace(number=number)))
+                own = _records(pair, place._replace(number=number))
+                yield from (one._replace(unit=None, is_from_browser=True) for one in own)
     else:
-        yield place._replace(fields=value)
+        yield place._replace(fields=value, is_from_browser=not value.keys().isdisjoint(_DOCCANO_KEYS))

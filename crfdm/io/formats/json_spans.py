@@ -44,8 +44,9 @@ def spans_of(records: Sequence[Record], request: Request) -> list[list[Span]]:
     """Each record's spans. One record may show what the offsets of all count."""
     entries = [list(_entries(record)) for record in records]
     asked = request.offsets or _UNIT_OF_FORMAT.get(request.format or "")
-    shown = None if asked else _unit_shown([entry for own in entries for entry in own])
-    return [[_span(entry, request.offsets, asked or shown) for entry in own] for own in entries]
+    together = [entry for own in entries for entry in own]
+    likely = asked or _unit_shown(together) or _unit_presumed(together)
+    return [[_span(entry, request.offsets, likely) for entry in own] for own in entries]
 
 
 def without_blanks(text: str) -> str:
@@ -65,6 +66,7 @@ def _entries(record: Record) -> Iterator[_Entry]:
             parts, quoted = _parts(value)
             # These keys are ours, Prodigy's and Label Studio's. Triples and "start_offset" are doccano's too.
             unit = "characters" if "start" in value else unit
+            record = record._replace(is_from_browser=True) if "start_offset" in value else record
         if not isinstance(parts, list) or list(map(type, parts)) != [int, int, str]:
             raise record.error(
                 f'{json.dumps(value):.80} is not a span; write [0, 4, "PER"] or '
@@ -109,6 +111,22 @@ def _unit_shown(entries: list[_Entry]) -> str | None:
     return "characters" if 2 * votes > len(doubtful) else None
 
 
+def _unit_presumed(entries: list[_Entry]) -> str | None:
+    """Characters, with a warning, where no record bears the marks of a tool that may count otherwise."""
+    doubtful = [entry for entry in entries if entry.is_in_doubt() and entry.usual_unit is None]
+    if not doubtful or any(
+        one.record.is_from_browser or "characters" not in one.readings for one in doubtful
+    ):
+        return None
+    first = doubtful[0]
+    first.record.warn(f"offsets are read as characters: {_named(first)} {_fault(first, None)}")
+    return "characters"
+
+
+def _named(entry: _Entry) -> str:
+    return f"the span {entry.written.start}-{entry.written.end}"
+
+
 def _span(entry: _Entry, demanded: str | None, likely: str | None) -> Span:
     """A quotation overrules the unit that is only `likely`."""
     unit = likely or entry.usual_unit
@@ -116,7 +134,7 @@ def _span(entry: _Entry, demanded: str | None, likely: str | None) -> Span:
         return entry.readings[unit]
     if demanded is None and entry.readings and not entry.is_in_doubt():
         return next(iter(entry.readings.values()))
-    raise entry.record.error(f"the span {entry.written.start}-{entry.written.end} {_fault(entry, unit)}")
+    raise entry.record.error(f"{_named(entry)} {_fault(entry, unit)}")
 
 
 def _fault(entry: _Entry, unit: str | None) -> str:

@@ -41,12 +41,11 @@ class _Ids(NamedTuple):
     sentence: int | None
 
 
-def is_table(head: str, *, named_csv: bool) -> bool:
+def is_table(texts: Sequence[str], *, named_csv: bool) -> bool:
     """Whether these first lines are a table's. With tabs they are only if ids say more than blank lines do.
 
     Many a file of tabs or spaces is named `.csv`, so the name counts only beside commas or semicolons.
     """
-    texts = re.split("\r\n|\r|\n", head)
     filled = [text for text in texts if text.strip()][:SAMPLE_ROWS]
     if named_csv and 2 * sum(bool(re.fullmatch("[^\t,;]*[,;][^\t]*", text)) for text in filled) > len(filled):
         return True

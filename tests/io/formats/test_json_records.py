@@ -208,7 +208,7 @@ def marked(corpus):
 @pytest.mark.parametrize(
     "record",
     [
-        CHINESE,
+        CHINESE | {"id": 1, "Comments": []},
         {"text": "🎉 Ada left", "entities": [{"start_offset": 3, "end_offset": 6, "label": "PER"}]},
         {"text": "🎉 left Ada", "label": [[8, 11, "PER"]]},
         {"classes": [], "annotations": [[CHINESE["text"], {"entities": CHINESE["label"]}]]},
@@ -219,6 +219,11 @@ def test_offsets_that_may_be_utf16_need_an_option(read, record):
         read(record)
     assert marked(read(record, offsets="utf16")) in (["张伟"], ["Ada"])
     assert marked(read(record, input_format="doccano")) == marked(read(record, offsets="utf16"))
+
+
+def test_triples_with_no_mark_of_a_tool_count_characters_as_in_the_first_release(read):
+    with pytest.warns(CrfdmWarning, match=r"read as characters: the span 3-5 is '张伟' .* '天张' in UTF-16"):
+        assert marked(read({"id": 1, "text": CHINESE["text"], "label": [[3, 5, "PER"]]})) == ["张伟"]
 
 
 def test_offsets_are_read_where_the_file_settles_them(read):
