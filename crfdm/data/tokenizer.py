@@ -17,7 +17,7 @@ Piece = tuple[int, int, str]  # start, end, and the token as the corpus would sp
 
 _CHUNK = re.compile("([^\\s\x00-\x1f\x7f\u200b\ufeff]+)")
 _PRETOKENIZED_CHUNK = re.compile("([^ \t\r\n]+)")
-_BLANK_LINE = re.compile(r"\n[ \t\r]*\n|\r[ \t]*\r|\u2029")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
 _STOP = re.compile("[.!?…]+")
 _WIDE_STOP = re.compile("[。！？｡।؟]+")  # needs neither a space nor a capital after it
 _QUOTE = re.compile("[\"'»«“]")

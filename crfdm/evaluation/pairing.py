@@ -27,7 +27,7 @@ from crfdm.data.schemes import (
 )
 from crfdm.evaluation.texts import by_characters
 from crfdm.io.columns.choice import CONLLU_FIELDS, FORM, MISC
-from crfdm.io.columns.plausibility import counts_rows
+from crfdm.io.columns.plausibility import counts_rows, has_chunk_tags
 from crfdm.io.columns.treebank import keyed_values
 from crfdm.io.detection import format_of, has_columns
 from crfdm.io.labels import settled_labels
@@ -66,9 +66,32 @@ def read_tagged(
         token = next((column for column in others if not counts_rows(rows.columns[column], rows.offsets)), 0)
     rows = replace(rows, layout=replace(rows.layout, columns=(token,)))
     sides = _side(rows, token, gold), _side(rows, token, predicted)
-    if not named:
+    if len(named) < 2 and not predicted_columns and (layers := _gold_layers(rows)):
+        _warn_of_layers(layers, path)
+    elif not named:
         _warn_of_likelier_gold(rows, rows.columns[predicted[0]], [gold[0] % width, *others])
     return sides
+
+
+def _gold_layers(rows: Corpus) -> range:
+    """Tagging adds a column for each layer. So where a file ends in an even number of columns of chunk tags,
+    the first half may be gold layers. They are if the last of those has no type of its own.
+    """
+    first = width = len(rows.columns)
+    while first > 1 and (has_chunk_tags(column := rows.columns[first - 1]) or column.values == ["O"]):
+        first -= 1
+    gold = range(first, (first + width) // 2)
+    types = [{label[2:] for label in rows.columns[column].values} for column in gold]
+    is_layered = (width - first) % 2 == 0 and len(gold) > 1 and types[-1] <= set().union(*types[:-1])
+    return gold if is_layered else range(0)
+
+
+def _warn_of_layers(layers: range, path: StrPath) -> None:
+    warn(
+        f"one column is scored, but columns {layers[0]} to {layers[-1]} look like layers of nested entities; "
+        f"to score them all, give `label_column={list(layers)}`",
+        source_name(path),
+    )
 
 
 def _warn_of_likelier_gold(rows: Corpus, predicted: Column, candidates: list[int]) -> None:
@@ -144,6 +167,8 @@ def read_predicted(path: StrPath, gold: Layout, columns: Sequence[int]) -> Corpu
             usual = (
                 list(map(int, own)) if alike and own and width == gold.width else range(-max(len(own), 1), 0)
             )
+            if len(own) < 2 and not columns and width != gold.width and (layers := _gold_layers(rows)):
+                _warn_of_layers(layers, path)
             token = gold.columns[0] if alike and gold.columns and width >= (gold.width or 0) else 0
             return _side(rows, token, columns or usual)
     encoding = "utf-8" if format_of(path, Request(gold.encoding)) in JSON_FORMATS else gold.encoding

@@ -95,7 +95,10 @@ def terminal_line(text: str, entities: list[Entity], *, colour: bool, confidence
         code = _COLOURS[zlib.crc32(entity.label.encode(errors="replace")) % len(_COLOURS)]
         return f"\x1b[{code}m[\x1b[1m{name}\x1b[22m {note}]\x1b[0m"
 
-    return _interleaved(text, entities, printable, marked) + "\n"
+    def plain(part: str) -> str:
+        return printable(part.replace("\r\n", "\n"))
+
+    return _interleaved(text, entities, plain, marked) + "\n"
 
 
 def _interleaved(

@@ -11,6 +11,7 @@ from crfdm.base.wording import counted
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
+from crfdm.data.recutting import cut_afresh
 from crfdm.data.schemes import used_labels
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.features.template import Template
@@ -76,7 +77,8 @@ class TrainingRun:
         )
         batch, has_transitions = encode(model, corpus), featurizer.template.transition_line is not None
         problem = Problem.of(model, batch, *codec.encode(labels, corpus.offsets), transitions=has_transitions)
-        dev = None if options.dev is None else HeldOut(options.dev, Features(encode(model, options.dev)))
+        scored = None if options.dev is None else cut_afresh(options.dev, model.habits)
+        dev = None if scored is None else HeldOut(scored, Features(encode(model, scored)))
         trainer, options = configured(options, problem)
         return cls(corpus, options, model, problem, trainer, dev)
 

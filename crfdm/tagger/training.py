@@ -10,6 +10,7 @@ from crfdm.base.progress import log
 from crfdm.base.wording import counted
 from crfdm.data.breaking import in_sequences
 from crfdm.data.corpus import Corpus
+from crfdm.data.recutting import warn_of_split_entities
 from crfdm.tagger import adapt
 from crfdm.tagger.calibration import calibrated
 from crfdm.tagger.model import Nesting, TemplateModel
@@ -111,6 +112,7 @@ def _texts(
 def _featurised(corpus: Corpus, pool: Corpus | None, sources: Sources, options: TrainOptions) -> TrainingRun:
     run = TrainingRun.of(corpus, sources.template, options, sources.earlier, sources.embedder)
     require_chunks(run.model.codec, corpus)
+    warn_of_split_entities(corpus, run.model.habits)
     log.info(
         "training on %s, %s: %s, %s",
         counted(len(corpus), "sentence"),

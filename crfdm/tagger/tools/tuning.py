@@ -15,6 +15,8 @@ from crfdm.data.breaking import in_sequences
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.folds import at_documents
+from crfdm.data.habits import Habits
+from crfdm.data.recutting import cut_afresh
 from crfdm.evaluation.alignment import align, rates
 from crfdm.evaluation.significance import Difference, paired_test
 from crfdm.tagger.features.template import Template
@@ -58,19 +60,10 @@ class Tuner:
         corpus = in_sequences(corpus, no_split=options.no_split)
         dev = in_sequences(dev, no_split=True) if dev and options.no_split else dev
         require_chunks(LabelCodec.fit(corpus.required_labels(), corpus.offsets), corpus)
-        self._corpus, self._held_out = corpus, corpus if dev is None else dev
-        if dev is not None:
-            self._splits = [(corpus, dev)]
-            return
-        check_range("folds", folds, 2, whole=True)
-        if folds > len(corpus):
-            raise CrfdmError(
-                f"{folds} folds need as many sentences, but there are {len(corpus)}; lower `folds`"
-            )
-        bounds = at_documents(corpus, np.arange(folds + 1) * len(corpus) // folds)
-        self._splits = [
-            (corpus[np.r_[:start, end : len(corpus)]], corpus[start:end]) for start, end in pairwise(bounds)
-        ]
+        habits = Habits.learn(corpus).unsplit() if options.no_split else Habits.learn(corpus)
+        splits = _folds(corpus, folds) if dev is None else [(corpus, dev)]
+        self._corpus, self._splits = corpus, [(seen, cut_afresh(unseen, habits)) for seen, unseen in splits]
+        self._held_out = Corpus.join([unseen for _, unseen in self._splits])
 
     def trial(self, values: Values, template: Template | None = None) -> Trial:
         """Train on each split with these values, and score all the held-out labels together."""
@@ -126,3 +119,12 @@ class Tuner:
     def _run(self, corpus: Corpus, values: Values, template: Template) -> TrainingRun:
         threads = 1 if len(self._splits) > 1 else self._options.threads
         return TrainingRun.of(corpus, template, replace(self._options, **values, threads=threads))
+
+
+def _folds(corpus: Corpus, folds: int) -> list[tuple[Corpus, Corpus]]:
+    """For each fold, the rest of the corpus and the fold."""
+    check_range("folds", folds, 2, whole=True)
+    if folds > len(corpus):
+        raise CrfdmError(f"{folds} folds need as many sentences, but there are {len(corpus)}; lower `folds`")
+    bounds = at_documents(corpus, np.arange(folds + 1) * len(corpus) // folds)
+    return [(corpus[np.r_[:start, end : len(corpus)]], corpus[start:end]) for start, end in pairwise(bounds)]
