@@ -16,7 +16,10 @@ from crfdm.io.request import COLUMN_FORMATS, READERS, Request
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".conllu": "conllu", ".ann": "brat"}
 _IOB_TOKEN = r"(?>\S+\|(?:O|[BIESLU]-[^\s|]+)(?!\S))"
+_JSON_KEY = r'\{\s*"[^"\r\n]+":(?!\t)'
 _SIGNATURES = {
+    # An object, a list of objects, or a list of spaCy's pairs.
+    "json": re.compile(rf'(?:\[\s*){{,2}}(?:"(?:[^"\\]|\\.)*+",\s*)?{_JSON_KEY}'),
     "webanno": re.compile(r"#FORMAT=WebAnno TSV"),
     "pubtator": re.compile(r"[^\s|]+\|t\|"),
     # Two tokens in a row, since a token on each line is a column file with bars between its columns.
@@ -29,9 +32,10 @@ def format_of(path: StrPath, request: Request) -> str | None:
     """The format that was asked for or that the file shows. None is a column file or CoNLL-U, by its rows."""
     named = request.format or format_by_suffix(path)
     is_file = path != "-" and not is_live(path) and not Path(path).is_dir()
-    if named == "json" and is_file and holds_lines(path, request.encoding):
-        return "jsonl"
-    return named or _by_partner(path, request) or (_by_signature(path, request.encoding) if is_file else None)
+    found = (
+        named or _by_partner(path, request) or (_by_signature(path, request.encoding) if is_file else None)
+    )
+    return "jsonl" if found == "json" and is_file and holds_lines(path, request.encoding) else found
 
 
 def _by_partner(path: StrPath, request: Request) -> str | None:

@@ -126,7 +126,6 @@ def test_odd_labels_round_trip(save):
         (CLEAN.replace("\t", ", "), ":1: .*commas"),
         (CLEAN.replace("\t", ";"), ":1: .*semicolons.*`input_format='csv'`"),
         ('"Anna"\t"B-PER"\n"lives"\t"O"\n', ":1: .*quotes"),
-        ('{"tokens": ["a"], "labels": ["O"]}\n', ":1: .*JSON"),
         ("Anna\nlives\n", ":1: 1 column, but a token and a label"),
     ],
 )

@@ -120,9 +120,7 @@ def refuse_other_tables(rows: Sequence[Line], shape: Shape, name: str) -> None:
             row = next(row for row in rows if test(row.text))
             raise CrfdmError(message, name, row.number, row.text)
 
-    refuse(
-        re.compile(r'\{ ?"\w+": ?').match, "these are JSON lines; give the file a name that ends in .jsonl"
-    )
+    refuse(re.compile(r'\{ ?"\w+": ?').match, "these are JSON lines; give `input_format='jsonl'`")
     for mark, marks in ((",", "commas"), (";", "semicolons"), ("|", "bars")):
         refuse(
             partial(_is_separated_by, mark),
