@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from crfdm.compat.crfsuite.estimator import CRF
     from crfdm.data.corpus import Corpus
     from crfdm.data.rules import Exclusion, Implication, LabelsPerRow, Share, Together, read_constraints
+    from crfdm.evaluation.findings import Finding
     from crfdm.evaluation.scores import Scores, score
     from crfdm.io.reading import read
     from crfdm.io.tagged_text import Entity, TaggedText
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from crfdm.multilabel.estimator import MultiLabelCRF
     from crfdm.tagger.prose import read_text
     from crfdm.tagger.tagger import Tagger, load
+    from crfdm.tagger.tools.auditing import audit
     from crfdm.tagger.tools.selection import select
     from crfdm.tagger.training import TrainingInterrupted, train
 
@@ -32,11 +34,13 @@ _EXPORTS = {
     "compat.crfsuite.estimator": "CRF",
     "multilabel.estimator": "MultiLabelCRF",
     "linear.estimators": "TransductiveClassifier TransductiveRegressor",
+    "evaluation.findings": "Finding",
     "evaluation.scores": "Scores score",
     "data.rules": "Exclusion Implication LabelsPerRow Share Together read_constraints",
     "data.corpus": "Corpus",
     "io.reading": "read",
     "io.tagged_text": "Entity TaggedText",
+    "tagger.tools.auditing": "audit",
     "tagger.tools.selection": "select",
     "tagger.prose": "read_text",
     "tagger.tagger": "Tagger load",

@@ -22,14 +22,14 @@ NOTICE = "<!-- Made by `python docs/make_reference.py`. Edit the {}, and run it 
 TOPICS = {
     "Reading text": "read read_text Corpus",
     "Training and tagging": "train load Tagger TaggedText Entity select",
-    "Scoring": "score Scores",
+    "Scoring": "score Scores audit Finding",
     "Rules": "read_constraints Share Together LabelsPerRow Exclusion Implication",
     "Multi-label and flat data": "MultiLabelCRF TransductiveClassifier TransductiveRegressor",
     "In place of sklearn-crfsuite": "CRF metrics scorers utils",
     "Errors and warnings": "CrfdmError CrfdmWarning TrainingInterrupted",
 }
 # crfdm makes these for its users, so their constructors are not shown.
-RESULTS = {"Corpus", "Tagger", "TaggedText", "Entity", "Scores"}
+RESULTS = {"Corpus", "Tagger", "TaggedText", "Entity", "Scores", "Finding"}
 
 
 def table(heading: str, rows: Iterable[tuple[str, str]]) -> str:

@@ -47,7 +47,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-m", "--model", type=InputFile, help="predict with this model")
     add("--strict", action="store_true", help="drop ill-formed chunks, where conlleval would mend them")
     add("--json", action="store_true", help="print one JSON object, with scores from 0 to 1")
-    add("--errors", action="store_true", help="list every mistake in context")
+    add("--errors", action="store_true", help="group the mistakes by cause, the costliest first")
+    add("--all-errors", action="store_true", help="list every mistake in context, in the order of the text")
     add(
         "--html",
         type=OutputFile,
@@ -100,6 +101,12 @@ def run(arguments: argparse.Namespace) -> None:
         with base.atomic_write(arguments.html) as page:
             page.write(evaluation.report_page(report, title).encode())
     if arguments.json:
-        print(json.dumps(report.to_json(errors=arguments.errors), indent=2))
-    else:
-        print(*report.paragraphs(errors=arguments.errors), sep="\n\n")
+        fields = report.to_json(errors=arguments.errors or arguments.all_errors)
+        if arguments.errors:
+            fields["causes"] = [cause.to_json() for cause in evaluation.causes_of(report)]
+        print(json.dumps(fields, indent=2))
+        return
+    causes = list(evaluation.cause_paragraphs(report)) if arguments.errors else []
+    if arguments.errors and not arguments.all_errors:
+        causes.append(report.tally() + (". --all-errors lists each one." if report.mistakes else ""))
+    print(*causes, *report.paragraphs(errors=arguments.all_errors), sep="\n\n")

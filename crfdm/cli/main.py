@@ -19,6 +19,7 @@ COMMANDS = {
     "train": "train a tagger from labelled files",
     "tag": "label column files or plain text",
     "eval": "score predictions, and list their mistakes",
+    "audit": "find the labels that are most likely wrong",
     "convert": "change a file's format or tagging scheme",
     "inspect": "show what a model learnt, and why it chose a label",
     "features": "show what a template makes of a sentence",

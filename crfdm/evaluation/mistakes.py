@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crfdm.base.arrays import Indices
 from crfdm.data.documents import Span
 from crfdm.evaluation.alignment import Alignment, rates
 from crfdm.evaluation.scores import TypeScores
@@ -28,6 +29,10 @@ class Mistake(NamedTuple):
     def start(self) -> int:
         return min(self.gold[:1] + self.predicted[:1]).start
 
+    @property
+    def after(self) -> int:
+        return max(span.end for span in self.gold + self.predicted)
+
     def pieces(self, spans: list[Span], words: list[str]) -> Iterator[tuple[str, str | None]]:
         """The context as runs of words, each with its type if it is one of the spans."""
         position = self.first
@@ -37,6 +42,11 @@ class Mistake(NamedTuple):
             if start < end:
                 yield " ".join(words[start:end]), kind
             position = max(position, end)
+
+    def bracketed(self, spans: list[Span], words: list[str]) -> str:
+        return " ".join(
+            text if kind is None else f"[{text}]{kind}" for text, kind in self.pieces(spans, words)
+        )
 
 
 def find_mistakes(alignment: Alignment) -> list[Mistake]:
@@ -53,17 +63,17 @@ def find_mistakes(alignment: Alignment) -> list[Mistake]:
             groups.append(([], []))
         groups[-1][side].append(span)
         reach = max(reach, span.end)
-    return [_mistake(gold, predicted, alignment) for gold, predicted in groups]
+    return [mistake_of(gold, predicted, alignment.offsets) for gold, predicted in groups]
 
 
-def _mistake(gold: list[Span], predicted: list[Span], alignment: Alignment) -> Mistake:
+def mistake_of(gold: list[Span], predicted: list[Span], offsets: Indices) -> Mistake:
     if not (gold and predicted):
         kind = MISSED if gold else SPURIOUS
     else:
         kind = WRONG_TYPE if gold[0][:2] == predicted[0][:2] else WRONG_BOUNDARY
     start, end = min(gold + predicted).start, max(span.end for span in gold + predicted)
-    sentence = np.searchsorted(alignment.offsets, start, side="right")
-    low, high = alignment.offsets[sentence - 1 : sentence + 1].tolist()
+    sentence = np.searchsorted(offsets, start, side="right")
+    low, high = offsets[sentence - 1 : sentence + 1].tolist()
     return Mistake(kind, gold, predicted, max(low, start - _CONTEXT_TOKENS), min(high, end + _CONTEXT_TOKENS))
 
 

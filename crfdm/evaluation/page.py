@@ -1,16 +1,20 @@
-"""The report as one self-contained HTML page."""
+"""The report of `eval`, and the findings of `audit`, each as one self-contained HTML page."""
 
 from collections.abc import Iterator, Sequence
 
 from crfdm.base.html_page import PAGE_END, escape, mark, page_start
+from crfdm.base.wording import counted
 from crfdm.data.documents import Span
+from crfdm.evaluation.causes import causes_of
+from crfdm.evaluation.findings import Finding, as_mistake, evidence, place
 from crfdm.evaluation.mistakes import KINDS, MISSED, SPURIOUS, WRONG_BOUNDARY, Mistake, confusions
 from crfdm.evaluation.report import Report
 from crfdm.evaluation.scores import report_heading, report_rows, report_summary
 
-# A browser and a reader both have limits; `--errors` lists everything.
+# A browser and a reader both have limits; `--all-errors` lists everything.
 _MATRIX_TYPES = 50
 _MISTAKES_OF_A_KIND = 1_000
+_CAUSES = 10
 
 _STYLE = """\
 .headline { font-size: 1.2rem; font-weight: 600 }
@@ -23,6 +27,7 @@ _STYLE = """\
 summary { cursor: pointer; font-weight: 600; margin: .6rem 0 }
 .mistakes { width: 100% } .mistakes td, .mistakes th { text-align: left; vertical-align: top }
 .mistakes td { overflow-wrap: anywhere; unicode-bidi: plaintext } .mistakes td + td { width: 46% }
+.findings td + td { width: 36% } .findings p { margin: 0; font-size: .8rem }
 """
 
 
@@ -51,6 +56,9 @@ def _body(report: Report) -> Iterator[str]:
             "Wrong entities that overlap are one mistake, whereas the matrix counts gold entities: "
             f"its {entities:,} with a wrong boundary are {len(boundaries):,} here."
         )
+    if causes := causes_of(report)[:_CAUSES]:
+        rows = [[cause.name, f"{len(cause.mistakes):,}", f"{100 * cause.cost:.2f}"] for cause in causes]
+        yield _table([["costliest causes", "mistakes", "cost in F1"], *rows])
     for kind in KINDS:
         yield from _mistakes(report, kind)
 
@@ -99,10 +107,6 @@ def _cell(count: int, total: int, *, right: bool) -> str:
 
 
 def _mistakes(report: Report, kind: str) -> Iterator[str]:
-    def marked(mistake: Mistake, spans: list[Span]) -> str:
-        pieces = mistake.pieces(spans, report.words)
-        return " ".join(escape(text) if label is None else mark(text, label) for text, label in pieces)
-
     mistakes = [mistake for mistake in report.mistakes if mistake.kind == kind]
     if not mistakes:
         return
@@ -111,9 +115,33 @@ def _mistakes(report: Report, kind: str) -> Iterator[str]:
     for mistake in mistakes[:_MISTAKES_OF_A_KIND]:
         yield (
             f'<tr><td class="muted">{report.gold.place(mistake.start)[1]}</td>'
-            f"<td>{marked(mistake, mistake.gold)}</td><td>{marked(mistake, mistake.predicted)}</td></tr>"
+            f"{_sides(mistake, report.words)}</tr>"
         )
     yield "</table>"
     if len(mistakes) > _MISTAKES_OF_A_KIND:
-        yield _note(f"These are the first {_MISTAKES_OF_A_KIND:,}; --errors lists them all.")
+        yield _note(f"These are the first {_MISTAKES_OF_A_KIND:,}; --all-errors lists them all.")
     yield "</details>"
+
+
+def _sides(mistake: Mistake, words: list[str]) -> str:
+    def cell(spans: list[Span]) -> str:
+        pieces = mistake.pieces(spans, words)
+        marked = (escape(text) if label is None else mark(text, label) for text, label in pieces)
+        return f"<td>{' '.join(marked)}</td>"
+
+    return cell(mistake.gold) + cell(mistake.predicted)
+
+
+def findings_page(findings: Sequence[Finding], title: str) -> str:
+    rows = (
+        f"<tr><td><b>{escape(finding.kind)}</b>{_note(place(finding))}{_note(evidence(finding))}</td>"
+        f"{_sides(as_mistake(finding), finding.tokens)}</tr>"
+        for finding in findings
+    )
+    body = [
+        _note(f"{counted(len(findings), 'label')} to check, the most doubtful first."),
+        f'<table class="mistakes findings">{_row(["", "given", "suggested"], "th")}',
+        *rows,
+        "</table>\n",
+    ]
+    return page_start(title, _STYLE) + "\n".join(body) + PAGE_END

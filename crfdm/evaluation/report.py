@@ -89,8 +89,8 @@ class Report:
             for mistake in self.mistakes:
                 yield printable(
                     f"{place_of(self.gold, mistake.start)}: {mistake.kind}\n"
-                    f"  gold       {self._bracketed(mistake, mistake.gold)}\n"
-                    f"  predicted  {self._bracketed(mistake, mistake.predicted)}"
+                    f"  gold       {mistake.bracketed(mistake.gold, self.words)}\n"
+                    f"  predicted  {mistake.bracketed(mistake.predicted, self.words)}"
                 )
             yield self.tally()
         yield str(self.scores)
@@ -108,10 +108,6 @@ class Report:
         if errors:
             fields["errors"] = [self._mistake_json(mistake) for mistake in self.mistakes]
         return fields
-
-    def _bracketed(self, mistake: Mistake, spans: list[Span]) -> str:
-        pieces = mistake.pieces(spans, self.words)
-        return " ".join(text if kind is None else f"[{text}]{kind}" for text, kind in pieces)
 
     def _mistake_json(self, mistake: Mistake) -> dict[str, Any]:
         def listed(spans: list[Span]) -> list[dict[str, str]]:

@@ -99,9 +99,37 @@ def test_mistakes_are_listed_by_kind_in_context(cli, report):
     errors = report("tagged", "--errors")["errors"]
     kinds = [(5, "wrong boundary"), (8, "wrong type"), (9, "spurious"), (10, "missed")]
     assert [(error["line"], error["kind"]) for error in errors] == kinds
-    assert cli("eval", "tagged", "--errors").out.startswith(
+    assert cli("eval", "tagged", "--all-errors").out.startswith(
         "tagged:5: wrong boundary\n  gold       Ana saw [San Remo]LOC\n  predicted  Ana saw [San]LOC Remo\n"
     )
+
+
+def test_mistakes_are_grouped_by_cause_and_the_costliest_come_first(cli, report, files):
+    files(
+        more=TAGGED + "\nDi B-PER O\n" * 2,
+        mended=TAGGED.replace("PER O", "PER B-PER") + "\nDi B-PER B-PER\n" * 2,
+    )
+    scores = report("more", "--errors")
+    causes = [(cause["cause"], cause["mistakes"]) for cause in scores["causes"]]
+    assert causes == [("missed PER", 3), ("LOC too short", 1), ("PER taken for LOC", 1), ("spurious ORG", 1)]
+    assert scores["causes"][0]["cost"] == pytest.approx(report("mended")["f1"] - scores["f1"])
+    assert cli("eval", "more", "--errors").out.startswith(
+        "missed PER: 3 mistakes, costing 33.33 of F1\n  more:14: [Di]PER  (2 times)\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("gold", "predicted", "cause"),
+    [
+        ("O B-X O", "B-X I-X O", "X too long"),
+        ("B-X I-X O", "O B-X I-X", "X shifted"),
+        ("B-X I-X I-X", "B-X O B-X", "X cut into pieces"),
+        ("B-X O B-X", "B-X I-X I-X", "X joined to another"),
+    ],
+)
+def test_wrong_boundaries_are_told_apart(report, gold, predicted, cause):
+    rows = "".join(map("w {} {}\n".format, gold.split(), predicted.split()))
+    assert [one["cause"] for one in report("--errors", stdin=rows)["causes"]] == [cause]
 
 
 def test_seen_and_unseen_entities(report, files):

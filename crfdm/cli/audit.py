@@ -1,0 +1,63 @@
+"""Find the labels that are most likely wrong, and suggest corrections, the most doubtful first.
+
+Each sentence is judged by a model that did not see it, and by how the same words are labelled elsewhere.
+"""
+
+import argparse
+from pathlib import Path
+
+import crfdm
+from crfdm import evaluation, io
+from crfdm.base import check_range, counted, log, open_output, source_name
+from crfdm.cli.flags import add_reading_flags, reading_options
+from crfdm.cli.guard import InputFile, output_file
+from crfdm.cli.option_flags import add_option_flags, given_options
+
+EXAMPLES = """\
+  crfdm audit train.conll
+  crfdm audit train.conll -o doubts.html
+  crfdm audit train.conll dev.conll --format jsonl -n 200
+"""
+
+_TRAINING = ("template", "vectors", "seed")
+_FORMATS = {".jsonl": "jsonl", ".html": "html", ".htm": "html"}
+_SHOWN_AS_TEXT = 50
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", type=InputFile, nargs="+", metavar="FILE", help="labelled text")
+    add("-n", "--count", type=int, metavar="N", help="how many to show (default: 50 as text, or else all)")
+    add(
+        "-o",
+        "--output",
+        type=output_file(streams=True),
+        metavar="FILE",
+        help="where the findings go (default: standard output)",
+    )
+    add("--format", choices=("text", "jsonl", "html"), help="default: by the output's name, or else text")
+    add_option_flags(parser, _TRAINING)
+    add_reading_flags(parser, nested=True)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    check_range("count", arguments.count, 1, whole=True)
+    named = [_FORMATS[end] for end in Path((arguments.output or "").lower()).suffixes if end in _FORMATS]
+    format = arguments.format or (named[-1] if named else "text")
+    corpus = crfdm.read(arguments.files, **reading_options(arguments))
+    io.require_sentences(corpus, arguments.files[0])
+    findings = crfdm.audit(corpus, **given_options(arguments, _TRAINING))
+    shown = findings[: arguments.count or (_SHOWN_AS_TEXT if format == "text" else None)]
+    if format == "html":
+        names = ", ".join(map(source_name, arguments.files))
+        text = evaluation.findings_page(shown, f"Doubtful labels in {names}")
+    elif format == "jsonl":
+        text = "".join(finding.to_json() for finding in shown)
+    else:
+        text = "\n".join(f"{finding}\n" for finding in shown)
+    with open_output(arguments.output) as output:
+        output.write(text.encode())
+    cut = (
+        f"; these are the first {len(shown):,}, and `count` shows more" if len(shown) < len(findings) else ""
+    )
+    log.info("%s%s", counted(len(findings), "doubtful label"), cut)

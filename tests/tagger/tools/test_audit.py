@@ -1,0 +1,111 @@
+import json
+from itertools import product
+
+import pytest
+
+import crfdm
+
+PEOPLE, PLACES = ["Ana Silva", "Bo Lind", "Cy Young", "Di Wang"], ["Oslo", "Rome", "San Remo", "Lima"]
+# The labels that are spoilt, by sentence: the first token, the wrong tags, and the kind of finding.
+SPOILT = {
+    5: (4, ["O"], "missed"),
+    12: (4, ["B-PER"], "wrong type"),
+    18: (0, ["O", "B-PER"], "wrong boundary"),
+    27: (2, ["B-LOC"], "spurious"),
+}
+
+
+def tags(name, label):
+    return [f"B-{label}"] + [f"I-{label}"] * name.count(" ")
+
+
+def sentences(spoilt=SPOILT):
+    for number, (verb, person, place) in enumerate(product(("flew", "went", "ran"), PEOPLE, PLACES)):
+        labels = [*tags(person, "PER"), "O", "O", *tags(place, "LOC"), "O"]
+        start, wrong, _ = spoilt.get(number, (0, [], None))
+        labels[start : start + len(wrong)] = wrong
+        yield f"{person} {verb} to {place} .".split(), labels
+
+
+def corpus(spoilt=SPOILT):
+    return crfdm.Corpus.from_sentences(*zip(*sentences(spoilt), strict=True))
+
+
+@pytest.fixture
+def columns(write):
+    blocks = ("".join(map("{} {}\n".format, *sentence)) for sentence in sentences())
+    return write("train.conll", "\n".join(blocks))
+
+
+def test_each_kind_of_wrong_label_is_found_and_put_right():
+    findings = crfdm.audit(corpus())
+    assert {one.sentence: one.kind for one in findings} == {n: kind for n, (*_, kind) in SPOILT.items()}
+    assert {one.sentence: one.suggested for one in findings} == {
+        5: [(4, 5, "LOC")],
+        12: [(4, 5, "LOC")],
+        18: [(0, 2, "PER")],
+        27: [],
+    }
+    assert [one.doubt for one in findings] == sorted((one.doubt for one in findings), reverse=True)
+
+
+def test_right_and_unknown_labels_are_left_alone():
+    assert crfdm.audit(corpus({5: (4, ["?"], None)})) == []
+
+
+def test_a_name_that_a_model_cannot_see_is_found_by_its_other_mentions(write):
+    blind = write("blind.template", "U:%x[-1,0]\nB\n")
+    tokens = [["to", "Oslo"]] * 10 + [["a", "Oslo"]] + [["a", f"w{n}"] for n in range(20)]
+    text = crfdm.Corpus.from_sentences(tokens, [["O", "B-LOC"]] * 10 + [["O", "O"]] * 21)
+    [found] = crfdm.audit(text, template=blind)
+    assert (found.kind, found.sentence, found.suggested) == ("labelled in two ways", 10, [(1, 2, "LOC")])
+    assert (found.as_given, found.as_suggested) == (0, 10)
+
+
+def test_plain_classes_are_audited():
+    labels = [["DET", "NOUN"]] * 15 + [["DET", "VERB"]]
+    [found] = crfdm.audit(crfdm.Corpus.from_sentences([["the", "dog"]] * 16, labels))
+    assert (found.sentence, found.given, found.suggested) == (15, [(1, 2, "VERB")], [(1, 2, "NOUN")])
+
+
+def test_each_finding_names_its_line(cli, columns):
+    found = map(json.loads, cli("audit", columns, "--format", "jsonl").out.splitlines())
+    rows, lines = columns.read_text().splitlines(), {one["kind"]: one["line"] for one in found}
+    assert {kind: rows[line - 1] for kind, line in lines.items()} == {
+        "missed": "Rome O",
+        "wrong type": "Oslo B-PER",
+        "wrong boundary": "Ana O",
+        "spurious": "went B-LOC",
+    }
+    outcome = cli("audit", columns, "-n", 3)
+    assert outcome.out.count("  suggested  ") == 3
+    assert f"{columns}:{lines['missed']}: missed" in outcome.out
+    assert "  suggested  Bo Lind flew to [Rome]LOC ." in outcome.out
+    assert "4 doubtful labels; these are the first 3, and --count shows more" in outcome.err
+
+
+def test_documents_are_placed_by_character_and_their_text_stays_text(cli, write, tmp_path):
+    def record(number):
+        spans = [] if number == 7 else [{"start": 9, "end": 13, "label": "<img>"}]
+        return json.dumps({"text": "<b>  to  Oslo", "entities": spans}) + "\n"
+
+    path = write("notes.jsonl", "".join(map(record, range(12))))
+    [found] = crfdm.audit(crfdm.read(path))
+    assert (found.line, found.characters) == (8, (9, 13))
+    assert cli("audit", path, "-o", tmp_path / "page.html").status == 0
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert 'data-label="&lt;img&gt;">Oslo</mark>' in page
+    assert "<img>" not in page
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no sentences"),
+        ("Oslo B-LOC\n\nRome B-LOC\n", "needs entities in 5 sentences, but they are in 2"),
+    ],
+)
+def test_too_little_text_is_refused(cli, write, text, message):
+    outcome = cli("audit", write("few.conll", text))
+    assert outcome.status == 1
+    assert message in outcome.err
