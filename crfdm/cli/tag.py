@@ -1,4 +1,4 @@
-"""Label column files, CoNLL-U, JSON lines or plain text with a trained model."""
+"""Label plain text, whole documents, or files in any format that train reads, with a trained model."""
 
 import argparse
 
@@ -59,7 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--format",
         choices=("conll", "jsonl", "html", "text", *TOOL_FORMATS),
-        help="the output's format. By default its name decides. Failing that it is jsonl for JSON lines, "
+        help="the output's format. By default its name decides. Failing that it is jsonl for documents, "
         "text for --text on a terminal, and otherwise conll",
     )
     add("--keep-labels", action="store_true", help="keep the input's labels, and fill in each ? among them")

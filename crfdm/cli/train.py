@@ -1,4 +1,4 @@
-"""Train a tagger from labelled column, CoNLL-U or JSON lines files."""
+"""Train a tagger from labelled files: columns, CoNLL-U, tables, JSON, brat and others."""
 
 import argparse
 from pathlib import Path

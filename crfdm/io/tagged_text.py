@@ -3,6 +3,7 @@
 import io
 import os
 import zlib
+from bisect import insort
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -104,19 +105,19 @@ def terminal_line(text: str, entities: list[Entity], *, colour: bool, confidence
 def _interleaved(
     text: str, entities: list[Entity], plain: Callable[[str], str], marked: Callable[[Entity, str], str]
 ) -> str:
-    """Entities come in order, an outer one first. One that crosses the end of another cannot be shown."""
+    """Entities come in order, an outer one first. One that crosses another's end is shown in two parts."""
     queue = deque(entities)
 
     def rendered(position: int, end: int) -> str:
         pieces = []
         while queue and queue[0].start < end:
             entity = queue.popleft()
-            if entity.end <= end:
-                pieces += [
-                    plain(text[position : entity.start]),
-                    marked(entity, rendered(entity.start, entity.end)),
-                ]
-                position = entity.end
+            if entity.end > end:
+                rest = entity._replace(start=entity.end - len(text[end : entity.end].lstrip()))
+                insort(queue, rest, key=lambda one: (one.start, -one.end))
+            pieces.append(plain(text[position : entity.start]))
+            position = min(entity.end, end)
+            pieces.append(marked(entity, rendered(entity.start, position)))
         return "".join([*pieces, plain(text[position:end])])
 
     return rendered(0, len(text))

@@ -1,6 +1,7 @@
 """More than one label a token: layers of nested entities, and joint labels."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,19 @@ def test_nested_spans_go_through_train_tag_and_eval(cli, scores):
     direct = scores("-m", "a.crf", "spans.jsonl")
     assert direct == scores("spans.jsonl", "tagged.jsonl")
     assert (direct["f1"], direct["macro"]["support"]) == (1, 24)
+
+
+def test_spans_that_cross_are_learnt_scored_and_shown(cli, scores):
+    spans = [[0, 14, "ORG"], [0, 8, "LOC"], [9, 21, "LOC"]]
+    Path("a.jsonl").write_text(
+        (json.dumps({"text": "New York Times Square is big", "label": spans}) + "\n") * 6
+    )
+    cli("train", "a.jsonl", "--nested", "-o", "a.crf")
+    tag = ["tag", "-m", "a.crf", "a.jsonl"]
+    assert json.loads(cli(*tag, "--format", "doccano").out.splitlines()[0])["label"] == spans
+    assert scores("-m", "a.crf", "a.jsonl")["f1"] == 1
+    shown = re.sub(r" [\d.]+]", "]", cli(*tag, "--format", "text").out)
+    assert shown.startswith("[[New York LOC] [Times LOC] ORG] [Square LOC] is big\n")
 
 
 def test_python_finds_every_layer_before_and_after_saving():

@@ -9,6 +9,7 @@ from crfdm.data.corpus import Corpus
 
 HARNESSES = (
     "columns",
+    "formats",
     "templates",
     "constraints",
     "models",

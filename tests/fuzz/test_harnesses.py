@@ -8,6 +8,7 @@ import pytest
 from tests.fuzz.common import HARNESSES, accepts, overwrite_a_number
 
 
+@pytest.mark.filterwarnings("ignore::crfdm.CrfdmWarning")
 @pytest.mark.parametrize("name", HARNESSES)
 def test_seeds_are_accepted_and_their_mutants_do_no_harm(name, tmp_path):
     harness = importlib.import_module(f"tests.fuzz.{name}")

@@ -18,6 +18,8 @@ from crfdm.io.columns.sniffing import headings_in
 
 _CHUNK_TAG = re.compile(r"[BIOESLUM](?:[-_|].+)?|\?")
 _TYPED_CHUNK_TAG = re.compile(r"[BIESLUM]-.+")
+# What a cell holds where a row is a whole sentence: tags with spaces between, or a list as pandas saves it.
+_MANY_LABELS = re.compile(r"(?:O|[BIESLU]-\S+|\d+)(?: (?:O|[BIESLU]-\S+|\d+))++|\[[^, ]*[, ].*\]")
 _QUOTED_QUOTE = '"' * 4
 _MOST_WARNINGS = 5
 _FEWEST_FOR_A_HABIT = 20
@@ -27,6 +29,8 @@ def check_labelled(corpus: Corpus) -> None:
     """Raise on what cannot be meant, and warn of what is unlikely to be. The corpus is one file's."""
     labels = corpus.required_labels()
     counts = np.bincount(labels.ids, minlength=len(labels.values)).tolist()
+    if corpus.layout.format in ("columns", "csv"):
+        _check_one_label_a_row(corpus, counts)
     if len(labels.values) > limits.LABELS:
         raise CrfdmError(
             f"more different labels than the limit of {limits.LABELS:,}; check `label_column`",
@@ -149,6 +153,17 @@ def _check_conllu_field(corpus: Corpus) -> None:
                 f"MISC holds key=value pairs; name the label's key, as in `label_column='misc:{key:.40}'`",
                 *_first_place(corpus, index),
             )
+
+
+def _check_one_label_a_row(corpus: Corpus, counts: list[int]) -> None:
+    labels = corpus.required_labels().values
+    many = [index for index, label in enumerate(labels) if _MANY_LABELS.fullmatch(label)]
+    if 2 * sum(counts[index] for index in many) > corpus.token_count:
+        raise CrfdmError(
+            f"{labels[many[0]]!r:.60} is a whole sentence's labels; give each token a row of its own, "
+            'or write JSON lines with a "tokens" and a "tags" list',
+            *_first_place(corpus, many[0]),
+        )
 
 
 def _check_first_row(corpus: Corpus, counts: list[int]) -> None:

@@ -67,6 +67,8 @@ def _entries(record: Record) -> Iterator[_Entry]:
             # These keys are ours, Prodigy's and Label Studio's. Triples and "start_offset" are doccano's too.
             unit = "characters" if "start" in value else unit
             record = record._replace(is_from_browser=True) if "start_offset" in value else record
+        if isinstance(parts, list):  # pandas writes whole numbers as 4.0 where a column has gaps
+            parts = [int(part) if isinstance(part, float) and part.is_integer() else part for part in parts]
         if not isinstance(parts, list) or list(map(type, parts)) != [int, int, str]:
             raise record.error(
                 f'{json.dumps(value):.80} is not a span; write [0, 4, "PER"] or '
@@ -89,9 +91,7 @@ def _readings(span: Span, quoted: str | None, text: str, units: Utf16) -> dict[s
     for unit, (start, end) in (("characters", span[:2]), ("utf16", map(units.to_characters, span[:2]))):
         if start is None or end is None or not 0 <= start < end <= len(text):
             continue
-        if quoted in (None, text[start:end]) or without_blanks(quoted or "") == without_blanks(
-            text[start:end]
-        ):
+        if quoted is None or without_blanks(quoted) == without_blanks(text[start:end]):
             readings[unit] = Span(start, end, span.label)
     return readings
 

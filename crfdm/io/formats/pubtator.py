@@ -11,7 +11,7 @@ from crfdm.io.formats.standoff import Mention, spans_in
 from crfdm.io.request import Request
 
 _PASSAGE = re.compile(r"([^\s|]+)\|([ta])\|(.*)")
-_MENTION = re.compile(r"([^\t]+)\t([0-9]{1,12})\t([0-9]{1,12})\t([^\t]*)\t *([^\t]*\S) *(?:\t.*)?")
+_MENTION = re.compile(r"([^\t]+)\t([0-9]{1,12})\t([0-9]{1,12})\t([^\t]*)\t *+([^\t]*\S) *(?:\t.*)?")
 _RELATION = re.compile(r"[^\t]+\t[^\W\d][^\t]*\t[^\t]+\t.+")
 
 Lines = list[tuple[int, str]]

@@ -30,7 +30,7 @@ def read(path: StrPath, request: Request) -> Iterator[TokenDocument]:
 
 def _width(items: list[str]) -> int:
     """A word may hold bars of its own, so the token with the fewest tells."""
-    return 3 if all(item.lstrip("|").count("|") > 1 for item in items) else 2
+    return 3 if all(item.count("|") > 1 and all(item.rsplit("|", 2)) for item in items) else 2
 
 
 def _layout(width: int, request: Request) -> Layout:

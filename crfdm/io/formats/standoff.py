@@ -1,6 +1,7 @@
 """What brat and PubTator share: annotations that give both their offsets and the text found there."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -83,8 +84,12 @@ def _found(text: str, mention: Mention) -> str:
 
 def _agrees(text: str, mention: Mention) -> bool:
     return _is_inside(text, mention) and (
-        not mention.quoted or _UNQUOTED.sub("", _found(text, mention)) == _UNQUOTED.sub("", mention.quoted)
+        not mention.quoted or _comparable(_found(text, mention)) == _comparable(mention.quoted)
     )
+
+
+def _comparable(text: str) -> str:
+    return unicodedata.normalize("NFC", _UNQUOTED.sub("", text))
 
 
 def _joined_over_spaces(text: str, pieces: Pieces) -> Pieces:

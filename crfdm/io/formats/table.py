@@ -20,6 +20,8 @@ from crfdm.io.columns.sniffing import SAMPLE_ROWS
 from crfdm.io.request import Request
 
 _DELIMITERS = ",;\t"
+# Excel may announce the delimiter above the header, and other tools put comments there.
+_PREAMBLE = re.compile(r"sep=.|# [^,;\t]+[,;\t]*")
 _TAG = re.compile(r"O|[BIES]-[A-Z].*")
 
 
@@ -87,9 +89,8 @@ def read(path: StrPath, request: Request) -> Iterator[TokenDocument]:
 
 
 def _header(lines: Iterator[tuple[int, str]], path: str) -> _Header:
-    """Excel may announce the delimiter on a line of its own."""
     filled = (
-        line for line in lines if line[1].strip(' "' + _DELIMITERS) and not re.fullmatch("sep=.", line[1])
+        line for line in lines if line[1].strip(' "' + _DELIMITERS) and not _PREAMBLE.fullmatch(line[1])
     )
     number, text = next(filled, (1, ""))
     delimiter = max(_DELIMITERS, key=text.count)
@@ -136,6 +137,8 @@ def _layout(header: _Header, request: Request, path: str) -> Layout:
     try:
         if any(map(_TAG.fullmatch, header.headings)):
             raise CrfdmError("a table starts with a header; add one, such as word,tag")
+        if len(header.headings) == 1 and not matching(TOKEN, header.headings) and request.columns is None:
+            raise CrfdmError("a table starts with its header; delete this line if it is a title")
         choice = choose_in_table(request, header.headings)
     except CrfdmError as error:
         raise CrfdmError(str(error), path, header.line, header.delimiter.join(header.headings)) from None
@@ -167,16 +170,17 @@ def _ids(headings: Sequence[str], sample: Sequence[_Row]) -> _Ids:
 
 def _sentences(rows: Iterable[_Row], ids: _Ids, path: str) -> Iterator[tuple[str, str, list[_Row]]]:
     """Each sentence's document id, its own id and its rows. An empty id is that of the row above."""
-    document, sentence, held = "", "", list[_Row]()
+    document, sentence, held, size = "", "", list[_Row](), 0
     for row in rows:
         named = [row.cells[column].strip() if row.cells and column is not None else "" for column in ids]
         now = named[0] or document, named[1] or sentence
         if held and (now != (document, sentence) or (not row.cells and ids.sentence is None)):
             yield document, sentence, held
-            held = []
+            held, size = [], 0
         document, sentence = now
         held += [row] if row.cells else []
-        if len(held) > limits.SENTENCE_TOKENS:
+        size += sum(map(len, row.cells))
+        if len(held) > limits.SENTENCE_TOKENS or size > limits.SENTENCE_BYTES:
             raise long_sentence(path, held[0].line)
     if held:
         yield document, sentence, held

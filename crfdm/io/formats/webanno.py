@@ -19,7 +19,7 @@ from crfdm.io.request import Request
 _OPENING = "#FORMAT=WebAnno TSV 3"
 _FIRST_FEATURE = 3  # after the id, the offsets and the token
 _USUAL_FEATURE = "NamedEntity.value"
-_LAYER = re.compile(r"#T_(SP|CH|RL)=([^|\t]+)([^\t]*)\t*")
+_LAYER = re.compile(r"#T_(SP|CH|RL)=([^|\t]++)([^\t]*)\t*")
 _ROW = re.compile(r"([0-9]+)-[0-9]+(\.[0-9]+)?\t([0-9]{1,12})-([0-9]{1,12})\t(.*)")
 _ANNOTATION = re.compile(r"(?:\\.?|[^|\\])+")
 _ID = re.compile(r"(?<!\\)((?:\\\\)*+)\[([0-9]+)\]$")
@@ -67,14 +67,20 @@ def read(path: StrPath, request: Request) -> Iterator[TokenDocument]:
         yield TokenDocument(sentences, name, None if openings[1:] else Path(name).stem, layout=layout)
 
 
+def _layers(lines: Sequence[tuple[int, str]]) -> Iterator[tuple[str, str, list[str]]]:
+    """Each layer's kind, its name, and the name of each of its columns."""
+    for layer in filter(None, (_LAYER.fullmatch(line) for _, line in lines)):
+        names = [name.strip() for name in layer[3].split("|") if name.strip()]
+        yield layer[1], layer[2].strip().rpartition(".")[2], names or [""]
+
+
 def _features(lines: Sequence[tuple[int, str]]) -> Iterator[_Feature]:
     """Those of span layers. A slot feature links to other spans, and takes two columns."""
     column = _FIRST_FEATURE
-    for layer in filter(None, (_LAYER.fullmatch(line) for _, line in lines)):
-        names = [name.strip() for name in layer[3].split("|") if name.strip()] or [""]
+    for kind, layer, names in _layers(lines):
         for before, name in pairwise(["", *names]):
-            if layer[1] == "SP" and not before.startswith("ROLE_") and not name.startswith("ROLE_"):
-                yield _Feature(layer[2].strip().rpartition(".")[2], name, column)
+            if kind == "SP" and not before.startswith("ROLE_") and not name.startswith("ROLE_"):
+                yield _Feature(layer, name, column)
             column += 1
 
 
@@ -99,9 +105,16 @@ def _chosen(features: list[_Feature], request: Request, path: str) -> _Feature:
 
 
 def _rows(lines: Sequence[tuple[int, str]], path: str) -> Iterator[_Row]:
+    width = 1 + sum(len(names) for _, _, names in _layers(lines))
     for number, line in lines:
         if row := _ROW.fullmatch(line):
-            yield _Row(number, row[1], bool(row[2]), int(row[3]), int(row[4]), row[5].split("\t"))
+            cells = row[5].split("\t")
+            if "".join(cells[width:]).strip("_ "):
+                message = (
+                    "this row has more cells than the header has features; write a tab in a token as \\t"
+                )
+                raise CrfdmError(message, path, number, line)
+            yield _Row(number, row[1], bool(row[2]), int(row[3]), int(row[4]), cells)
         elif not line.startswith("#"):
             message = "not a row of WebAnno TSV; start it with an id such as 1-2, offsets and a token"
             raise CrfdmError(message, path, number, line)

@@ -78,7 +78,8 @@ class TemplateFeaturizer:
             raise CrfdmError(
                 f"the model reads columns 0 to {needed - 1}, but this text lacks "
                 f"column {len(corpus.columns)}; "
-                "add it, or put a model that predicts it before this one",
+                "add it, put a model that predicts it before this one, "
+                "or train on the token's column alone, as with `columns=[0]`",
                 *corpus.place(0),
             )
         longest_sentence(corpus.offsets, len(corpus.columns[0].ids))

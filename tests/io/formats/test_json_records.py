@@ -221,6 +221,12 @@ def test_offsets_that_may_be_utf16_need_an_option(read, record):
     assert marked(read(record, input_format="doccano")) == marked(read(record, offsets="utf16"))
 
 
+def test_whole_offsets_may_be_written_with_a_point(read):
+    assert marked(read({"text": "Ada left", "label": [[0.0, 3.0, "PER"]]})) == ["Ada"]
+    with pytest.raises(CrfdmError, match="is not a span"):
+        read({"text": "Ada left", "label": [[0, 2.5, "PER"]]})
+
+
 def test_triples_with_no_mark_of_a_tool_count_characters_as_in_the_first_release(read):
     with pytest.warns(CrfdmWarning, match=r"read as characters: the span 3-5 is '张伟' .* '天张' in UTF-16"):
         assert marked(read({"id": 1, "text": CHINESE["text"], "label": [[3, 5, "PER"]]})) == ["张伟"]

@@ -49,6 +49,10 @@ def test_the_quoted_text_shows_what_offsets_count(brat, text, offsets):
     assert entities(crfdm.read(brat(text, f"T1\tLOC {offsets}\tOslo\n"))) == [("Oslo", "LOC")]
 
 
+def test_a_quotation_may_compose_its_accents_otherwise(brat):
+    assert entities(crfdm.read(brat("Zoë left", "T1\tPER 0 3\tZoe\u0308\n"))) == [("Zoë", "PER")]
+
+
 def test_pieces_are_joined_over_a_line_break_but_not_over_words(brat):
     assert entities(crfdm.read(brat("San\nRemo", "T1\tLOC 0 3;4 8\tSan Remo"))) == [("San\nRemo", "LOC")]
     with pytest.warns(CrfdmWarning, match=r"doc\.ann:1: 1 entity is discontinuous"):
