@@ -6,6 +6,7 @@ SENTENCE_BYTES = 256 * 2**20
 DOCUMENT_BYTES = 256 * 2**20  # of a file that is read whole
 JSON_DEPTH = 100  # far below Python's own limit, so that what was read can be pickled and written
 LAYERS = 16
+ENTITY_PIECES = 100  # of a discontinuous entity
 COLUMNS = 1_000
 LABELS = 5_000
 TEMPLATE_LINES = 10_000

@@ -32,9 +32,7 @@ def format_of(path: StrPath, request: Request) -> str | None:
     """The format that was asked for or that the file shows. None is a column file or CoNLL-U, by its rows."""
     named = request.format or format_by_suffix(path)
     is_file = path != "-" and not is_live(path) and not Path(path).is_dir()
-    found = (
-        named or _by_partner(path, request) or (_by_signature(path, request.encoding) if is_file else None)
-    )
+    found = named or _by_partner(path, request) or (_by_signature(path, request) if is_file else None)
     return "jsonl" if found == "json" and is_file and holds_lines(path, request.encoding) else found
 
 
@@ -46,14 +44,14 @@ def _by_partner(path: StrPath, request: Request) -> str | None:
     return "brat" if role == ".txt" and request.labeled and is_paired else None
 
 
-def _by_signature(path: StrPath, encoding: str) -> str | None:
+def _by_signature(path: StrPath, request: Request) -> str | None:
     with open_bytes(path) as stream:
-        head = stream.read(_HEAD_BYTES).decode(encoding, "replace").lstrip("\ufeff \r\n")
+        head = stream.read(_HEAD_BYTES).decode(request.encoding, "replace").lstrip("\ufeff \r\n")
         lines = re.split("\r\n|\r|\n", head)[: -1 if stream.read(1) else None]
     for name, signature in _SIGNATURES.items():
         if signature.match(head.lstrip()):
             return name
-    return "csv" if is_table(lines, named_csv=content_suffix(path) == ".csv") else None
+    return "csv" if is_table(lines, named_csv=content_suffix(path) == ".csv", like=request.like) else None
 
 
 def format_by_suffix(path: StrPath) -> str | None:

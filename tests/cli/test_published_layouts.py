@@ -66,6 +66,13 @@ def test_a_bare_inside_tag_continues_its_name(cli, saved):
     assert (scores["f1"], scores["accuracy"]) == (1, 1)
 
 
+def test_chunks_with_no_type_are_scored_from_json_too(cli, saved):
+    gold = saved("Mira B\nHolt I\nleft O\nOslo B\n\n" * 5)
+    cli("train", gold, "-o", "a.crf")
+    cli("tag", "-m", "a.crf", gold, "-o", "tagged.jsonl")
+    assert json.loads(cli("eval", "--json", gold, "tagged.jsonl").out)["f1"] == 1
+
+
 def test_placeholder_columns_are_no_features(cli, saved):
     gold = saved("Mira -X- _ B-PER\nleft -X- _ O\n\n" * 5)
     cli("train", gold, "-o", "a.crf")

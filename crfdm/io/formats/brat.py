@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import BOM, content_suffix, open_bytes, source_name, whole_text
 from crfdm.data.documents import Document
@@ -11,9 +12,8 @@ from crfdm.io.folders import partner_of
 from crfdm.io.formats.standoff import Mention, spans_in
 from crfdm.io.request import Request
 
-_MOST_PIECES = 100
 _PIECE = "[0-9]{1,12} [0-9]{1,12}"
-_ENTITY = re.compile(rf"T\S*\t(\S[^\t]*?) ({_PIECE}(?:;{_PIECE}){{,{_MOST_PIECES}}}) ?(?:\t(.*))?")
+_ENTITY = re.compile(rf"T\S*\t(\S[^\t]*?) ({_PIECE}(?:;{_PIECE})*+) ?(?:\t(.*))?")
 # Relations, events, attributes, modifications, normalisations, notes and equivalences mark no text.
 _OTHER_ANNOTATION = re.compile(r"[REAMN#*]\S*\t")
 
@@ -36,6 +36,9 @@ def read(path: StrPath, request: Request) -> Iterator[Document]:
 def _mentions(path: str, encoding: str) -> Iterator[Mention]:
     for number, line in enumerate(re.split("\r\n|\r|\n", whole_text(path, encoding)), 1):
         if entity := _ENTITY.fullmatch(line):
+            if entity[2].count(";") >= limits.ENTITY_PIECES:
+                message = f"this entity has more pieces than the limit of {limits.ENTITY_PIECES}; join some"
+                raise CrfdmError(message, path, number, line)
             pieces = [(int(start), int(end)) for start, end in map(str.split, entity[2].split(";"))]
             yield Mention(pieces, entity[1], entity[3] or "", number)
         elif line.strip() and not _OTHER_ANNOTATION.match(line):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from crfdm.base.wording import counted
 from crfdm.data.documents import Span
 from crfdm.data.habits import SHAPES
+from crfdm.data.schemes import UNTYPED
 from crfdm.io.formats.json_parsing import SPAN_KEYS, Record
 from crfdm.io.request import OFFSET_UNITS, Request
 from crfdm.io.utf16 import Utf16
@@ -83,7 +84,10 @@ def _parts(value: dict[str, Any]) -> tuple[list[Any], str | None]:
     ends, quoted = [value.get(key, value.get(f"{key}_offset")) for key in ("start", "end")], value.get("text")
     if ends == [None, None] and isinstance(value.get("span"), list):
         ends, quoted = value["span"], value.get("text", value.get("name"))
-    return [*ends, value.get("label", value.get("type"))], quoted if isinstance(quoted, str) else None
+    label = value.get("label", value.get("type"))
+    if label == "" and "confidence" in value:  # as tagging writes a chunk of bare B and I tags
+        label = UNTYPED
+    return [*ends, label], quoted if isinstance(quoted, str) else None
 
 
 def _readings(span: Span, quoted: str | None, text: str, units: Utf16) -> dict[str, Span]:

@@ -43,10 +43,11 @@ class _Ids(NamedTuple):
     sentence: int | None
 
 
-def is_table(texts: Sequence[str], *, named_csv: bool) -> bool:
+def is_table(texts: Sequence[str], *, named_csv: bool, like: Layout | None) -> bool:
     """Whether these first lines are a table's. With tabs they are only if ids say more than blank lines do.
 
     Many a file of tabs or spaces is named `.csv`, so the name counts only beside commas or semicolons.
+    A model that was trained on such rows as a column file, `like`, goes on reading them as one.
     """
     filled = [text for text in texts if text.strip()][:SAMPLE_ROWS]
     if named_csv and 2 * sum(bool(re.fullmatch("[^\t,;]*[,;][^\t]*", text)) for text in filled) > len(filled):
@@ -63,6 +64,10 @@ def is_table(texts: Sequence[str], *, named_csv: bool) -> bool:
         return named_csv
     if header.delimiter != "\t":
         return bool(matching(LABEL, headings) or matching(SENTENCE, headings))
+    if like and (like.format, like.width) == ("columns", len(headings)):
+        token = (like.columns or (0,))[0]
+        if token and token in matching(TOKEN, headings):
+            return False
     rows = list[_Row]()
     with suppress(CrfdmError):
         rows.extend(_rows(lines, header, ""))

@@ -73,6 +73,16 @@ def test_a_wrong_annotation_is_refused_at_its_line(brat, annotation, message):
         crfdm.read(brat("Hi Oslo.", f"\n{annotation}\n"))
 
 
+def test_an_entity_has_a_limited_number_of_pieces(brat):
+    def read(count):
+        pieces = ";".join(f"{2 * piece} {2 * piece + 1}" for piece in range(count))
+        return crfdm.read(brat("a " * count, f"T1\tX {pieces}\n"))
+
+    assert read(100).labels == [["B-X"] + ["I-X"] * 99]
+    with pytest.raises(CrfdmError, match=":1: this entity has more pieces than the limit of 100"):
+        read(101)
+
+
 def test_half_a_pair(brat, tmp_path):
     brat("Oslo", "T1\tLOC 0 4\tOslo")
     brat("Turin", "", "unread").unlink()

@@ -45,6 +45,13 @@ def test_columns_go_by_heading_and_a_model_finds_them_again(read):
     assert read("sentence,w,pos\n1,Oslo,N\n", like=corpus.layout, labeled=False).tokens == [["Oslo"]]
 
 
+def test_a_model_of_a_column_file_goes_on_reading_such_rows_as_columns(read):
+    text = "sid\tword\ttag\n1\tAda\tB-per\n2\tOslo\tB-geo\n"
+    as_columns = read(text, "a.tsv", input_format="columns", columns=[1]).layout
+    assert read(text, "a.tsv", like=as_columns).layout == as_columns
+    assert read(text, "a.tsv", like=read("Ada\tB-per\n", "b.tsv").layout).tokens == [["Ada"], ["Oslo"]]
+
+
 def test_a_document_id_joins_sentences_whose_ids_start_again(read):
     corpus = read("doc_id,sent_id,word,tag\na,1,Ada,B-per\na,2,We,O\nb,2,Oslo,B-geo\n")
     assert (len(corpus), [document.name for document in corpus.documents]) == (3, ["a", "b"])
