@@ -13,19 +13,9 @@ from crfdm.io.folders import partner_of, role_of
 from crfdm.io.formats.json_parsing import holds_lines
 from crfdm.io.formats.table import is_table
 from crfdm.io.request import COLUMN_FORMATS, READERS, Request
+from crfdm.io.signatures import HEAD_BYTES, signed_format
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".conllu": "conllu", ".ann": "brat"}
-_IOB_TOKEN = r"(?>\S+\|(?:O|[BIESLU]-[^\s|]+)(?!\S))"
-_JSON_KEY = r'\{\s*"[^"\r\n]+":(?!\t)'
-_SIGNATURES = {
-    # An object, a list of objects, or a list of spaCy's pairs.
-    "json": re.compile(rf'(?:\[\s*){{,2}}(?:"(?:[^"\\]|\\.)*+",\s*)?{_JSON_KEY}'),
-    "webanno": re.compile(r"#FORMAT=WebAnno TSV"),
-    "pubtator": re.compile(r"[^\s|]+\|t\|"),
-    # Two tokens in a row, since a token on each line is a column file with bars between its columns.
-    "iob": re.compile(rf"(?:{_IOB_TOKEN}\s+)*?{_IOB_TOKEN} +{_IOB_TOKEN}"),
-}
-_HEAD_BYTES = 2**16
 
 
 def format_of(path: StrPath, request: Request) -> str | None:
@@ -46,11 +36,10 @@ def _by_partner(path: StrPath, request: Request) -> str | None:
 
 def _by_signature(path: StrPath, request: Request) -> str | None:
     with open_bytes(path) as stream:
-        head = stream.read(_HEAD_BYTES).decode(request.encoding, "replace").lstrip("\ufeff \r\n")
+        head = stream.read(HEAD_BYTES).decode(request.encoding, "replace").lstrip("\ufeff \r\n")
         lines = re.split("\r\n|\r|\n", head)[: -1 if stream.read(1) else None]
-    for name, signature in _SIGNATURES.items():
-        if signature.match(head.lstrip()):
-            return name
+    if name := signed_format(head):
+        return name
     return "csv" if is_table(lines, named_csv=content_suffix(path) == ".csv", like=request.like) else None
 
 

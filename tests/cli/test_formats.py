@@ -10,7 +10,6 @@ import crfdm
 from crfdm.base import limits
 from tests.io.formats.samples import FILES, TAG_NAMES, TAGS, TOKENS, written
 
-pytestmark = pytest.mark.parametrize("format", FILES)
 NAMED = "--tag-names", ",".join(TAG_NAMES)
 
 
@@ -21,6 +20,11 @@ def weak_model(tmp_path_factory):
     tags = [[tag if "LOC" in tag else "O" for tag in sentence] for sentence in TAGS]
     crfdm.train(crfdm.Corpus.from_sentences(TOKENS * 5, tags * 5)).save(path)
     return path
+
+
+@pytest.fixture(params=FILES)
+def format(request):
+    return request.param
 
 
 @pytest.fixture
@@ -90,6 +94,21 @@ def test_past_the_limit_a_given_sentence_is_refused_and_text_is_cut(format, gold
             sentences(gold)
     else:
         assert list(map(len, sentences(gold)[0])) == [5, 8, 1]
+
+
+@pytest.mark.parametrize("format", [name for name in FILES if name not in ("brat", "seq", "tsv")])
+def test_standard_input_is_read_once_its_format_is_named(cli, format, gold):
+    names = {
+        "numbered": "jsonl",
+        "doccano": "jsonl",
+        "prodigy": "jsonl",
+        "label-studio": "json",
+        "spacy": "json",
+    }
+    name = names.get(format, format)
+    assert f"--input-format {name}" in cli("convert", "-", stdin=gold.read_bytes()).err
+    cli("convert", "-", "--input-format", name, *NAMED, "-o", "a.conll", stdin=gold.read_bytes())
+    assert sentences("a.conll") == (TOKENS, TAGS)
 
 
 def test_its_signature_shows_the_format_under_any_name(gold):

@@ -23,6 +23,7 @@ from crfdm.io.columns.choice import choose_in_columns, choose_in_conllu, layout_
 from crfdm.io.columns.scanning import Syntax
 from crfdm.io.columns.sniffing import CONLLU_WIDTH, SAMPLE_ROWS, Line, Shape
 from crfdm.io.request import Request
+from crfdm.io.signatures import HEAD_BYTES, signed_format
 
 _TO_LAST_BLANK_LINE = re.compile(rb"(?s)(?:.*(?:\n|\r(?!\n)))?[ \t]*+(?:\r\n|\n|\r)")
 _DOCUMENT_MARKS = (b"\n-DOCSTART-", b"\n# newdoc")
@@ -37,6 +38,8 @@ def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iter
     chunks = _whole_sentences(lines, name, waits=not is_live(path))
     for chunk in chunks:
         head = _gather_sample(chunk, chunks, is_live(path))
+        if request.format is None:
+            _refuse_signed(head, name)
         first, settled = _first_block(head, name, request)
         yield first
         if settled:
@@ -44,6 +47,15 @@ def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iter
                 yield from (RawBlock(first.dialect, *later) for later in chunks)
             except CrfdmError as fault:
                 yield RawBlock(first.dialect, 0, b"", fault=fault)
+
+
+def _refuse_signed(head: Chunk, name: str) -> None:
+    """Only a stream comes this far with another format's signature, as it cannot be looked at first."""
+    text = head.data[:HEAD_BYTES].decode(errors="replace")
+    if format := signed_format(text):
+        format = "jsonl" if text.lstrip().startswith('{"') else format
+        message = f"this stream is not in columns; give `input_format='{format}'`, or save it as a file"
+        raise CrfdmError(message, name, head.line)
 
 
 def _whole_sentences(chunks: Iterator[Chunk], name: str, *, waits: bool) -> Iterator[Chunk]:
