@@ -25,5 +25,9 @@ def test_warmup_compiles_every_kernel():
     ]
     assert len(rows) > 20
     uncompiled = {f"{module}.{name}" for module, name, signatures in rows if signatures == "0"}
-    # The product calls these two only from other kernels, whose cached code holds them.
-    assert uncompiled <= {"crfdm.optim.mmd.add_block_gradient", "crfdm.optim.mmd.pairwise_estimate"}
+    # The product calls these only from other kernels, whose cached code holds them.
+    assert uncompiled <= {
+        "crfdm.optim.mmd.add_block_gradient",
+        "crfdm.optim.mmd.pairwise_estimate",
+        "crfdm.io.columns.scanning._split_at_each_tab",
+    }

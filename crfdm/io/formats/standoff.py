@@ -18,13 +18,13 @@ _UNITS: tuple[Callable[[str], int], ...] = (
     lambda character: len(character.encode()),
 )
 
-Pieces = list[tuple[int, int]]
+Stretches = list[tuple[int, int]]
 
 
 class Mention(NamedTuple):
     """A discontinuous mention has several `pieces`, each a start and an end."""
 
-    pieces: Pieces
+    pieces: Stretches
     label: str
     quoted: str
     line: int
@@ -92,9 +92,9 @@ def _comparable(text: str) -> str:
     return unicodedata.normalize("NFC", _UNQUOTED.sub("", text))
 
 
-def _joined_over_spaces(text: str, pieces: Pieces) -> Pieces:
+def _joined_over_spaces(text: str, pieces: Stretches) -> Stretches:
     """An entity that crosses a line break is stored as a piece for each line."""
-    joined: Pieces = []
+    joined: Stretches = []
     for start, end in sorted(pieces):
         if joined and not text[joined[-1][1] : start].strip():
             joined[-1] = (joined[-1][0], max(end, joined[-1][1]))

@@ -37,7 +37,7 @@ class _Feature(NamedTuple):
         return f"{self.layer}.{self.name}" if self.name else self.layer
 
 
-class _Row(NamedTuple):
+class _TokenRow(NamedTuple):
     """A token, or a part of the one before it. Offsets count UTF-16 units."""
 
     line: int
@@ -104,7 +104,7 @@ def _chosen(features: list[_Feature], request: Request, path: str) -> _Feature:
     return found[0]
 
 
-def _rows(lines: Sequence[tuple[int, str]], path: str) -> Iterator[_Row]:
+def _rows(lines: Sequence[tuple[int, str]], path: str) -> Iterator[_TokenRow]:
     width = 1 + sum(len(names) for _, _, names in _layers(lines))
     for number, line in lines:
         if row := _ROW.fullmatch(line):
@@ -114,13 +114,13 @@ def _rows(lines: Sequence[tuple[int, str]], path: str) -> Iterator[_Row]:
                     "this row has more cells than the header has features; write a tab in a token as \\t"
                 )
                 raise CrfdmError(message, path, number, line)
-            yield _Row(number, row[1], bool(row[2]), int(row[3]), int(row[4]), cells)
+            yield _TokenRow(number, row[1], bool(row[2]), int(row[3]), int(row[4]), cells)
         elif not line.startswith("#"):
             message = "not a row of WebAnno TSV; start it with an id such as 1-2, offsets and a token"
             raise CrfdmError(message, path, number, line)
 
 
-def _sentence(rows: list[_Row], feature: _Feature | None, path: str) -> TokenSentence:
+def _sentence(rows: list[_TokenRow], feature: _Feature | None, path: str) -> TokenSentence:
     """A token is cut where its parts start and end, so that a span can hold some of it."""
     tokens, lines = list[str](), list[int]()
     spans: dict[str | int, Span] = {}
@@ -139,7 +139,7 @@ def _sentence(rows: list[_Row], feature: _Feature | None, path: str) -> TokenSen
     return TokenSentence([tokens], lines, spans=list(spans.values()))
 
 
-def _pieces(rows: list[_Row], path: str) -> list[tuple[int, str]]:
+def _pieces(rows: list[_TokenRow], path: str) -> list[tuple[int, str]]:
     """The offset and the text of each piece of a token."""
     token, *parts = rows
     text = _unescaped(token.cells[0])
@@ -156,7 +156,7 @@ def _pieces(rows: list[_Row], path: str) -> list[tuple[int, str]]:
     return [(offset, text[index:after]) for (index, offset), (after, _) in pairwise([*cuts, (len(text), 0)])]
 
 
-def _annotations(row: _Row, feature: _Feature, path: str) -> Iterator[tuple[str, str]]:
+def _annotations(row: _TokenRow, feature: _Feature, path: str) -> Iterator[tuple[str, str]]:
     """Each label that is stacked on a row, with the number that joins a span's tokens if it has one."""
     cell = "".join(row.cells[feature.column - _FIRST_FEATURE + 1 :][:1]).strip()
     if not cell:
