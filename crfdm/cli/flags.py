@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import argparse
+import logging
 from typing import Any
 
 from crfdm.cli.guard import InputFile
@@ -51,6 +52,16 @@ def add_reading_flags(parser: argparse.ArgumentParser, *, nested: bool = False) 
             default=None,
             help="keep spans that overlap, as layers of nested entities",
         )
+
+
+def add_verbose_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--verbose",
+        action="store_const",
+        const=logging.DEBUG,
+        dest="log_level",
+        help="also print technical details, such as duality gaps",
+    )
 
 
 def format_options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -75,6 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             arguments = _parse(list(sys.argv[1:] if argv is None else argv))
             messages.flags = {name: flag_of(name) for name in vars(arguments)} | SPELLINGS
+            log.setLevel(getattr(arguments, "log_level", None) or log.level)
             with guarding(arguments):
                 status = arguments.run(arguments) or 0
             sys.stdout.flush()

@@ -3,7 +3,13 @@
 import argparse
 
 import crfdm
-from crfdm.cli.flags import add_encoder_flags, add_reading_flags, loading_options, reading_options
+from crfdm.cli.flags import (
+    add_encoder_flags,
+    add_reading_flags,
+    add_verbose_flag,
+    loading_options,
+    reading_options,
+)
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.option_flags import add_option_flags
 from crfdm.io import TOOL_FORMATS
@@ -76,6 +82,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--marginals", action="store_true", help="add every label's probability at each token")
     add("--nbest", type=int, metavar="N", help="add each sentence's N best labellings, with probabilities")
 
+    add_verbose_flag(parser)
     add_reading_flags(parser)
     add_encoder_flags(parser)
     add_option_flags(parser, ["threads"])

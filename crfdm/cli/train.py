@@ -6,7 +6,7 @@ from pathlib import Path
 import crfdm
 from crfdm import tagger
 from crfdm.base import log
-from crfdm.cli.flags import add_reading_flags, format_options, reading_options
+from crfdm.cli.flags import add_reading_flags, add_verbose_flag, format_options, reading_options
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.option_flags import OPTIONS, add_option_flags, given_options
 from crfdm.cli.saving import save_or_rescue
@@ -47,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="As --unlabeled, but plain text.",
     )
+    add_verbose_flag(parser)
     add_reading_flags(parser, nested=True)
 
 

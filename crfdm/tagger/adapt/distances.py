@@ -50,7 +50,7 @@ class Distances:
             self._draw(self.plot, [(supervised, np.zeros_like(bias)), (adapted, bias)], after)
         if math.isnan(before.mmd):
             return {}
-        log.info("MMD² against held-out labelled text: %.2g before, %.2g after", before.mmd, after.mmd)
+        log.debug("MMD² against held-out labelled text: %.2g before, %.2g after", before.mmd, after.mmd)
         return {"mmd_before": before.mmd, "mmd_after": after.mmd}
 
     def _draw(self, path: StrPath, models: list[tuple[Weights, Offsets]], saved: CurvePoint) -> None:

@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import offsets_of
+from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.progress import progress_bar
 from crfdm.data.corpus import Corpus
 from crfdm.data.folds import at_documents
 from crfdm.data.rules import ALL_LABELS, Share
+from crfdm.data.schemes import Flags
+from crfdm.tagger.adapt.look_alike import LookAlike
 from crfdm.tagger.adapt.prevalence import Tokens, entity_share
 from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
-from crfdm.tagger.adapt.words import in_agreement, times_seen
+from crfdm.tagger.adapt.words import in_agreement, is_word, times_seen
 from crfdm.tagger.learning.epochs import fit
 from crfdm.tagger.potentials import Batch, Weights
-from crfdm.tagger.run import TrainingRun
+from crfdm.tagger.run import TrainingRun, encode
 
 _FOLDS = 4
 _ENOUGH_HELD_OUT_TOKENS = 50_000
@@ -29,11 +31,16 @@ _CAUTION = 0.15
 _TOLERATED_ERROR = 1.05
 
 
-class _Fold(NamedTuple):
-    """Labelled text, and the weights that other text gave."""
-
+class _Text(NamedTuple):
     corpus: Corpus
     batch: Batch
+
+
+class _Fold(NamedTuple):
+    """Labelled text spelt as the unlabelled text is, that text as it came, and what other text gave."""
+
+    text: _Text
+    original: _Text
     trained_on: Corpus
     weights: Weights
 
@@ -44,31 +51,42 @@ class Evidence:
 
     source: str
     f1: float
+    original_f1: float  # without any respelling
     biased_f1: float  # with the bias that finds the share worth finding
     agreed_f1: float  # with that, and agreement between a word's occurrences
     labelled_share: float
     found_share: float  # in the unlabelled text, by the supervised model
     estimated_share: float  # what the unlabelled text truly holds
     wanted_share: float
+    new_words: float  # the share of the unlabelled text's words that training has not seen
+    usual_new_words: float  # the same, of the held-out text's
     reference: NDArray[np.float32]  # the held-out tokens' type marginals, under that bias
 
 
-def _folds(run: TrainingRun, supervised: Weights) -> Iterator[_Fold]:
+def _folds(run: TrainingRun, alike: LookAlike, supervised: Weights, pool: Corpus) -> Iterator[_Fold]:
     """The dev set, or else runs of training sentences. Runs, not random ones, keep documents whole."""
     if run.dev is not None:
-        yield _Fold(run.dev.corpus, run.dev.features.batch, run.corpus, supervised)
+        dev = original = _Text(run.dev.corpus, run.dev.features.batch)
+        if alike.rates:
+            respelt = LookAlike.of(dev.corpus, pool, run.model).corpus
+            dev = _Text(respelt, encode(run.model, respelt))
+        yield _Fold(dev, original, run.corpus, supervised)
         return
-    sentences = np.arange(len(run.corpus))
-    tokens = 0
-    even = np.array_split(sentences, max(_FOLDS, run.corpus.token_count // _ENOUGH_HELD_OUT_TOKENS))
-    for left in np.split(sentences, at_documents(run.corpus, offsets_of(list(map(len, even))))[1:-1]):
+
+    def taken(sentences: Indices) -> _Text:
+        return _Text(run.corpus[sentences], run.problem.batch.take(sentences))
+
+    text, tokens = alike.corpus, 0
+    sentences = np.arange(len(text))
+    even = np.array_split(sentences, max(_FOLDS, text.token_count // _ENOUGH_HELD_OUT_TOKENS))
+    for left in np.split(sentences, at_documents(text, offsets_of(list(map(len, even))))[1:-1]):
         if tokens > 0.8 * _ENOUGH_HELD_OUT_TOKENS:
             return
-        corpus, kept = run.corpus[left], np.delete(sentences, left)
-        if 0 < corpus.token_count < run.corpus.token_count:
-            tokens += corpus.token_count
+        if 0 < (size := int(np.diff(text.offsets)[left].sum())) < text.token_count:
+            tokens += size
+            kept = np.flatnonzero(~np.isin(alike.origins, left))
             weights = fit(run.trainer, run.problem.take(kept))
-            yield _Fold(corpus, run.problem.batch.take(left), run.corpus[kept], weights)
+            yield _Fold(taken(alike.places[left]), taken(left), run.corpus[kept], weights)
 
 
 def sampled_sentences(batch: Batch) -> NDArray[np.int64]:
@@ -83,16 +101,24 @@ def _at_share(scores: ScoredText, share: float) -> tuple[NDArray[np.int32], Offs
     return decoding.labels, decoding.offsets
 
 
-def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: Batch) -> Evidence | None:
+def _new_share(are_words: Flags, are_seen: Flags) -> float:
+    return float((are_words & ~are_seen).sum() / max(are_words.sum(), 1))
+
+
+def gather_evidence(
+    run: TrainingRun, alike: LookAlike, supervised: Weights, pool: Corpus, batch: Batch
+) -> Evidence | None:
     """None if no labelled text can be held out."""
     codec, sentences = run.model.codec, sampled_sentences(batch)
     pool, batch = pool[sentences], batch.take(sentences)
-    corpora, texts, counts, pool_tokens = [], [], [], []
+    corpora, texts, counts, pool_tokens, originals = [], [], [], [], []
     with progress_bar("scoring held-out text", None, "folds") as advance:
-        for fold in _folds(run, supervised):
-            corpora.append(fold.corpus)
-            texts.append(ScoredText.of(run.model, fold.batch, fold.weights))
-            counts.append(times_seen(fold.corpus, fold.trained_on))
+        for fold in _folds(run, alike, supervised, pool):
+            corpora.append(fold.text.corpus)
+            texts.append(ScoredText.of(run.model, fold.text.batch, fold.weights))
+            counts.append(times_seen(fold.text.corpus, fold.trained_on))
+            original = ScoredText.of(run.model, fold.original.batch, fold.weights)
+            originals.append((fold.original.corpus, original.states()))
             marginals = ScoredText.of(run.model, batch, fold.weights).type_marginals()
             pool_tokens.append(Tokens.of(marginals, times_seen(pool, fold.trained_on) > 0))
             advance(1)
@@ -105,7 +131,8 @@ def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: 
         return None
     inside = held_out.inside[gold[known]]
     tokens = Tokens.of(held_out.type_marginals()[known], seen[known] > 0)
-    estimated = entity_share(tokens, inside, Tokens.join(pool_tokens))
+    unlabelled = Tokens.join(pool_tokens)
+    estimated = entity_share(tokens, inside, unlabelled)
 
     def score(states: NDArray[np.int32]) -> float:
         return held_out.f1(states, corpus)
@@ -121,14 +148,18 @@ def gather_evidence(run: TrainingRun, supervised: Weights, pool: Corpus, batch: 
             states, bias, part = biased, offsets, _PART_WORTH_FINDING
 
     agreed = ScoredText.join([in_agreement(*fold, bias) for fold in zip(texts, corpora, counts, strict=True)])
+    original_corpora, original_states = zip(*originals, strict=True)
     return Evidence(
         source="held-out training text" if run.dev is None else "the dev set",
         f1=plain_f1,
+        original_f1=held_out.f1(np.concatenate(original_states), Corpus.join(original_corpora)),
         biased_f1=score(states),
         agreed_f1=score(_at_share(agreed, float(held_out.inside[states].mean()))[0]),
         labelled_share=labelled_share,
         found_share=ScoredText.of(run.model, batch, supervised).share(),
         estimated_share=estimated,
         wanted_share=part * estimated * min(estimated / max(labelled_share, 1e-9), 1) ** _CAUTION,
+        new_words=_new_share(np.tile(is_word(pool), len(corpora)), unlabelled.seen),
+        usual_new_words=_new_share(is_word(corpus), seen > 0),
         reference=held_out.type_marginals(bias),
     )

@@ -8,8 +8,9 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.rules import Rule
 from crfdm.tagger.adapt.distances import Distances
 from crfdm.tagger.adapt.evidence import gather_evidence
+from crfdm.tagger.adapt.look_alike import LookAlike
 from crfdm.tagger.adapt.matching import MatchingSgd
-from crfdm.tagger.adapt.plan import Plan, reasons
+from crfdm.tagger.adapt.plan import Plan, findings
 from crfdm.tagger.adapt.scored_text import ScoredText, bounds_of, warn_of_violations, with_bias
 from crfdm.tagger.adapt.self_training import SelfTraining
 from crfdm.tagger.monitor import Monitor, held_out_f1
@@ -26,18 +27,29 @@ def ready_to_adapt(run: TrainingRun, pool: Corpus, rules: list[Rule]) -> Trainin
             f"matching needs `algorithm='sgd'`; with {options.algorithm}, use `adapt='auto'` or constraints"
         )
     bounds_of(rules, run.model.codec, pool.token_count)
-    return run.with_attributes_of(pool)
+    alike, run = _look_alike(run, pool), run.with_attributes_of(pool)
+    return run.with_attributes_of(alike.corpus) if alike.rates else run
+
+
+def _look_alike(run: TrainingRun, pool: Corpus) -> LookAlike:
+    if run.options.method == "auto":
+        return LookAlike.of(run.corpus, pool, run.model)
+    return LookAlike.unchanged(run.corpus)
 
 
 def adapted(
     run: TrainingRun, supervised: Fitted, pool: Corpus, rules: list[Rule], monitor: Monitor
 ) -> Fitted:
     """Go on from the supervised model with `pool`, whose labels are never read."""
-    batch, fitted = encode(run.model, pool), supervised
-    evidence = gather_evidence(run, supervised.weights, pool, batch)
+    batch, alike, fitted = encode(run.model, pool), _look_alike(run, pool), supervised
+    if alike.rates:
+        run = alike.added_to(run)
+        fitted = monitor.fit(run.trainer, run.problem)
+    evidence = gather_evidence(run, alike, fitted.weights, pool, batch)
     can_match, has_vectors = isinstance(run.trainer, Sgd), batch.dense.shape[1] > 0
-    plan = Plan.of(evidence, run.options, rules, can_match=can_match, has_vectors=has_vectors)
-    for line in reasons(evidence):
+    plan = Plan.of(evidence, run.options, rules, alike.rates, can_match=can_match, has_vectors=has_vectors)
+    fitted = fitted if plan.respelling else supervised
+    for line in (alike.findings() if plan.respelling else []) + findings(evidence):
         log.info("%s", line)
     log.info("`adapt='%s'` chose %s", plan.method, plan)
     distances = Distances(run, batch, evidence)
@@ -45,7 +57,7 @@ def adapted(
         matching = MatchingSgd(run.trainer, batch, run.options, plan.mmd_weight)
         fitted = monitor.fit(matching, run.problem, distances.trace)
     elif plan.acts:
-        problem = SelfTraining(run, pool, batch, plan).problem(supervised.weights)
+        problem = SelfTraining(run, pool, batch, plan).problem(fitted.weights)
         fitted = monitor.fit(run.trainer, problem, distances.trace)
     decoding = ScoredText.of(run.model, batch, fitted.weights).decode(plan.rules)
     if rules:

@@ -107,12 +107,7 @@ def constrained_model(model: TemplateModel, corpus: Corpus, constraints: Any) ->
     if corpus.token_count == 0:
         return model
     decoding = ScoredText(list(model.scores_in_parts(corpus)), model.codec).decode(rules)
-    log.info(
-        "constraints: %d of %d bind, after %s; duality gap %.3g",
-        np.count_nonzero(decoding.multipliers),
-        len(rules),
-        counted(decoding.calls, "pass", "passes"),
-        decoding.gap,
-    )
+    log.info("constraints: %d of %d bind", np.count_nonzero(decoding.multipliers), len(rules))
+    log.debug("duality gap %.3g after %s", decoding.gap, counted(decoding.calls, "pass", "passes"))
     warn_of_violations(decoding)
     return with_bias(model, decoding)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import Vector
+from crfdm.base.arrays import Vector, offsets_of
 from crfdm.base.progress import log, progress_bar
 from crfdm.data.corpus import Corpus
 from crfdm.data.folds import at_documents
@@ -21,15 +21,15 @@ from crfdm.tagger.adapt.scored_text import ScoredText
 from crfdm.tagger.adapt.words import in_agreement, times_seen, word_classes
 from crfdm.tagger.learning.epochs import fit
 from crfdm.tagger.learning.problem import Problem, Targets
-from crfdm.tagger.potentials import Batch, Weights
+from crfdm.tagger.potentials import Batch, SparseRows, Weights
 from crfdm.tagger.run import TrainingRun
 from crfdm.tagger.trainers.sgd import Sgd
 
 # The weight of a decoded sentence in each round, where a labelled one has 1, and in the saved model.
-_SCHEDULE = (0.1, 0.3)
+_SCHEDULE = (0.1, 0.2, 0.3, 0.5)
 _FINAL_WEIGHT = 0.5
 # Heavy dropout makes labellers lean on context, and differ from the model that they are averaged with.
-_LABELLER_DROPOUT = 0.4
+_LABELLER_DROPOUT = 0.6
 _EPOCHS_A_ROUND = 6
 
 
@@ -39,6 +39,17 @@ def _mean(first: Weights, second: Weights) -> Weights:
         table[: len(other)] += other
         table /= 2
     return mean
+
+
+def _shared(rows: SparseRows, other: SparseRows) -> SparseRows:
+    """The rows with only the attributes that the other text has too.
+
+    The rest would take the credit for labels, and leave less weight on those that carry over to that text.
+    """
+    if len(rows.starts) == 0:
+        return rows
+    is_kept = np.isin(rows.ids, other.ids, kind="table")
+    return rows._replace(starts=offsets_of(is_kept)[rows.starts], ids=rows.ids[is_kept])
 
 
 @dataclass(frozen=True)
@@ -77,8 +88,8 @@ class SelfTraining:
         classes = word_classes([corpus, self.pool], self.run.options.seed)
         labelled, unlabelled = np.split(classes, [corpus.token_count])
         start = problem.start._replace(dense=np.zeros((classes.shape[1], problem.start.dense.shape[1]), "f4"))
-        problem = replace(problem, batch=problem.batch._replace(dense=labelled), start=start)
-        return problem, self.batch._replace(dense=unlabelled)
+        batch = problem.batch._replace(unary=_shared(problem.batch.unary, self.batch.unary), dense=labelled)
+        return replace(problem, batch=batch, start=start), self.batch._replace(dense=unlabelled)
 
     def _annealed(self, supervised: Weights) -> ScoredText:
         problem, batch = (
@@ -107,6 +118,6 @@ class SelfTraining:
         rounds = anneal(scores, self._decode, refit, _SCHEDULE)
         with progress_bar("labelling the text", len(_SCHEDULE), "rounds") as advance:
             for scores, outcome in rounds:  # noqa: B007
-                log.info("labelled the text at weight %g; duality gap %.3g", outcome.weight, outcome.gap)
+                log.debug("labelled the text at weight %g; duality gap %.3g", outcome.weight, outcome.gap)
                 advance(1)
         return scores

@@ -16,9 +16,14 @@ def test_auto_says_what_it_chose_and_a_label_column_changes_nothing(train, tmp_p
     models = []
     for labelled in (True, False):
         outcome = train("--unlabeled", write(tmp_path / "target.conll", SHIFTED, labelled))
-        assert "--adapt auto chose" in outcome.err and "MMD² against held-out" in outcome.err
+        assert "--adapt auto chose" in outcome.err and "duality gap" not in outcome.err
         models.append((tmp_path / "model.crf").read_bytes())
     assert models[0] == models[1]
+
+
+def test_technical_details_are_printed_on_request(train, tmp_path):
+    log = train("--unlabeled", write(tmp_path / "target.conll", SHIFTED), "--verbose").err
+    assert "duality gap" in log and "MMD² against held-out" in log
 
 
 def test_help_lists_the_librarys_choices(cli):

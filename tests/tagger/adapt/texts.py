@@ -43,3 +43,7 @@ def write(path, corpus, labelled=True):
 
 def share(labels, kind=""):
     return np.mean([label != "O" and label.endswith(kind) for sentence in labels for label in sentence])
+
+
+def respelt(corpus, spell):
+    return crfdm.Corpus.from_sentences([list(map(spell, words)) for words in corpus.tokens], corpus.labels)
