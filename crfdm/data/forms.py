@@ -15,12 +15,19 @@ _STANDARD_ERRORS = 3
 
 
 def _without_accents(word: str) -> str:
+    if word.isascii():
+        return word
     bare, accents = re.subn("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
     return unicodedata.normalize("NFC", bare) if accents else word
 
 
 def _unless_punctuation(word: str) -> str:
-    return "" if all(letter == "`" or unicodedata.category(letter)[0] == "P" for letter in word) else word
+    is_mark = not word.isalnum() and all(c == "`" or unicodedata.category(c)[0] == "P" for c in word)
+    return "" if is_mark else word
+
+
+def _with_zeros(word: str) -> str:
+    return word if word.isalpha() else re.sub(r"\d", "0", word)
 
 
 class Form(NamedTuple):
@@ -55,11 +62,14 @@ class Form(NamedTuple):
         return (new - old) / (1 - old) if is_clear else 0.0
 
 
-FORMS = (
+CASES = (
     Form("in lower case", str.lower, 0.08),
     Form("in capitals", str.upper, 0.08),
     Form("with a capital on every word", lambda word: word[:1].upper() + word[1:], 0.08),
+)
+FORMS = (
+    *CASES,
     Form("without accents", _without_accents, 0.8),
-    Form("without any digit but 0", lambda word: re.sub(r"\d", "0", word), 0.8),
+    Form("without any digit but 0", _with_zeros, 0.8),
     Form("without punctuation", _unless_punctuation, 0.3),
 )

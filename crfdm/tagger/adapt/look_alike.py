@@ -11,13 +11,26 @@ import numpy as np
 from crfdm.base.arrays import Indices, gather_runs
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Document, Documents
-from crfdm.data.forms import FORMS, Form
+from crfdm.data.forms import CASES, FORMS, Form
 from crfdm.data.schemes import Flags
+from crfdm.tagger.features.template import Template
 from crfdm.tagger.learning.problem import Targets
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.run import TrainingRun, encode
+from crfdm.tagger.trainers.sgd import Sgd
 
 _NEARLY_ALL = 0.95
+# A sentence's first token shows how it is cased. With these lines a capital can stay telling where there are
+# any, while the word and its ending count for more where there are none. A repeated line counts again.
+_CASE_LINES = Template.parse(
+    [
+        "Ucase-h:%class[@1,0] %shape[0,0]",
+        "Ucase-h:%class[@1,0] %shape[0,0]",
+        "Ucase-l:%class[@1,0] %lower[0,0]",
+        "Ucase-s:%class[@1,0] %Suffix[0,0,3]",
+    ]
+).lines
+_DROPOUT_WITHOUT_CASE = 0.25
 
 
 @dataclass(frozen=True)
@@ -86,11 +99,35 @@ class LookAlike:
             for name, rate in self.rates.items()
         ]
 
+    def _hides_case_from(self, template: Template) -> bool:
+        sees_shapes = any(macro.name == "shape" for line in template.lines for macro in line.macros)
+        return sees_shapes and any(self.rates.get(form.name, 0) > 0.5 for form in CASES)
+
+    def with_room_in(self, run: TrainingRun) -> TrainingRun:
+        """The run with weights for the attributes that `added_to` will bring. Its problem is unchanged."""
+        if not self.rates:
+            return run
+        featurizer, template = run.model.featurizer, run.model.featurizer.template
+        if self._hides_case_from(template) and _CASE_LINES[0].text not in (
+            one.text for one in template.lines
+        ):
+            featurizer = replace(featurizer, template=replace(template, lines=template.lines + _CASE_LINES))
+        run = replace(run, model=replace(run.model, featurizer=featurizer))
+        return run.with_attributes_of(Corpus.join([run.corpus, self.corpus[self.is_changed]]))
+
     def added_to(self, run: TrainingRun) -> TrainingRun:
         """The run with the changed sentences after its own. They keep their targets and weights."""
-        changed = np.flatnonzero(self.is_changed)
-        copies, (states, choices, weights) = self.corpus[changed], run.problem.targets
+        changed, problem, trainer = np.flatnonzero(self.is_changed), run.problem, run.trainer
+        copies, (states, choices, weights) = self.corpus[changed], problem.targets
+        if self._hides_case_from(run.model.featurizer.template):
+            batch = run.model.featurizer.encode(run.corpus)._replace(dense=problem.batch.dense)
+            problem = replace(problem, batch=batch)
+            if isinstance(
+                trainer, Sgd
+            ):  # Without capitals, a model leans on known names and misses the rest.
+                dropout = max(trainer.dropout, _DROPOUT_WITHOUT_CASE)
+                trainer = replace(trainer, dropout=dropout, recall_margin=2 * trainer.recall_margin)
         tokens, _ = gather_runs(self.corpus.offsets, changed)
         targets = Targets(states[self.tokens[tokens]], choices, weights[changed])
-        problem = run.problem.joined(encode(run.model, copies), targets)
-        return replace(run, corpus=Corpus.join([run.corpus, copies]), problem=problem)
+        problem = problem.joined(encode(run.model, copies), targets)
+        return replace(run, corpus=Corpus.join([run.corpus, copies]), problem=problem, trainer=trainer)

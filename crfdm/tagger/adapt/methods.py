@@ -27,8 +27,7 @@ def ready_to_adapt(run: TrainingRun, pool: Corpus, rules: list[Rule]) -> Trainin
             f"matching needs `algorithm='sgd'`; with {options.algorithm}, use `adapt='auto'` or constraints"
         )
     bounds_of(rules, run.model.codec, pool.token_count)
-    alike, run = _look_alike(run, pool), run.with_attributes_of(pool)
-    return run.with_attributes_of(alike.corpus) if alike.rates else run
+    return _look_alike(run, pool).with_room_in(run).with_attributes_of(pool)
 
 
 def _look_alike(run: TrainingRun, pool: Corpus) -> LookAlike:

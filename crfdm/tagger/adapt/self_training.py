@@ -29,7 +29,7 @@ from crfdm.tagger.trainers.sgd import Sgd
 _SCHEDULE = (0.1, 0.2, 0.3, 0.5)
 _FINAL_WEIGHT = 0.5
 # Heavy dropout makes labellers lean on context, and differ from the model that they are averaged with.
-_LABELLER_DROPOUT = 0.6
+_LABELLER_DROPOUT = 0.4
 _EPOCHS_A_ROUND = 6
 
 

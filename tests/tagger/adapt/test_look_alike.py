@@ -60,6 +60,15 @@ def test_a_collapse_is_repaired_and_the_original_kind_of_text_keeps_its_score(de
     assert "the unlabelled text is in lower case" in caplog.text
 
 
+def test_a_repaired_model_is_saved_whole_and_can_be_repaired_again(tmp_path):
+    lower = respelt(NEW, str.lower)
+    first = crfdm.train(TRAIN[:60], unlabeled=lower, epochs=3)
+    first.save(tmp_path / "model.crf")
+    assert crfdm.load(tmp_path / "model.crf").tag(lower) == first.tag(lower)
+    second = crfdm.train(TRAIN[:60], unlabeled=lower, epochs=3, init=tmp_path / "model.crf")
+    assert len(chain_of(second).featurizer.template.lines) == len(chain_of(first).featurizer.template.lines)
+
+
 def test_unrelated_text_leaves_the_supervised_model_and_the_log_says_why(supervised, caplog):
     foreign = respelt(NEW, lambda word: word.upper()[::-1] + "X")
     with caplog.at_level("INFO", "crfdm"):
