@@ -113,7 +113,7 @@ class LookAlike:
         ):
             featurizer = replace(featurizer, template=replace(template, lines=template.lines + _CASE_LINES))
         run = replace(run, model=replace(run.model, featurizer=featurizer))
-        return run.with_attributes_of(Corpus.join([run.corpus, self.corpus[self.is_changed]]))
+        return run.with_attributes_of(Corpus.join([run.corpus, self.corpus[np.flatnonzero(self.is_changed)]]))
 
     def added_to(self, run: TrainingRun) -> TrainingRun:
         """The run with the changed sentences after its own. They keep their targets and weights."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import Vector, offsets_of
+from crfdm.base.arrays import Vector
 from crfdm.base.progress import log, progress_bar
 from crfdm.data.corpus import Corpus
 from crfdm.data.folds import at_documents
@@ -49,7 +49,7 @@ def _shared(rows: SparseRows, other: SparseRows) -> SparseRows:
     if len(rows.starts) == 0:
         return rows
     is_kept = np.isin(rows.ids, other.ids, kind="table")
-    return rows._replace(starts=offsets_of(is_kept)[rows.starts], ids=rows.ids[is_kept])
+    return rows._replace(starts=np.append(0, np.cumsum(is_kept))[rows.starts], ids=rows.ids[is_kept])
 
 
 @dataclass(frozen=True)
