@@ -1,17 +1,27 @@
 """Text that has shifted: noticing it, and repairing the model."""
 
 import argparse
+import time
+import timeit
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+
+import numpy as np
 
 import crfdm
-from benchmarks.common import FEW, corpus, data_path
+from benchmarks.common import FEW, FEW_NAME, NAMES, corpus, data_path
 from benchmarks.figures import f1, mean_and_spread
 from benchmarks.pages import RESULTS, Benchmark, Rows
+from crfdm.tagger.drift import with_profile
+from crfdm.tagger.features.template_files import load_template
+from crfdm.tagger.learning.epochs import fit
+from crfdm.tagger.options import TrainOptions
+from crfdm.tagger.run import Fitted, TrainingRun
 
 benchmark = Benchmark(__file__, __doc__)
 benchmark.flag("--seeds", type=int, default=3)
+benchmark.flag("--samples", type=int, default=100)
 
 
 @cache
@@ -29,6 +39,48 @@ def diseases() -> crfdm.Corpus:
 
 def respelt(text: crfdm.Corpus, spell: Callable[[str], str]) -> crfdm.Corpus:
     return replace(text, columns=(text.columns[0].respelt(spell), *text.columns[1:]))
+
+
+def _drifts(tagger: crfdm.Tagger, text: crfdm.Corpus, samples: int) -> list[crfdm.Drift]:
+    random = np.random.default_rng(0)
+    return [tagger.drift(text[random.choice(len(text), 200, replace=False)]) for _ in range(samples)]
+
+
+@benchmark.table(RESULTS, "Noticing drift", ["Model", "Text", "Alarms", "Distance", "F1"])
+def drift(flags: argparse.Namespace) -> Rows:
+    """`drift` runs on 100 random samples of 200 sentences of each text. The distance is their median, and
+    the F1 is that of the whole text. The held-out text is the Dutch dev part, or the others' test part. The
+    tests were designed on other parts, and on the first half of BC5CDR's.
+    """
+    chunks = corpus("conll2000")[:4000], corpus("conll2000", "test")
+    news, chunks_test = (replace(text, columns=text.columns[:1]) for text in chunks)
+    for name, train, held_out, domain, other in (
+        ("Dutch entities", dutch("train")[:5000], dutch("dev"), "English tweets", corpus("wnut", "test")),
+        ("NCBI disease", corpus("ncbi"), corpus("ncbi", "test"), "BC5CDR's diseases", diseases()),
+        ("Chunks, from words alone", news, chunks_test, "NCBI's abstracts", corpus("ncbi", "test")),
+    ):
+        tagger = crfdm.train(train)
+        texts = {"Held out": held_out, "In lower case": respelt(held_out, str.lower)}
+        for title, text in (texts | {"In capitals": respelt(held_out, str.upper), domain: other}).items():
+            found = _drifts(tagger, text, flags.samples)
+            has_labels = text is not other or other is diseases()
+            alarms, distance = sum(one.drifted for one in found), np.median([one.distance for one in found])
+            yield [name, title, alarms, f"{distance:.2f}", f"{f1(tagger, text):.1f}" if has_labels else ""]
+
+
+@benchmark.table(RESULTS, "The cost of the sample", ["Corpus", "Share of training time"])
+def sampling(flags: argparse.Namespace) -> Rows:
+    """The CPU time of gathering a model's held-out sample is divided by that of all of `train`, on one thread
+    and with the kernels loaded. Each is the least of three runs.
+    """
+    for name, text in {FEW_NAME: corpus("ncbi")[:FEW], **{NAMES[key]: corpus(key) for key in NAMES}}.items():
+        run = TrainingRun.of(text, load_template("ner"), TrainOptions())
+        model = run.trained(Fitted(fit(run.trainer, run.problem), {}))
+        part, whole = (
+            min(timeit.repeat(work, timer=time.process_time, repeat=3, number=1))
+            for work in (partial(with_profile, model, run), partial(crfdm.train, text, threads=1))
+        )
+        yield [name, f"{part / whole:.0%}"]
 
 
 @benchmark.table(

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from crfdm.io.tagged_text import Entity, TaggedText
     from crfdm.linear.estimators import TransductiveClassifier, TransductiveRegressor
     from crfdm.multilabel.estimator import MultiLabelCRF
+    from crfdm.tagger.drift.report import Drift
     from crfdm.tagger.prose import read_text
     from crfdm.tagger.tagger import Tagger, load
     from crfdm.tagger.tools.auditing import audit
@@ -42,6 +43,7 @@ _EXPORTS = {
     "io.tagged_text": "Entity TaggedText",
     "tagger.tools.auditing": "audit",
     "tagger.tools.selection": "select",
+    "tagger.drift.report": "Drift",
     "tagger.prose": "read_text",
     "tagger.tagger": "Tagger load",
     "tagger.training": "TrainingInterrupted train",

@@ -21,7 +21,7 @@ FOLDER = Path(__file__).with_name("reference")
 NOTICE = "<!-- Made by `python docs/make_reference.py`. Edit the {}, and run it again. -->"
 TOPICS = {
     "Reading text": "read read_text Corpus",
-    "Training and tagging": "train load Tagger TaggedText Entity select",
+    "Training and tagging": "train load Tagger TaggedText Entity Drift select",
     "Scoring": "score Scores audit Finding",
     "Rules": "read_constraints Share Together LabelsPerRow Exclusion Implication",
     "Multi-label and flat data": "MultiLabelCRF TransductiveClassifier TransductiveRegressor",
@@ -29,7 +29,7 @@ TOPICS = {
     "Errors and warnings": "CrfdmError CrfdmWarning TrainingInterrupted",
 }
 # crfdm makes these for its users, so their constructors are not shown.
-RESULTS = {"Corpus", "Tagger", "TaggedText", "Entity", "Scores", "Finding"}
+RESULTS = {"Corpus", "Tagger", "TaggedText", "Entity", "Scores", "Finding", "Drift"}
 
 
 def table(heading: str, rows: Iterable[tuple[str, str]]) -> str:

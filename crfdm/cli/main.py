@@ -20,6 +20,7 @@ COMMANDS = {
     "tag": "label column files or plain text",
     "eval": "score predictions, and list their mistakes",
     "audit": "find the labels that are most likely wrong",
+    "drift": "say whether new text is unlike the training text",
     "convert": "change a file's format or tagging scheme",
     "inspect": "show what a model learnt, and why it chose a label",
     "features": "show what a template makes of a sentence",

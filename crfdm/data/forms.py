@@ -1,4 +1,4 @@
-"""Forms in which a whole text loses part of its spelling, as speech, chat, queries and old systems do."""
+"""How whole texts differ: in their words, and in the spelling that speech, chat and old systems lose."""
 
 import math
 import re
@@ -44,7 +44,7 @@ class Form(NamedTuple):
     def sentences_in(self, text: Corpus) -> Flags:
         """Which sentences have this form already."""
         words, ids = text.columns[0]
-        is_altered = np.array([self.spell(word) != word for word in words], bool)
+        is_altered = np.fromiter(map(str.__ne__, map(self.spell, words), words), bool, len(words))
         return np.asarray(np.diff(np.append(0, np.cumsum(is_altered[ids]))[text.offsets]) == 0)
 
     def share_of(self, text: Corpus) -> float:
@@ -73,3 +73,14 @@ FORMS = (
     Form("without any digit but 0", _with_zeros, 0.8),
     Form("without punctuation", _unless_punctuation, 0.3),
 )
+
+
+def is_word(text: Corpus) -> Flags:
+    """Which tokens have a letter. Numbers and punctuation are common to all texts."""
+    words, ids = text.columns[0]
+    return np.array([word.isalpha() or any(map(str.isalpha, word)) for word in words], bool)[ids]
+
+
+def new_words_of_another_domain(usual: float) -> float:
+    """The share of unseen words above which a text is from another domain, given held-out text's."""
+    return max(1.5 * usual, usual + 0.08)

@@ -16,6 +16,7 @@ from crfdm.inference.chain import ChainScores
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.nesting import Arrangement
 from crfdm.tagger.potentials import Features, Grammar, Weights, scores_in_parts
+from crfdm.tagger.profile import Profile
 
 
 class Featurizer(Protocol):
@@ -59,7 +60,7 @@ class ChainModel(Generic[AnyFeaturizer]):
 
     `bias` is added to every token's scores. `temperature` divides all scores wherever probabilities
     are reported. `record` says how the model was trained. With `nesting`, this is the chain of the
-    outermost entities.
+    outermost entities. `profiles` describe the texts that it was made for.
     """
 
     featurizer: AnyFeaturizer
@@ -72,6 +73,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     temperature: float = 1.0
     record: dict[str, Any] = field(default_factory=dict)
     nesting: Nesting | None = None
+    profiles: tuple[Profile, ...] = ()
 
     @cached_property
     def grammar(self) -> Grammar:

@@ -20,6 +20,7 @@ from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.model import ChainModel, Embedder, TemplateModel
 from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.potentials import Batch, Features, Weights
+from crfdm.tagger.profile import Profile
 from crfdm.version import __version__
 
 
@@ -36,6 +37,7 @@ class Fitted(NamedTuple):
     weights: Weights
     record: dict[str, Any]
     bias: NDArray[np.float32] | None = None
+    profiles: tuple[Profile, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,9 @@ class TrainingRun:
         """The model with these weights. It still has a row for every attribute of the run."""
         sizes = {"version": __version__, "sentences": len(self.corpus), "tokens": self.corpus.token_count}
         record = sizes | self.options.record() | fitted.record
-        return replace(self.model, weights=fitted.weights, bias=fitted.bias, record=record)
+        return replace(
+            self.model, weights=fitted.weights, bias=fitted.bias, record=record, profiles=fitted.profiles
+        )
 
 
 def template_over(corpus: Corpus, template: Template) -> Template:

@@ -18,6 +18,7 @@ from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model import ChainModel, Nesting, TemplateModel
 from crfdm.tagger.nesting import Arrangement
 from crfdm.tagger.potentials import Weights
+from crfdm.tagger.profile import Profile
 
 KIND = "chain"
 # By name, since the stand-ins for other tools are built on this package.
@@ -45,6 +46,7 @@ def _described(model: TemplateModel) -> tuple[dict[str, Any], dict[str, NDArray[
         "temperature": model.temperature,
         "record": model.record,
         "embedder": None,
+        "profiles": [profile.to_json() for profile in model.profiles],
     }
     arrays |= {f"weights.{name}": table for name, table in model.weights._asdict().items()}
     if model.bias is not None:
@@ -94,13 +96,16 @@ def _restored(container: Container, encoder: StrPath | None, device: str | None)
             Habits(**metadata["habits"]),
             dict(metadata["record"]),
         )
+        profiles = tuple(Profile.from_json(one, len(codec.types)) for one in metadata.get("profiles", ()))
         has_embedder = bool(metadata["embedder"])
     embedder = None
     if has_embedder or encoder is not None:
         from crfdm.tagger.embedders import load_embedder
 
         embedder = load_embedder(container, weights.dense, encoder=encoder, device=device)
-    return ChainModel(featurizer, codec, weights, layout, habits, embedder, bias, temperature, record)
+    return ChainModel(
+        featurizer, codec, weights, layout, habits, embedder, bias, temperature, record, None, profiles
+    )
 
 
 def _weights(container: Container, labels: int, featurizer: TemplateFeaturizer, has_dense: bool) -> Weights:

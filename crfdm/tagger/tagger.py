@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from os import PathLike
-from typing import Any, BinaryIO, overload
+from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
 from crfdm.base import limits
 from crfdm.base.atomic import check_writable, identity
@@ -16,7 +16,7 @@ from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.tokenizer import Tokenizer
 from crfdm.io.folders import files_in
 from crfdm.io.tagged_text import TaggedText
-from crfdm.tagger import adapt
+from crfdm.tagger import adapt, drift
 from crfdm.tagger.entities import annotated, tagged_texts, with_predictions
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.options import RECORD_KEYS
@@ -24,6 +24,9 @@ from crfdm.tagger.prediction import Wanted, predict
 from crfdm.tagger.probabilities import LabelMarginals
 from crfdm.tagger.storage import load_model, save_model
 from crfdm.tagger.streaming import FileTagging
+
+if TYPE_CHECKING:
+    from crfdm.tagger.drift import Drift
 
 
 class Tagger:
@@ -220,6 +223,18 @@ class Tagger:
         wanted = Wanted(nbest=whole_number("n", n, 1, limits.PATHS))
         prediction = predict(self._model, as_corpus(sentences), wanted)
         return prediction.nbest_lists(path.labels for path in prediction.ranked)
+
+    def drift(
+        self, sentences: Sentences, *, reference: Sentences | None = None, plot: StrPath | None = None
+    ) -> "Drift":
+        """Whether a text is unlike the one that the model was made for, as `crfdm drift` says.
+
+        Args:
+            reference: Text to compare with. A model that keeps no sample, such as one of CRF++, needs it.
+            plot: A .png, .svg or .pdf file in which to draw the comparison.
+        """
+        usual = None if reference is None else as_corpus(reference)
+        return drift.drift_of(self._model, as_corpus(sentences), usual, plot)
 
     def save(self, path: StrPath) -> None:
         """Write the model file. An earlier file is replaced only once the new one is whole."""

@@ -11,7 +11,7 @@ from crfdm.base.wording import counted
 from crfdm.data.breaking import in_sequences
 from crfdm.data.corpus import Corpus
 from crfdm.data.recutting import warn_of_split_entities
-from crfdm.tagger import adapt
+from crfdm.tagger import adapt, drift
 from crfdm.tagger.calibration import calibrated
 from crfdm.tagger.model import Nesting, TemplateModel
 from crfdm.tagger.monitor import Monitor
@@ -124,4 +124,4 @@ def _featurised(corpus: Corpus, pool: Corpus | None, sources: Sources, options: 
 
 
 def _finished(run: TrainingRun, fitted: Fitted) -> TemplateModel:
-    return pruned(calibrated(run.trained(fitted), run))
+    return pruned(drift.with_profile(calibrated(run.trained(fitted), run), run))

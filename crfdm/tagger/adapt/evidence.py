@@ -11,12 +11,13 @@ from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.progress import progress_bar
 from crfdm.data.corpus import Corpus
 from crfdm.data.folds import at_documents
+from crfdm.data.forms import is_word
 from crfdm.data.rules import ALL_LABELS, Share
 from crfdm.data.schemes import Flags
 from crfdm.tagger.adapt.look_alike import LookAlike
 from crfdm.tagger.adapt.prevalence import Tokens, entity_share
 from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
-from crfdm.tagger.adapt.words import in_agreement, is_word, times_seen
+from crfdm.tagger.adapt.words import in_agreement, times_seen
 from crfdm.tagger.learning.epochs import fit
 from crfdm.tagger.potentials import Batch, Weights
 from crfdm.tagger.run import TrainingRun, encode

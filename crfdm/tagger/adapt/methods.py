@@ -13,6 +13,7 @@ from crfdm.tagger.adapt.matching import MatchingSgd
 from crfdm.tagger.adapt.plan import Plan, findings
 from crfdm.tagger.adapt.scored_text import ScoredText, bounds_of, warn_of_violations, with_bias
 from crfdm.tagger.adapt.self_training import SelfTraining
+from crfdm.tagger.drift.sampling import held_out_profiles
 from crfdm.tagger.monitor import Monitor, held_out_f1
 from crfdm.tagger.run import Fitted, TrainingRun, encode
 from crfdm.tagger.trainers.sgd import Sgd
@@ -51,7 +52,7 @@ def adapted(
     for line in (alike.findings() if plan.respelling else []) + findings(evidence):
         log.info("%s", line)
     log.info("`adapt='%s'` chose %s", plan.method, plan)
-    distances = Distances(run, batch, evidence)
+    distances, before = Distances(run, batch, evidence), fitted.weights
     if plan.acts and plan.method == "mmd" and isinstance(run.trainer, Sgd):
         matching = MatchingSgd(run.trainer, batch, run.options, plan.mmd_weight)
         fitted = monitor.fit(matching, run.problem, distances.trace)
@@ -71,4 +72,5 @@ def adapted(
     record["adaptation"] = plan.to_json() | distances.finish(
         supervised.weights, fitted.weights, decoding.offsets
     )
-    return Fitted(fitted.weights, record, model.bias)
+    profiles = held_out_profiles(model, pool, batch, before) if plan.acts or plan.respelling else ()
+    return Fitted(fitted.weights, record, model.bias, profiles)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crfdm.base.wording import counted
+from crfdm.data.forms import new_words_of_another_domain
 from crfdm.data.rules import ALL_LABELS, Rule, Share, rules_to_tables
 from crfdm.tagger.adapt.evidence import Evidence
 from crfdm.tagger.options import TrainOptions
@@ -22,9 +23,6 @@ _HEADROOM = 1.1
 _LEAST_GAIN = 0.005
 _WEAK_F1 = 0.7
 _CLEAR_LOSS = 0.03
-# Another domain has this many times the usual share of new words, and at least this much more.
-_NEW_DOMAIN_RATIO = 1.5
-_NEW_DOMAIN_EXCESS = 0.08
 # A text is unrelated if it has under these parts of the usual shares of known words, or of entities.
 _LEAST_KNOWN_WORDS = 0.5
 _LEAST_ENTITIES = 0.05
@@ -114,8 +112,7 @@ class Plan:
 
 
 def _is_new_domain(evidence: Evidence) -> bool:
-    usual = evidence.usual_new_words
-    return evidence.new_words > max(_NEW_DOMAIN_RATIO * usual, usual + _NEW_DOMAIN_EXCESS)
+    return evidence.new_words > new_words_of_another_domain(evidence.usual_new_words)
 
 
 def _only_spelling_differs(evidence: Evidence, respelling: dict[str, float]) -> bool:

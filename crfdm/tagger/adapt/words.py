@@ -21,12 +21,6 @@ def _word_ids(tokens: Column) -> NDArray[np.int32]:
     return Column.of(unicodedata.normalize("NFC", word).lower() for word in tokens.values).ids[tokens.ids]
 
 
-def is_word(text: Corpus) -> NDArray[np.bool_]:
-    """Which tokens have a letter. Numbers and punctuation are common to all texts."""
-    words, ids = text.columns[0]
-    return np.array([any(map(str.isalpha, word)) for word in words], bool)[ids]
-
-
 def times_seen(text: Corpus, training: Corpus) -> NDArray[np.int64]:
     """How often each token's word occurs in the training text."""
     words = _word_ids(Column.join([text.columns[0], training.columns[0]]))

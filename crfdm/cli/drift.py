@@ -1,0 +1,68 @@
+"""Say whether a text is unlike the one that a model was made for, how far, and what changed.
+
+It needs no labels. A few hundred sentences are enough.
+"""
+
+import argparse
+import json
+from dataclasses import asdict
+
+import crfdm
+from crfdm import io, tagger
+from crfdm.base import log
+from crfdm.cli.flags import add_encoder_flags, add_reading_flags, loading_options, reading_options
+from crfdm.cli.guard import InputFile, output_file
+
+EXAMPLES = """\
+  crfdm drift -m ner.crf new.conll
+  crfdm drift -m ner.crf --text today.txt --json
+  crfdm drift -m old.crf new.conll --reference dev.conll --plot drift.png
+"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", type=InputFile, nargs="+", metavar="FILE", help="the new text; - is standard input")
+    add("-m", "--model", type=InputFile, required=True, metavar="MODEL", help="a crfdm or CRF++ model")
+    add("--text", action="store_true", help="the new text is plain text, a sentence or a paragraph a line")
+    add("--pretokenized", action="store_true", help="as --text, but a line is a sentence, split on spaces")
+    add(
+        "--reference",
+        type=InputFile,
+        metavar="FILE",
+        help="tokenised or annotated text to compare with, in place of the sample that the model keeps",
+    )
+    add("--json", action="store_true", help="print JSON")
+    add(
+        "--plot",
+        type=output_file(),
+        metavar="FILE",
+        help="draw the comparison into a .png, .svg or .pdf file",
+    )
+    add_reading_flags(parser)
+    add_encoder_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    model = tagger.load_model(arguments.model, **loading_options(arguments))
+
+    def tokenised(*paths: str) -> crfdm.Corpus:
+        options = reading_options(arguments)
+        return crfdm.read(paths, like=model.layout, habits=model.habits, labeled=False, **options)
+
+    if arguments.text or arguments.pretokenized:
+        encoding = arguments.encoding or model.layout.encoding
+        pools = (
+            io.read_text_pool(path, model.habits, encoding, pretokenized=arguments.pretokenized)
+            for path in arguments.files
+        )
+        text = crfdm.Corpus.join([pool.corpus for pool in pools])
+    else:
+        text = tokenised(*arguments.files)
+    io.require_sentences(text, arguments.files[0])
+    reference = None if arguments.reference is None else tokenised(arguments.reference)
+    drift = crfdm.Tagger(model).drift(text, reference=reference, plot=arguments.plot)
+    print(json.dumps(asdict(drift), indent=2) if arguments.json else drift, flush=True)
+    if drift.drifted and not arguments.json:
+        flag = "--unlabeled-text" if arguments.text or arguments.pretokenized else "--unlabeled"
+        log.info("\nto repair the model, train it again with this text as %s", flag)
