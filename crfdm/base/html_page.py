@@ -35,9 +35,19 @@ def mark(text: str, label: str, tooltip: str = "") -> str:
 
 def mark_html(content: str, label: str, tooltip: str = "") -> str:
     """As `mark`, around text that is already escaped and may hold further marks."""
-    hue = zlib.crc32(label.encode(errors="replace")) % 360
     title = f' title="{escape(tooltip)}"' if tooltip else ""
-    return f'<mark style="--hue:{hue}" data-label="{escape(label)}"{title}>{content}</mark>'
+    return f'<mark style="--hue:{_hue(label)}" data-label="{escape(label)}"{title}>{content}</mark>'
+
+
+def standalone_mark(content: str, label: str, note: str) -> str:
+    """As `mark_html`, for a page whose style is not ours. The label and a note follow as text."""
+    style = f"background:hsla({_hue(label)},80%,55%,.35);color:inherit;border-radius:4px;padding:1px 3px"
+    caption = f'<small style="font-size:.7em"> <b>{escape(label)}</b> {escape(note)}</small>'
+    return f'<mark style="{style}">{content}{caption}</mark>'
+
+
+def _hue(label: str) -> int:
+    return zlib.crc32(label.encode(errors="replace")) % 360
 
 
 def page_start(title: str, style: str = "") -> str:

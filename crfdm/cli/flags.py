@@ -77,6 +77,18 @@ def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
+def add_models_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-m",
+        "--model",
+        type=InputFile,
+        action="append",
+        required=True,
+        metavar="MODEL",
+        help="the model; if repeated, each model adds a column for the next",
+    )
+
+
 def add_encoder_flags(parser: Any) -> None:
     """For commands that open a model."""
     parser.add_argument(

@@ -5,6 +5,7 @@ import argparse
 import crfdm
 from crfdm.cli.flags import (
     add_encoder_flags,
+    add_models_flag,
     add_reading_flags,
     add_verbose_flag,
     loading_options,
@@ -39,15 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="the text to tag (default: standard input)",
     )
-    add(
-        "-m",
-        "--model",
-        type=InputFile,
-        action="append",
-        required=True,
-        metavar="MODEL",
-        help="the model; if repeated, each model adds a column for the next",
-    )
+    add_models_flag(parser)
     add(
         "-o",
         "--output",

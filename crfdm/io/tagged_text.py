@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TextIO
 
-from crfdm.base.html_page import PAGE_END, escape, mark_html, page_start
+from crfdm.base.html_page import PAGE_END, escape, mark_html, page_start, standalone_mark
 from crfdm.base.terminal import printable
 from crfdm.data.corpus import Corpus
 from crfdm.io.json_lines import json_line
@@ -19,6 +19,11 @@ PAGE_START = page_start(
     "Tagged text", "p { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2 }\n"
 )
 
+# The classes keep a notebook from setting what lies between two dollar signs as maths.
+_FRAGMENT = (
+    'dir="auto" class="tex2jax_ignore mathjax_ignore" '
+    'style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:2;text-align:start"'
+)
 _COLOURS = (31, 32, 33, 34, 35, 36)
 
 
@@ -58,9 +63,22 @@ class TaggedText:
         """One line of `crfdm tag --format jsonl`."""
         return json_line({"text": self.text, "entities": entity_objects(self.entities)})
 
-    def to_html(self) -> str:
-        """A self-contained page with the entities highlighted."""
-        return PAGE_START + html_paragraph(self.text, self.entities) + PAGE_END
+    def to_html(self, *, fragment: bool = False) -> str:
+        """A self-contained page with the entities highlighted.
+
+        Args:
+            fragment: Give one element to put in a page of your own. This is what a notebook draws.
+        """
+        if not fragment:
+            return PAGE_START + html_paragraph(self.text, self.entities) + PAGE_END
+
+        def marked(entity: Entity, inside: str) -> str:
+            return standalone_mark(inside, entity.label, f"{entity.confidence:.2f}")
+
+        return f"<div {_FRAGMENT}>{_interleaved(self.text, self.entities, escape, marked)}</div>\n"
+
+    def _repr_html_(self) -> str:
+        return self.to_html(fragment=True)
 
     def to_conll(self) -> str:
         """A token and its label on each row, and a blank line after each sentence."""

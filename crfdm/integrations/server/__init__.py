@@ -1,0 +1,1 @@
+"""What `crfdm serve` runs, on Starlette and uvicorn."""

@@ -1,0 +1,77 @@
+"""The routes, described in OpenAPI 3.1."""
+
+from typing import Any
+
+import crfdm
+from crfdm.base import limits
+
+Schema = dict[str, Any]
+
+_STRING = {"type": "string"}
+
+
+def _object(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _list(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _named(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _json(description: str, schema: Schema) -> Schema:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+_SCHEMAS = {
+    "Entity": _object(
+        start={"type": "integer", "description": "Counts the text's Unicode code points, from 0."},
+        end={"type": "integer", "description": "Exclusive."},
+        text=_STRING,
+        label=_STRING,
+        confidence={"type": "number", "description": "The probability of exactly this span with this type."},
+    ),
+    "TaggedText": _object(text=_STRING, entities=_list(_named("Entity"))),
+    "Error": _object(error=_STRING),
+}
+
+
+def openapi(*, needs_token: bool) -> Schema:
+    def operation(name: str, summary: str, answer: Schema, refusals: dict[str, str], guarded: bool) -> Schema:
+        refusals = refusals | ({"401": "The token is missing or wrong."} if guarded else {})
+        errors = {status: _json(cause, _named("Error")) for status, cause in refusals.items()}
+        security = {"security": [{"token": []}]} if guarded else {}
+        return {"operationId": name, "summary": summary, "responses": {"200": answer, **errors}, **security}
+
+    requests = [_object(text=_STRING), _object(texts=_list(_STRING))]
+    body = _json(
+        "One text, or several.", {"oneOf": [one | {"additionalProperties": False} for one in requests]}
+    )
+    tagged = _json(
+        "An object for `text`, or a list of them for `texts`.",
+        {"oneOf": [_named("TaggedText"), _list(_named("TaggedText"))]},
+    )
+    refusals = {
+        "400": "The body is not JSON.",
+        "413": f"The body has more than {limits.REQUEST_BYTES:,} bytes.",
+        "422": "The JSON has another shape.",
+    }
+    tag = operation("tag", "Find the entities in text", tagged, refusals, needs_token)
+    labels = _json("As the training corpus spells them.", _object(labels=_list(_STRING)))
+    health = _json("The server is ready.", _object(status={"const": "ok"}))
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "crfdm", "version": crfdm.__version__},
+        "paths": {
+            "/tag": {"post": tag | {"requestBody": body | {"required": True}}},
+            "/labels": {"get": operation("labels", "List the model's labels", labels, {}, needs_token)},
+            "/health": {"get": operation("health", "Check that the server runs", health, {}, False)},
+        },
+        "components": {
+            "schemas": _SCHEMAS,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }

@@ -1,0 +1,99 @@
+"""The ASGI application."""
+
+import json
+from hmac import compare_digest
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+import crfdm
+from crfdm.integrations.server.batching import BATCH_SIZE, Batcher, Render, TagTexts
+from crfdm.integrations.server.bodies import form_fields, json_texts, read_body
+from crfdm.integrations.server.description import openapi
+from crfdm.integrations.server.page import entities_shown, form_page, notice
+
+_JSON = "application/json"
+_NO_STORE = {"Cache-Control": "no-store"}
+
+
+def application(tag: TagTexts, labels: list[str], token: str | None) -> Starlette:
+    """With a token, only the health route, the description and the empty page are open to all."""
+    service = _Service(tag, labels, token)
+    routes = [
+        Route("/health", service.health),
+        Route("/tag", service.tag, methods=["POST"]),
+        Route("/labels", service.labels),
+        Route("/openapi.json", service.description),
+        Route("/", service.page, methods=["GET", "POST"]),
+    ]
+    return Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+
+
+class _Service:
+    def __init__(self, tag: TagTexts, labels: list[str], token: str | None) -> None:
+        self._labels, self._token = labels, token
+        self._short, self._long = Batcher(tag), Batcher(tag)
+
+    async def health(self, request: Request) -> Response:
+        return Response(b'{"status": "ok"}', media_type=_JSON)
+
+    async def description(self, request: Request) -> Response:
+        return _json(openapi(needs_token=self._token is not None))
+
+    async def labels(self, request: Request) -> Response:
+        self._authorise(request)
+        return _json({"labels": self._labels})
+
+    async def tag(self, request: Request) -> Response:
+        self._authorise(request)
+        body = await read_body(request)
+        asked = json_texts(body)
+        texts, render = ([asked], _one_object) if isinstance(asked, str) else (asked, _list_of_objects)
+        return Response(await self._answer(texts, len(body), render), media_type=_JSON)
+
+    async def page(self, request: Request) -> Response:
+        body = await read_body(request)
+        fields = form_fields(body)
+        text, typed = fields.get("text", ""), None if self._token is None else fields.get("token", "")
+        if not text:
+            return HTMLResponse(form_page(text, typed), headers=_NO_STORE)
+        if typed is not None and not self._accepts(typed):
+            return HTMLResponse(form_page(text, "", notice("That token is wrong.")), 403, _NO_STORE)
+        page = await self._answer(
+            [text], len(body), lambda found: form_page(text, typed, entities_shown(*found))
+        )
+        return HTMLResponse(page, headers=_NO_STORE)
+
+    async def _answer(self, texts: list[str], size: int, render: Render) -> bytes:
+        """Long texts queue apart, so that they hold up no short one."""
+        return await (self._short if size < BATCH_SIZE else self._long).answer(texts, size, render)
+
+    def _authorise(self, request: Request) -> None:
+        if self._token is not None:
+            scheme, _, given = request.headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not self._accepts(given.strip()):
+                message = "the token is missing or wrong; send the header Authorization: Bearer TOKEN"
+                raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+    def _accepts(self, given: str) -> bool:
+        return compare_digest(given.encode(), (self._token or "").encode())
+
+
+def _one_object(results: list[crfdm.TaggedText]) -> bytes:
+    return results[0].to_json().encode()
+
+
+def _list_of_objects(results: list[crfdm.TaggedText]) -> bytes:
+    return f"[{','.join(tagged.to_json() for tagged in results)}]\n".encode()
+
+
+def _json(fields: dict[str, Any], status: int = 200, headers: Any = None) -> Response:
+    return Response(json.dumps(fields) + "\n", status, headers, _JSON)
+
+
+async def _refusal(request: Request, error: Any) -> Response:
+    return _json({"error": error.detail}, error.status_code, error.headers)
