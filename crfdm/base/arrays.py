@@ -33,6 +33,11 @@ def offsets_of(lengths: Sequence[int] | NDArray[np.integer]) -> NDArray[np.int64
     return offsets
 
 
+def rolled(values: NDArray[Any], places: int) -> NDArray[Any]:
+    """`np.roll` of a vector by a place or so, several times as fast on one as short as a sentence."""
+    return np.concatenate((values[-places:], values[:-places]))
+
+
 def gather_runs(
     offsets: NDArray[np.int64], runs: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.base.arrays import rolled
 from crfdm.base.errors import CrfdmError, warn
 from crfdm.data.corpus import Column
 
@@ -174,14 +175,14 @@ def _parsed(labels: tuple[str, ...], scheme: Scheme) -> tuple[list[str], Codes, 
 
 def previous_of(values: NDArray, offsets: NDArray[np.int64], edge: int) -> NDArray:
     """Each token's predecessor's value, and `edge` at the start of a sentence."""
-    shifted = np.roll(values, 1)
+    shifted = rolled(values, 1)
     shifted[offsets[:-1][np.diff(offsets) > 0]] = edge
     return shifted
 
 
 def next_of(values: NDArray, offsets: NDArray[np.int64], edge: int) -> NDArray:
     """Each token's successor's value, and `edge` at the end of a sentence."""
-    shifted = np.roll(values, -1)
+    shifted = rolled(values, -1)
     shifted[offsets[1:][np.diff(offsets) > 0] - 1] = edge
     return shifted
 
@@ -190,9 +191,9 @@ def read_chunks(labels: Column, offsets: NDArray[np.int64], scheme: Scheme) -> C
     """The chunks that labels spell. An ill-formed sequence is read as conlleval reads it."""
     types, roles, kinds = parse_labels(labels.values, scheme)
     role, kind = roles[labels.ids], kinds[labels.ids]
-    joined = link_between(np.roll(role, 1), previous_of(kind, offsets, -1), role, kind) == JOINED
+    joined = link_between(rolled(role, 1), previous_of(kind, offsets, -1), role, kind) == JOINED
     inside = kind >= 0
-    return Chunks(types, kind, inside & ~joined, inside & ~np.roll(joined, -1))
+    return Chunks(types, kind, inside & ~joined, inside & ~rolled(joined, -1))
 
 
 def write_chunks(chunks: Chunks, offsets: NDArray[np.int64], scheme: Scheme) -> Column:
@@ -202,7 +203,7 @@ def write_chunks(chunks: Chunks, offsets: NDArray[np.int64], scheme: Scheme) -> 
     link = alike.astype(np.int8) + (alike & ~chunks.begins)
     roles = scheme.roles
     rank = np.array([roles.find(role) for role in ROLES], np.int32)[scheme.role_table]
-    ids = np.where(inside, 1 + chunks.kind * len(roles) + rank[link, np.roll(link, -1)], 0)
+    ids = np.where(inside, 1 + chunks.kind * len(roles) + rank[link, rolled(link, -1)], 0)
     values = [scheme.label("O", ""), *(scheme.label(role, kind) for kind in chunks.types for role in roles)]
     return Column(values, ids.astype(np.int32))
 
@@ -220,14 +221,14 @@ def ill_formed(labels: Column, offsets: NDArray[np.int64], scheme: Scheme) -> Fl
     """The tokens whose role is not what the scheme would write, whatever an unknown neighbour is."""
     _, roles, kinds = parse_labels(labels.values, scheme)
     role, kind, known = roles[labels.ids], kinds[labels.ids], known_tokens(labels, scheme)
-    link = link_between(np.roll(role, 1), previous_of(kind, offsets, -1), role, kind)
+    link = link_between(rolled(role, 1), previous_of(kind, offsets, -1), role, kind)
     # fits[role, before, after], where a fourth link stands for any of the three.
     fits = np.zeros((len(ROLES), 4, 4), bool)
     fits[:, :3, :3] = scheme.role_table == np.arange(len(ROLES))[:, None, None]
     fits[:, 3], fits[OUTSIDE] = fits.any(axis=1), True
     fits[:, :, 3] = fits.any(axis=2)
     before = np.where(previous_of(known, offsets, True), link, 3)
-    after = np.where(next_of(known, offsets, True), np.roll(link, -1), 3)
+    after = np.where(next_of(known, offsets, True), rolled(link, -1), 3)
     return ~fits[role, before, after]
 
 

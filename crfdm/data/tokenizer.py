@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base import limits
-from crfdm.base.arrays import gather_runs, offsets_of
+from crfdm.base.arrays import gather_runs, offsets_of, rolled
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Document, Documents
 from crfdm.data.habits import ADDRESS, LONGEST_WORD, SHAPES, TITLES, Habits
@@ -72,7 +72,7 @@ class Tokenizer:
             opens[paragraphs[paragraphs < len(starts)]] = True
             lengths = np.diff(np.append(np.flatnonzero(opens), len(starts)))
             is_long = np.repeat(lengths > self._habits.unsplit_tokens, lengths)
-            opens |= is_long & _sentence_starts(words, starts > np.roll(ends, 1), np.roll(opens, -1))
+            opens |= is_long & _sentence_starts(words, starts > rolled(ends, 1), rolled(opens, -1))
         shifts = line_starts[line_of]
         documents = Documents(list(map(Document, lines)), line_tokens, starts - shifts, ends - shifts)
         offsets = np.append(np.flatnonzero(opens), len(starts))
@@ -175,10 +175,10 @@ def _sentence_starts(words: Column, spaced: NDArray[np.bool_], last: NDArray[np.
     def where(pattern: re.Pattern[str]) -> NDArray[np.bool_]:
         return np.array([pattern.fullmatch(word) is not None for word in words.values], bool)[words.ids]
 
-    stop, wide_stop = where(_STOP) & ~np.roll(where(_SHORTENED), 1), where(_WIDE_STOP)
+    stop, wide_stop = where(_STOP) & ~rolled(where(_SHORTENED), 1), where(_WIDE_STOP)
     trailing = where(_CLOSER) | (where(_QUOTE) & (last | ~spaced))
     # The last token before each that is not a closing quote or bracket.
-    previous = np.roll(np.maximum.accumulate(np.where(trailing, 0, np.arange(len(last)))), 1)
+    previous = rolled(np.maximum.accumulate(np.where(trailing, 0, np.arange(len(last)))), 1)
     opener = np.array([not (w[0].islower() or w[0].isdigit() or w[0] in ",;:)") for w in words.values], bool)
     after_stop = stop[previous] & spaced & opener[words.ids]
     return (after_stop | wide_stop[previous]) & ~(trailing | stop | wide_stop)
