@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from crfdm.evaluation.scores import Scores, score
     from crfdm.io.reading import read
     from crfdm.io.tagged_text import Entity, TaggedText
+    from crfdm.io.text_columns import TaggedTexts
     from crfdm.linear.estimators import TransductiveClassifier, TransductiveRegressor
     from crfdm.multilabel.estimator import MultiLabelCRF
     from crfdm.tagger.drift.report import Drift
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from crfdm.tagger.tagger import Tagger, load
     from crfdm.tagger.tools.auditing import audit
     from crfdm.tagger.tools.selection import select
+    from crfdm.tagger.tools.weight_tables import Overview
     from crfdm.tagger.training import TrainingInterrupted, train
 
 _EXPORTS = {
@@ -41,6 +43,8 @@ _EXPORTS = {
     "data.corpus": "Corpus",
     "io.reading": "read",
     "io.tagged_text": "Entity TaggedText",
+    "io.text_columns": "TaggedTexts",
+    "tagger.tools.weight_tables": "Overview",
     "tagger.tools.auditing": "audit",
     "tagger.tools.selection": "select",
     "tagger.drift.report": "Drift",

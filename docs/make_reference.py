@@ -21,15 +21,25 @@ FOLDER = Path(__file__).with_name("reference")
 NOTICE = "<!-- Made by `python docs/make_reference.py`. Edit the {}, and run it again. -->"
 TOPICS = {
     "Reading text": "read read_text Corpus",
-    "Training and tagging": "train load Tagger TaggedText Entity Drift select",
+    "Training and tagging": "train load Tagger TaggedText TaggedTexts Entity Drift select",
     "Scoring": "score Scores audit Finding",
     "Rules": "read_constraints Share Together LabelsPerRow Exclusion Implication",
     "Multi-label and flat data": "MultiLabelCRF TransductiveClassifier TransductiveRegressor",
-    "In place of sklearn-crfsuite": "CRF metrics scorers utils",
+    "In place of sklearn-crfsuite": "CRF Overview metrics scorers utils",
     "Errors and warnings": "CrfdmError CrfdmWarning TrainingInterrupted",
 }
 # crfdm makes these for its users, so their constructors are not shown.
-RESULTS = {"Corpus", "Tagger", "TaggedText", "Entity", "Scores", "Finding", "Drift"}
+RESULTS = {
+    "Corpus",
+    "Tagger",
+    "TaggedText",
+    "Entity",
+    "Scores",
+    "Finding",
+    "Drift",
+    "TaggedTexts",
+    "Overview",
+}
 
 
 def table(heading: str, rows: Iterable[tuple[str, str]]) -> str:

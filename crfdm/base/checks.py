@@ -101,8 +101,12 @@ def label_text(label: Any) -> str:
 def _is_label(label: Any) -> bool:
     if isinstance(label, str):
         return is_text(label)
-    is_missing = label is None or str(label) in ("nan", "NaN", "NaT", "<NA>")
-    return not (is_missing or isinstance(label, bytes | bytearray))
+    return not (is_missing(label) or isinstance(label, bytes | bytearray))
+
+
+def is_missing(value: Any) -> bool:
+    """None, or what numpy or pandas puts in an empty cell. No string is."""
+    return value is None or (not isinstance(value, str) and str(value) in ("nan", "NaN", "NaT", "<NA>"))
 
 
 def sound_matrix(name: str, matrix: Any) -> Any:

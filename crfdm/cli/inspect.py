@@ -3,12 +3,11 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import crfdm
 from crfdm import tagger
-from crfdm.base import CrfdmError, check_range, format_table, listed, printable
+from crfdm.base import CrfdmError, check_range, format_table, printable
 from crfdm.cli.flags import add_encoder_flags, add_reading_flags, loading_options, reading_options
 from crfdm.cli.guard import InputFile
 from crfdm.tagger import tools
@@ -21,7 +20,6 @@ EXAMPLES = """\
   crfdm inspect ner.crf --template > ner.template
 """
 
-_MATRIX_STATES = 13
 _CONTEXT_TOKENS = 3
 
 
@@ -36,9 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("why a token got its label").add_argument
     add("--text", metavar="SENTENCE", help="plain text; without --token, each of its entities is explained")
     add("--token", metavar="WORD", help="explain the first token that is this word")
-    add(
-        "--line", type=int, metavar="N", help="explain the token on this line of FILE, as eval --errors gives"
-    )
+    add("--line", type=int, metavar="N", help="explain the token on this line of FILE, as eval gives it")
     add("--versus", metavar="NAME", help="compare with this type or class (default: the runner-up)")
     add_reading_flags(parser)
     add_encoder_flags(parser)
@@ -53,11 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
         sys.stdout.buffer.write(lines.encode())  # A template is data, so it is UTF-8 whatever the locale.
     elif all(getattr(arguments, name) is None for name in ("file", "text", "token", "line", "versus")):
         overview = tools.overview(model, arguments.label or (), arguments.top)
-        print(
-            json.dumps(overview, indent=2)
-            if arguments.json
-            else "\n\n".join(_paragraphs(overview, model, arguments.top))
-        )
+        print(json.dumps(overview.to_dict(), indent=2) if arguments.json else overview)
     else:
         found = [
             (sentence.tokens[0], tools.explain(model, sentence, token, arguments.versus))
@@ -67,34 +59,6 @@ def run(arguments: argparse.Namespace) -> None:
             print(json.dumps([_why_json(*pair) for pair in found], indent=2))
         else:
             print("\n\n".join(_why(*pair, arguments.top) for pair in found))
-
-
-def _paragraphs(overview: dict[str, Any], model: "tagger.TemplateModel", top: int) -> Iterator[str]:
-    def tabled(rows: list[dict[str, Any]]) -> str:
-        cells = [[f"  {weight:+.2f}", *names] for weight, *names in map(dict.values, rows)]
-        return format_table(cells, left=(1, 2))
-
-    facts = [[name.replace("_", " "), _spelt(value)] for name, value in overview["model"].items()]
-    yield format_table(facts, left=(0, 1))
-    states, steps = model.codec.states, overview["transitions"]
-    if len(states) <= _MATRIX_STATES:
-        cells = {(step["before"], step["after"]): f"{step['weight']:+.2f}" for step in steps}
-        rows = [[before, *(cells.get((before, after), ".") for after in states)] for before in states]
-        matrix = format_table([["", *states], *rows])
-        yield f"Transitions, from a row to a column; a dot is forbidden\n{matrix}"
-    else:
-        yield f"The most favoured transitions\n{tabled(steps[:top])}"
-        yield f"The least favoured that are allowed\n{tabled(steps[: -top - 1 : -1])}"
-    for name, rows in overview["features"].items():
-        yield f"Strongest features of {printable(name)}\n{tabled(rows)}"
-
-
-def _spelt(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {_spelt(part)}" for name, part in value.items())
-    if isinstance(value, list | tuple):
-        return listed(map(_spelt, value))
-    return format(value, {int: ",", float: ".4g"}.get(type(value), ""))
 
 
 def _asked_tokens(

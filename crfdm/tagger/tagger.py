@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
 from crfdm.base import limits
 from crfdm.base.atomic import check_writable, identity
-from crfdm.base.checks import as_list, check_text, whole_number
+from crfdm.base.checks import whole_number
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
 from crfdm.base.sink import open_output
@@ -16,6 +16,7 @@ from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.tokenizer import Tokenizer
 from crfdm.io.folders import files_in
 from crfdm.io.tagged_text import TaggedText
+from crfdm.io.text_columns import TaggedTexts, texts_and_rows
 from crfdm.tagger import adapt, drift
 from crfdm.tagger.entities import annotated, tagged_texts, with_predictions
 from crfdm.tagger.model import TemplateModel
@@ -93,36 +94,36 @@ class Tagger:
     @overload
     def tag_text(
         self,
-        text: Iterable[str],
+        text: Iterable[str | None],
         *,
         pretokenized: bool = ...,
         min_confidence: float | None = ...,
         after: Sequence["Tagger"] = ...,
-    ) -> list[TaggedText]: ...
+    ) -> TaggedTexts: ...
 
     def tag_text(
         self,
-        text: str | Iterable[str],
+        text: str | Iterable[str | None],
         *,
         pretokenized: bool = False,
         min_confidence: float | None = None,
         after: Sequence["Tagger"] = (),
-    ) -> TaggedText | list[TaggedText]:
+    ) -> TaggedText | TaggedTexts:
         """Find the entities in a string, or in each of several. It is cut as the training corpus was.
 
         Args:
+            text: A string gives a `TaggedText`. A list or a column of a data frame gives `TaggedTexts`,
+                in which a missing value counts as an empty string.
             pretokenized: A string is one sentence, with spaces between its tokens.
             min_confidence: Leave out entities that are less probable.
             after: Taggers to run first. Each adds a column, such as the parts of speech for a chunker.
         """
-        lines = [text] if isinstance(text, str) else as_list("the text is", text, "strings")
-        for row, line in enumerate(lines):
-            check_text("the text" if isinstance(text, str) else f"row {row} of the text", line)
+        lines, rows = texts_and_rows(text)
         *earlier, _ = models = [chain_of(tagger) for tagger in (*after, self)]
         cut = Tokenizer(models[0].habits, pretokenized=pretokenized).split(lines)
         wanted = Wanted(min_confidence=min_confidence, entities=True)
         results = tagged_texts(cut, predict(self._model, with_predictions(cut, earlier), wanted))
-        return results[0] if isinstance(text, str) else results
+        return results[0] if isinstance(text, str) else TaggedTexts(results, rows)
 
     def annotate(self, corpus: Corpus) -> Corpus:
         """A copy of a corpus with this tagger's entities in place of its own, in all their layers.

@@ -33,13 +33,20 @@ def examples(page):
     return found
 
 
-# The tutorial needs a real corpus, and has a test of its own.
-RUNNABLE = [page for page in PAGES if examples(page) and page.name != "tutorial.md"]
+# The tutorial needs a real corpus, and serving a server, so each has a test of its own.
+EXTRAS = {"notebooks.md": "pandas", "spacy.md": "spacy"}
+RUNNABLE = [
+    pytest.param(page, marks=getattr(pytest.mark, EXTRAS[page.name]) if page.name in EXTRAS else ())
+    for page in PAGES
+    if examples(page) and page.name not in ("tutorial.md", "serving.md")
+]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_examples_run(page, demo_folder, tmp_path, monkeypatch, request, capsys):
+    if page.name in EXTRAS:
+        pytest.importorskip(EXTRAS[page.name])
     shutil.copytree(demo_folder, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}

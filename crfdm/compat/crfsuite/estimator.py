@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 
 from crfdm.base import limits
 from crfdm.base.atomic import atomic_write, check_writable
-from crfdm.base.checks import label_text, whole_number
+from crfdm.base.checks import as_list, label_text, whole_number
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.compat.crfsuite.arguments import chosen_trainer, existence
 from crfdm.compat.crfsuite.dict_training import DictTraining
@@ -24,6 +24,7 @@ from crfdm.compat.crfsuite.training_log import TrainingLog, dev_figures
 from crfdm.tagger.learning.epochs import Epoch, fit
 from crfdm.tagger.learning.support import Support
 from crfdm.tagger.prediction import LABELS_ALONE, Prediction, Wanted, predict
+from crfdm.tagger.tools.weight_tables import Overview
 
 FeatureSentences = Iterable[Any]
 
@@ -258,6 +259,16 @@ class CRF(BaseEstimator):
     def score(self, X: FeatureSentences, y: FeatureSentences) -> float:
         """The share of tokens labelled rightly. `crfdm.scorers.entity_f1` scores whole entities."""
         return flat_accuracy_score(y, self.predict(X))
+
+    def inspect(self, labels: Iterable[Any] = (), *, top: int = 10) -> Overview:
+        """The transitions and each label's strongest features, as `crfdm inspect` shows a tagger's.
+
+        Args:
+            labels: List only the features of these labels. With `scheme`, a type such as `PER` will do.
+            top: The length of each list.
+        """
+        named = [labels] if isinstance(labels, str) else as_list("`labels` is", labels, "labels")
+        return self._model().overview(self.scheme, named, whole_number("top", top, 1))
 
     @property
     def tagger_(self) -> CrfsuiteTagger | None:

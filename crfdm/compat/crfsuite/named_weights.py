@@ -18,6 +18,8 @@ from crfdm.data.corpus import Column
 from crfdm.data.schemes import Scheme, detect_scheme
 from crfdm.tagger.model import ChainModel
 from crfdm.tagger.potentials import Weights
+from crfdm.tagger.tools.inspection import overview_of, states_by_label
+from crfdm.tagger.tools.weight_tables import Overview
 
 
 class NamedWeights:
@@ -101,6 +103,18 @@ class NamedWeights:
         return {
             (sources[source], self.labels[label]): round(weight, 6) for _, source, label, weight in features
         }
+
+    def overview(self, scheme: str | None, labels: Sequence[Any], top: int) -> Overview:
+        saved = self.saved
+        chain = self.chain(scheme) if scheme else replace(self.chain(), codec=LabelCodec.plain(saved.labels))
+        facts = {
+            "labels": list(states_by_label(chain.codec)),
+            "scheme": scheme or "plain classes",
+            "states": len(saved.labels),
+            "features": len(saved.attributes),
+            "nonzero_weights": len(saved.features),
+        }
+        return overview_of(chain, facts, list(map(label_text, labels)), top, saved.attributes.__getitem__)
 
     def to_bytes(self) -> bytes:
         return crfsuite_bytes(self.saved)

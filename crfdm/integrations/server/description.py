@@ -43,7 +43,7 @@ def openapi(*, needs_token: bool) -> Schema:
     def operation(name: str, summary: str, answer: Schema, refusals: dict[str, str], guarded: bool) -> Schema:
         refusals = refusals | ({"401": "The token is missing or wrong."} if guarded else {})
         errors = {status: _json(cause, _named("Error")) for status, cause in refusals.items()}
-        security = {"security": [{"token": []}]} if guarded else {}
+        security: Schema = {"security": [{"token": []}]} if guarded else {}
         return {"operationId": name, "summary": summary, "responses": {"200": answer, **errors}, **security}
 
     requests = [_object(text=_STRING), _object(texts=_list(_STRING))]

@@ -6,7 +6,8 @@ from crfdm.base.html_page import PAGE_END, escape, page_start
 _STYLE = """\
 label { display: block; margin-top: 1rem }
 textarea, input, button { font: inherit } textarea { width: 100%; box-sizing: border-box }
-button { margin: 1rem 0; padding: .2rem 1.5rem } table { margin-top: 1rem } td:nth-child(2) { text-align: left }
+button { margin: 1rem 0; padding: .2rem 1.5rem }
+table { margin-top: 1rem } td:nth-child(2) { text-align: left }
 """
 
 
@@ -19,7 +20,8 @@ def form_page(text: str, token: str | None, outcome: str = "") -> bytes:
     )
     # A browser drops the first line break of a text area, which must not be the user's own.
     form = (
-        '<form method="post">\n<label for="text">Paste some text, and the model marks what it finds.</label>\n'
+        '<form method="post">\n'
+        '<label for="text">Paste some text, and the model marks what it finds.</label>\n'
         f'<textarea id="text" name="text" rows="8" dir="auto" required>\n{escape(text)}</textarea>\n'
         f"{asked}<button>Tag</button>\n</form>\n"
     )

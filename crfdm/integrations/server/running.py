@@ -4,7 +4,6 @@ import gc
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from ipaddress import ip_address
 
 import crfdm
@@ -20,7 +19,10 @@ def serve(taggers: Sequence[crfdm.Tagger], host: str, port: int, token: str | No
     from crfdm.integrations.server.routes import application
 
     *earlier, last = taggers
-    tag = partial(last.tag_text, after=earlier)
+
+    def tag(texts: list[str]) -> list[crfdm.TaggedText]:
+        return last.tag_text(texts, after=earlier)
+
     tag(["This loads the kernels. It also shows that the model can read plain text."])
     config = uvicorn.Config(
         application(tag, last.labels, token),
@@ -31,11 +33,11 @@ def serve(taggers: Sequence[crfdm.Tagger], host: str, port: int, token: str | No
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     config.load()
-    gc.freeze()  # A collection would otherwise stall requests while it walks through all of numba.
     with _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if token is None and not ip_address(address).is_loopback:
             warn("anyone who can reach this address can use the model; set CRFDM_TOKEN to ask for a token")
+        gc.freeze()  # A collection would otherwise stall requests while it walks through all of numba.
         # Once its requests have finished, uvicorn raises the signal that stopped it again.
         with suppress(KeyboardInterrupt):
             log.info("ready at http://%s:%d", f"[{address}]" if ":" in address else address, port)

@@ -1,8 +1,8 @@
 """What a model holds: how it was trained, its transitions and its strongest features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,19 +10,10 @@ from crfdm.base.errors import CrfdmError
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus
 from crfdm.data.schemes import UNTYPED, Flags
-from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.model import ChainModel, TemplateModel
+from crfdm.tagger.tools.weight_tables import Overview, StrongFeature, Transition
 
-
-class StrongFeature(NamedTuple):
-    weight: float
-    state: str
-    feature: str
-
-
-class Transition(NamedTuple):
-    weight: float
-    before: str
-    after: str
+Namer = Callable[[int], str]  # from a row of weights to its feature
 
 
 def states_by_label(codec: LabelCodec) -> dict[str, list[int]]:
@@ -67,7 +58,7 @@ def summary(model: TemplateModel) -> dict[str, Any]:
     return {name: value for name, value in (parts | model.record).items() if value is not None}
 
 
-def transitions(model: TemplateModel) -> list[Transition]:
+def transitions(model: ChainModel[Any]) -> list[Transition]:
     """The pairs of states that may follow each other, the most favoured first."""
     before, after = np.nonzero(model.codec.allowed)
     weights, states = model.weights.transition[before, after], model.codec.states
@@ -76,20 +67,22 @@ def transitions(model: TemplateModel) -> list[Transition]:
     return [Transition(weight, states[first], states[second]) for weight, first, second in rows]
 
 
-def strongest_features(model: TemplateModel, states: list[int], count: int) -> list[StrongFeature]:
+def strongest_features(
+    model: ChainModel[Any], states: list[int], count: int, unary_name: Namer, pair_name: Namer
+) -> list[StrongFeature]:
     """The features with the largest positive weight for any of these states, edge features included."""
 
     def candidates() -> Iterator[StrongFeature]:
-        names, featurizer = model.codec.states, model.featurizer
+        names = model.codec.states
         unary = model.weights.unary[:, states]
         for row in _largest(unary.max(axis=1), count):
             best = int(unary[row].argmax())
-            yield StrongFeature(float(unary[row, best]), names[states[best]], featurizer.unary.names.at(row))
+            yield StrongFeature(float(unary[row, best]), names[states[best]], unary_name(row))
         pair = np.where(model.codec.allowed[:, states], model.weights.pair[:, :, states], 0)
         for row in _largest(pair.max(axis=(1, 2)), count):
             before, best = divmod(int(pair[row].argmax()), len(states))
             edge = f"{names[before]} > {names[states[best]]}"
-            yield StrongFeature(float(pair[row, before, best]), edge, featurizer.pair.names.at(row))
+            yield StrongFeature(float(pair[row, before, best]), edge, pair_name(row))
 
     return sorted((found for found in candidates() if found.weight > 0), reverse=True)[:count]
 
@@ -115,14 +108,24 @@ def known_words(model: TemplateModel, corpus: Corpus) -> Flags | None:
     return np.diff(featurizer.encode(corpus).unary.starts) > 0
 
 
-def overview(model: TemplateModel, labels: Sequence[str], top: int) -> dict[str, Any]:
-    """The summary, the transitions, and the `top` features of these labels or else of all, as plain data."""
+def overview(model: TemplateModel, labels: Sequence[str], top: int) -> Overview:
+    featurizer = model.featurizer
+    return overview_of(
+        model, summary(model), labels, top, featurizer.unary.names.at, featurizer.pair.names.at
+    )
+
+
+def overview_of(
+    model: ChainModel[Any],
+    facts: dict[str, Any],
+    labels: Sequence[str],
+    top: int,
+    unary_name: Namer,
+    pair_name: Namer = str,
+) -> Overview:
+    """The facts, the transitions, and the `top` features of these labels or else of all."""
     named = {name: states_named(model.codec, name) for name in labels} or states_by_label(model.codec)
-    return {
-        "model": summary(model),
-        "transitions": [row._asdict() for row in transitions(model)],
-        "features": {
-            name: [row._asdict() for row in strongest_features(model, states, top)]
-            for name, states in named.items()
-        },
+    features = {
+        name: strongest_features(model, states, top, unary_name, pair_name) for name, states in named.items()
     }
+    return Overview(facts, list(model.codec.states), transitions(model), features, top)

@@ -1,0 +1,63 @@
+"""Many texts at once: a list or a column of a data frame goes in, and a table of entities comes out."""
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from crfdm.base.checks import as_list, check_text, is_missing
+from crfdm.base.errors import CrfdmError, import_extra
+from crfdm.base.wording import counted
+from crfdm.io.tagged_text import TaggedText
+
+if TYPE_CHECKING:
+    import pandas
+
+_DRAWN = 20
+_COLUMN_TYPES = {"start": "int64", "end": "int64", "text": "str", "label": "str", "confidence": "float64"}
+
+
+class TaggedTexts(list[TaggedText]):
+    """What `Tagger.tag_text` returns for several strings: a list with a `TaggedText` for each.
+
+    A notebook draws the first twenty.
+    """
+
+    def __init__(self, results: Iterable[TaggedText] = (), rows: Any = None) -> None:
+        super().__init__(results)
+        # Kept apart, so that the rows stay right if the list is sorted or cut.
+        self._results, self._rows = tuple(self), rows
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Every entity that was found, as a pandas table of `row` and the fields of `Entity`.
+
+        `row` is the text's label in the index of its column, or its position if it came from a list.
+        """
+        pandas = import_extra("pandas", "pandas")
+        entities = [entity for tagged in self._results for entity in tagged.entities]
+        table = pandas.DataFrame(entities, columns=list(_COLUMN_TYPES)).astype(_COLUMN_TYPES)
+        rows = pandas.RangeIndex(len(self._results)) if self._rows is None else self._rows
+        table.insert(
+            0, "row", rows.repeat([len(tagged.entities) for tagged in self._results]).to_flat_index()
+        )
+        return table
+
+    def _repr_html_(self) -> str:
+        drawn = "".join(f"<li>{tagged.to_html(fragment=True)}</li>" for tagged in self[:_DRAWN])
+        rest = f"<p>and {counted(len(self) - _DRAWN, 'more text')}</p>" if len(self) > _DRAWN else ""
+        return f'<ol start="0">{drawn}</ol>{rest}'
+
+
+def texts_and_rows(texts: Any) -> tuple[list[str], Any]:
+    """The strings, with an empty one for each missing value, and their index if they are a pandas column."""
+    if isinstance(texts, str):
+        check_text("the text", texts)
+        return [texts], None
+    if getattr(texts, "ndim", 1) > 1:
+        raise CrfdmError('the text is a whole table; give one of its columns, as in table["text"]')
+    lines = as_list("the text is", texts, "strings")
+    pandas = sys.modules.get("pandas")
+    rows = texts.index if pandas and isinstance(texts, pandas.Series) else None
+    lines = ["" if is_missing(line) else line for line in lines]
+    for row, line in zip(range(len(lines)) if rows is None else rows, lines, strict=True):
+        check_text(f"row {row} of the text", line)
+    return lines, rows

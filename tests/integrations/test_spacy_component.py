@@ -1,0 +1,102 @@
+import pickle
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import crfdm
+
+spacy = pytest.importorskip("spacy")
+pytestmark = pytest.mark.spacy
+
+TEXT = "Ada  Lovelace left London.\n\nWe flew to Oslo."
+FOUND = [("Ada  Lovelace", "PER"), ("London", "LOC"), ("Oslo", "LOC")]
+
+
+def pipeline(model, *before, **config):
+    nlp = spacy.blank("en")
+    for name in before:
+        nlp.add_pipe(name)
+    nlp.add_pipe("crfdm", config={"model": str(model), **config})
+    return nlp
+
+
+def named(spans):
+    return [(span.text, span.label_) for span in spans]
+
+
+@pytest.mark.parametrize("before", [(), ("sentencizer",)])
+def test_entities_lie_on_spacys_own_tokens(ner_model, before):
+    nlp = pipeline(ner_model, *before)
+    doc = nlp(TEXT)
+    assert [token.text for token in doc] == [token.text for token in nlp.make_doc(TEXT)]
+    assert named(doc.ents) == named(doc.spans["crfdm"]) == FOUND
+    assert {token.ent_iob_ for token in doc} == set("BIO")
+    assert [named(nlp(text).ents) for text in ("", " \n")] == [[], []]
+
+
+def test_scores_are_the_taggers_and_doubtful_entities_can_be_left_out(ner_model, tagger):
+    text = "Ada Lovelace met Zyx near London ."
+    scores = [entity.confidence for entity in tagger.tag_text(text, pretokenized=True).entities]
+    assert pipeline(ner_model)(text).spans["crfdm"].attrs["scores"] == scores
+    assert len(pipeline(ner_model, min_confidence=min(scores) + 1e-4)(text).ents) == len(scores) - 1
+
+
+def test_a_token_may_hold_a_space(ner_model):
+    nlp = pipeline(ner_model)
+    doc = nlp(spacy.tokens.Doc(nlp.vocab, ["Ada Lovelace", "left", "London", "."]))
+    assert [(span.start, span.end, span.label_) for span in doc.ents] == [(0, 1, "PER"), (2, 3, "LOC")]
+
+
+def test_earlier_entities_stay(ner_model):
+    nlp = pipeline(ner_model, "entity_ruler")
+    nlp.get_pipe("entity_ruler").add_patterns([{"label": "SURNAME", "pattern": "Lovelace"}])
+    doc = nlp(TEXT)
+    assert named(doc.ents) == [("Lovelace", "SURNAME"), *FOUND[1:]]
+    assert named(doc.spans["crfdm"]) == FOUND
+
+
+def test_nested_entities_are_in_spans(tmp_path):
+    rows = "the O O\nBank B-ORG O\nof I-ORG O\nOslo I-ORG B-LOC\nshut O O\n\n"
+    (tmp_path / "nested").write_text(rows * 10)
+    crfdm.train(crfdm.read(tmp_path / "nested", label_column=[1, 2])).save(tmp_path / "model")
+    doc = pipeline(tmp_path / "model")("the Bank of Oslo shut")
+    assert named(doc.ents) == [("Bank of Oslo", "ORG")]
+    assert named(doc.spans["crfdm"]) == [("Bank of Oslo", "ORG"), ("Oslo", "LOC")]
+
+
+def test_pipe_makes_one_call_a_batch(ner_model, monkeypatch):
+    nlp, sizes, tag_text = pipeline(ner_model), [], crfdm.Tagger.tag_text
+
+    def counting(tagger, lines, **options):
+        sizes.append(len(lines))
+        return tag_text(tagger, lines, **options)
+
+    monkeypatch.setattr(crfdm.Tagger, "tag_text", counting)
+    docs = nlp.pipe([TEXT, " ", "It rained.", TEXT, TEXT], batch_size=3)
+    assert [named(doc.ents) for doc in docs] == [FOUND, [], [], FOUND, FOUND]
+    assert len(sizes) == 2
+
+
+def test_a_saved_pipeline_needs_neither_the_model_file_nor_an_import(ner_model, tmp_path):
+    model = shutil.copy(ner_model, tmp_path / "copy.crf")
+    nlp = pipeline(model)
+    nlp.to_disk(tmp_path / "pipeline")
+    model.unlink()
+    script = (
+        "import spacy, sys; print([(e.text, e.label_) for e in spacy.load(sys.argv[1])(sys.argv[2]).ents])"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "pipeline", TEXT]
+    assert subprocess.check_output(command, text=True) == f"{FOUND}\n"
+    assert named(pipeline(model).from_bytes(nlp.to_bytes())(TEXT).ents) == FOUND
+    assert named(pickle.loads(pickle.dumps(nlp))(TEXT).ents) == FOUND
+    with pytest.raises(FileNotFoundError, match=r"copy\.crf"):
+        pipeline(model)(TEXT)
+
+
+def test_several_processes_and_evaluation_work(ner_model):
+    nlp = pipeline(ner_model)
+    assert [named(doc.ents) for doc in nlp.pipe([TEXT] * 4, n_process=2, batch_size=1)] == [FOUND] * 4
+    example = spacy.training.Example.from_dict(nlp.make_doc(TEXT), {"entities": [(19, 25, "LOC")]})
+    assert nlp.evaluate([example])["ents_f"] == pytest.approx(0.5)
