@@ -132,7 +132,7 @@ def load(flags: argparse.Namespace) -> Rows:
     for byte. The server's memory is read after the first round and the last.
     """
     tagger = crfdm.train(corpus("ncbi"))
-    cases = {"One sentence of 11 tokens": [SENTENCE]}
+    cases = {"The same sentence of 11 tokens": [SENTENCE]}
     cases["NCBI's test sentences, of 26 tokens on average"] = list(
         map(" ".join, corpus("ncbi", "test").tokens)
     )

@@ -13,13 +13,12 @@ from crfdm.data.tokenizer import with_text
 
 # JSON allows these bare, but a terminal obeys them or a reader takes them for line ends.
 _ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def json_line(fields: dict[str, Any]) -> str:
     """One line of a file, with other scripts left readable."""
-    return (
-        _ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(fields, ensure_ascii=False)) + "\n"
-    )
+    return _ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", _ENCODER.encode(fields)) + "\n"
 
 
 def sentence_lines(corpus: Corpus) -> Iterator[str]:

@@ -53,7 +53,7 @@ def document_entities(corpus: Corpus, paths: Sequence[Labelling]) -> list[list[E
 
 def tagged_texts(corpus: Corpus, prediction: Prediction) -> list[TaggedText]:
     documents = corpus.required_documents()
-    columns = Column.of(documents.surface()), prediction.labels
+    columns = Column.of(documents.surface()), prediction.best.labels
     tokens, labels = (_by_document(corpus, column.split(corpus.offsets)) for column in columns)
     texts = [document.text or "" for document in documents]
     return list(map(TaggedText, texts, document_entities(corpus, prediction.layers), tokens, labels))

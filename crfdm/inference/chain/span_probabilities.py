@@ -59,7 +59,7 @@ def span_probabilities(
     lattice = new_lattice(longest, labels, len(scores.edges) > 1, scores.unary.dtype)
     work = _Work(np.empty((longest, width), scores.unary.dtype), *np.empty((3, labels)))
     result = np.zeros(len(starts))
-    if len(starts):
+    if len(scores.unary):  # Even with no spans, so that any text leaves a server warm.
         _all_spans(scores, spans, chunking, lattice, work, result)
     return result.clip(0, 1)
 

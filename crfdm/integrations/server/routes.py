@@ -24,8 +24,8 @@ def application(tag: TagTexts, labels: list[str], token: str | None) -> Starlett
     """With a token, only the health route, the description and the empty page are open to all."""
     service = _Service(tag, labels, token)
     routes = [
-        Route("/health", service.health),
         Route("/tag", service.tag, methods=["POST"]),
+        Route("/health", service.health),
         Route("/labels", service.labels),
         Route("/openapi.json", service.description),
         Route("/", service.page, methods=["GET", "POST"]),

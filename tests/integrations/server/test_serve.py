@@ -75,7 +75,7 @@ def test_a_bad_body_is_told_its_cause(server, body, status, cause):
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(server, path):
     status, answer = server.ask(path, b"", **{"Content-Length": limits.REQUEST_BYTES + 1})
     assert status == 413
-    assert "4,194,304 bytes" in answer["error"]
+    assert "2,097,152 bytes" in answer["error"]
 
 
 @pytest.mark.parametrize(("extra", "status"), [(0, 200), (1, 413)])
@@ -132,3 +132,12 @@ def test_the_manuals_examples_run(server, monkeypatch):
         assert here != code
         printed = subprocess.check_output([*shell, here], text=True)
         assert printed == output if output else json.loads(printed)["entities"]
+
+
+def test_a_text_without_entities_loads_every_kernel_of_tagging(ner_model):
+    """The server warms up on a fixed text, in which a model may find nothing."""
+    script = (
+        "import sys, crfdm; from crfdm.inference.chain.span_probabilities import _all_spans\n"
+        "print(crfdm.load(sys.argv[1]).tag_text('it rained').entities, len(_all_spans.signatures))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, ner_model], text=True) == "[] 1\n"
