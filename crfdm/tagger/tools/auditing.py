@@ -39,7 +39,7 @@ from crfdm.tagger.nesting import flat_views
 from crfdm.tagger.tagger import Tagger
 from crfdm.tagger.training import train
 
-# Chosen on labels spoilt at random in text that the benchmark leaves out. Values near them do as well.
+# Chosen on labels that were spoilt at random.
 _AGREEMENT = 3
 _PRIOR = 0.2
 _LEAN = {MISSED: 0, WRONG_TYPE: -1, WRONG_BOUNDARY: -3, SPURIOUS: -5}
