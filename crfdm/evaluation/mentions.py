@@ -8,17 +8,17 @@ from crfdm.data.documents import Span
 
 Phrase = tuple[str, ...]
 # The chunks within some tokens, counted from the first of those.
-Reading = tuple[Span, ...]
+Marking = tuple[Span, ...]
 
 
-def shifted(spans: Iterable[Span], by: int) -> Reading:
+def shifted(spans: Iterable[Span], by: int) -> Marking:
     return tuple(Span(start + by, end + by, label) for start, end, label in spans)
 
 
 class Mentions:
     """Each place where one of the phrases stands, has known labels, and cuts no chunk in two.
 
-    `places` has the reading of each (start, end), and `readings` counts those of each phrase.
+    `places` has the marking of each (start, end), and `markings` counts those of each phrase.
     """
 
     def __init__(
@@ -29,22 +29,22 @@ class Mentions:
         chunks: Sequence[Span],
         known: list[bool],
     ) -> None:
-        self.readings: dict[Phrase, Counter[Reading]] = {phrase: Counter() for phrase in phrases}
-        self.places: dict[tuple[int, int], Reading] = {}
+        self.markings: dict[Phrase, Counter[Marking]] = {phrase: Counter() for phrase in phrases}
+        self.places: dict[tuple[int, int], Marking] = {}
         begun = {span.start: span for span in chunks}
         inside = {token for span in chunks for token in range(span.start + 1, span.end)}
         for start, end, phrase in self._matches(words, offsets):
             if start not in inside and end not in inside and all(known[start:end]):
-                reading = shifted((begun[token] for token in range(start, end) if token in begun), -start)
-                self.places[start, end] = reading
-                self.readings[phrase][reading] += 1
+                marking = shifted((begun[token] for token in range(start, end) if token in begun), -start)
+                self.places[start, end] = marking
+                self.markings[phrase][marking] += 1
 
     def _matches(self, words: list[str], offsets: list[int]) -> Iterator[tuple[int, int, Phrase]]:
         lengths: dict[str, set[int]] = {}
-        for phrase in self.readings:
+        for phrase in self.markings:
             lengths.setdefault(phrase[0], set()).add(len(phrase))
         for low, high in pairwise(offsets):
             for start in range(low, high):
                 for end in (start + length for length in lengths.get(words[start], ())):
-                    if end <= high and (phrase := tuple(words[start:end])) in self.readings:
+                    if end <= high and (phrase := tuple(words[start:end])) in self.markings:
                         yield start, end, phrase

@@ -5,24 +5,24 @@ from typing import Any
 import crfdm
 from crfdm.base import limits
 
-Schema = dict[str, Any]
+OpenApiPart = dict[str, Any]
 
 _STRING = {"type": "string"}
 
 
-def _object(**properties: Schema) -> Schema:
+def _object(**properties: OpenApiPart) -> OpenApiPart:
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
-def _list(items: Schema) -> Schema:
+def _list(items: OpenApiPart) -> OpenApiPart:
     return {"type": "array", "items": items}
 
 
-def _named(name: str) -> Schema:
+def _named(name: str) -> OpenApiPart:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def _json(description: str, schema: Schema) -> Schema:
+def _json(description: str, schema: OpenApiPart) -> OpenApiPart:
     return {"description": description, "content": {"application/json": {"schema": schema}}}
 
 
@@ -39,11 +39,13 @@ _SCHEMAS = {
 }
 
 
-def openapi(*, needs_token: bool) -> Schema:
-    def operation(name: str, summary: str, answer: Schema, refusals: dict[str, str], guarded: bool) -> Schema:
+def openapi(*, needs_token: bool) -> OpenApiPart:
+    def operation(
+        name: str, summary: str, answer: OpenApiPart, refusals: dict[str, str], guarded: bool
+    ) -> OpenApiPart:
         refusals = refusals | ({"401": "The token is missing or wrong."} if guarded else {})
         errors = {status: _json(cause, _named("Error")) for status, cause in refusals.items()}
-        security: Schema = {"security": [{"token": []}]} if guarded else {}
+        security: OpenApiPart = {"security": [{"token": []}]} if guarded else {}
         return {"operationId": name, "summary": summary, "responses": {"200": answer, **errors}, **security}
 
     requests = [_object(text=_STRING), _object(texts=_list(_STRING))]

@@ -123,7 +123,7 @@ class _View:
             return _LEAST_PROBABILITY + min(marginals[token].get(tag, 0) for token, tag in tags)
 
         def weighed(kind: str, change: Mistake, start: int, end: int) -> _Correction:
-            counts = mentions.readings[tuple(self._words[start:end])]
+            counts = mentions.markings[tuple(self._words[start:end])]
             same = max(counts[shifted(change.predicted, -start)] - 1, 0)
             other = counts[shifted(change.gold, -start)]
             odds = log(chance(change.gold, start, end) / chance(change.predicted, start, end))
@@ -131,11 +131,11 @@ class _View:
             return _Correction(doubt, kind, change, same, other)
 
         yield from (weighed(mistake.kind, mistake, mistake.start, mistake.after) for mistake in mistakes)
-        for (start, end), reading in mentions.places.items():
-            counts = mentions.readings[tuple(self._words[start:end])]
-            rival = next((other for other, _ in counts.most_common(2) if other != reading), None)
-            if rival is not None and counts[rival] >= counts[reading]:
-                change = mistake_of(list(shifted(rival, start)), list(shifted(reading, start)), offsets)
+        for (start, end), marking in mentions.places.items():
+            counts = mentions.markings[tuple(self._words[start:end])]
+            rival = next((other for other, _ in counts.most_common(2) if other != marking), None)
+            if rival is not None and counts[rival] >= counts[marking]:
+                change = mistake_of(list(shifted(rival, start)), list(shifted(marking, start)), offsets)
                 yield weighed(TWO_WAYS, change, start, end)
 
     def _tags(self, spans: Iterable[Span], start: int, end: int) -> list[str]:
