@@ -3,23 +3,25 @@
 import argparse
 import multiprocessing
 import resource
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from benchmarks.common import data_path
+from benchmarks.common import corpus, data_path
 from benchmarks.figures import mean_and_spread, rough, seconds
 from benchmarks.pages import PAPERS, RESULTS, Benchmark, Row, Rows
 from crfdm import MultiLabelCRF
 from crfdm.inference.stars.structure import Enumeration, Stars
 from crfdm.multilabel.files.examples import read_rows
+from crfdm.multilabel.text import TextColumn
 
 
 class Source(NamedTuple):
@@ -43,6 +45,8 @@ SETS = {
         (42.0, 44.1),
     ),
 }
+
+TWEET_TYPES = ("corporation", "creative-work", "group", "location", "person", "product")
 
 EXACT = {"learner": "exact", "decoder": "exact"}
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -154,23 +158,59 @@ def variants(flags: argparse.Namespace) -> Rows:
         yield [title, *(cell(name, percent, options) for name, percent in VARIED_ON)]
 
 
+def tweets(part: str) -> tuple[list[str], Any]:
+    """WNUT-17's posts, each labelled with the types of its entities."""
+    text = corpus("wnut", part)
+    truths = [[f"B-{kind}" in labels for kind in TWEET_TYPES] for labels in text.labels]
+    return [" ".join(words) for words in text.tokens], np.array(truths)
+
+
+def _fully_labelled(sets: list[str]) -> Iterator[tuple[str, Any, Any, Any, Any]]:
+    for name in sets:
+        (X, Y), cut = load(name), SETS[name].training_rows
+        yield name, X[:cut], Y[:cut], X[cut:], Y[cut:]
+    (texts, Y), (test_texts, test_Y) = tweets("train"), tweets("test")
+    words, column = TfidfVectorizer().fit(texts), TextColumn("text").fitted(texts)
+    for name, features in (("tweets, words alone", words.transform), ("tweets", column.features)):
+        yield name, features(texts), Y, features(test_texts), test_Y
+
+
+def _logistic(X: Any, Y: Any, test: Any, metrics: list[str]) -> Iterator[Any]:
+    """For each metric, the predictions of the settings that cross-validation finds best for it."""
+    if sparse.issparse(X):  # liblinear takes only 32-bit indices
+        X = sparse.csr_matrix((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
+    peer = OneVsRestClassifier(LogisticRegression(solver="liblinear", random_state=0))
+    grid = {"estimator__C": [0.1, 1, 10, 100], "estimator__class_weight": [None, "balanced"]}
+    scoring = {metric: make_scorer(f1_score, average=metric, zero_division=0) for metric in metrics}
+    search = GridSearchCV(peer, grid, scoring=scoring, refit=False, cv=KFold(3, shuffle=True, random_state=0))
+    found = search.fit(X, Y).cv_results_
+    for metric in metrics:
+        yield (
+            peer.set_params(**found["params"][found[f"mean_test_{metric}"].argmax()]).fit(X, Y).predict(test)
+        )
+
+
 @benchmark.table(
     RESULTS,
     "Fully labelled sets",
-    ["Set", "crfdm", "Logistic regression", "Logistic regression, standardised"],
+    ["Set", "Micro-F1", "Logistic regression's", "Macro-F1", "Logistic regression's"],
 )
 def full(flags: argparse.Namespace) -> Rows:
-    """Each figure is test micro-F1 with default settings. The peer is scikit-learn's one-vs-rest logistic
-    regression. Each set has its usual split, except that rcv1 has 2,000 rows to train and 1,000 to test.
+    """Both of crfdm's test scores come from one model with default settings. The peer is scikit-learn's
+    one-vs-rest logistic regression on the same features. Cross-validation chooses its C, and whether its
+    classes are balanced, for each score apart. Each set has its usual split, except that rcv1 has 2,000 rows
+    to train and 1,000 to test. The tweets are WNUT-17's, labelled with the types of their entities. They
+    have the features that crfdm makes of text, or else those of a default `TfidfVectorizer`.
     """
-    for name in flags.sets:
-        (X, Y), cut = load(name), SETS[name].training_rows
-        logistic = OneVsRestClassifier(LogisticRegression(max_iter=1000))
-        standardised = make_pipeline(StandardScaler(with_mean=not sparse.issparse(X)), logistic)
-        predictions = (
-            m.fit(X[:cut], Y[:cut]).predict(X[cut:]) for m in (MultiLabelCRF(), logistic, standardised)
-        )
-        yield [name, *(f"{100 * f1_score(Y[cut:], found, average='micro'):.1f}" for found in predictions)]
+    metrics = ["micro", "macro"]
+    for name, X, Y, test, truths in _fully_labelled(flags.sets):
+        ours = MultiLabelCRF().fit(X, Y).predict(test)
+        scores = [
+            f1_score(truths, found, average=metric, zero_division=0)
+            for metric, theirs in zip(metrics, _logistic(X, Y, test, metrics), strict=True)
+            for found in (ours, theirs)
+        ]
+        yield [name, *(f"{100 * score:.1f}" for score in scores)]
 
 
 @benchmark.table(RESULTS, "Decoding", ["Set", "Model", "Optimal", "Proved optimal"])

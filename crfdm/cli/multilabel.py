@@ -23,6 +23,7 @@ from crfdm.cli.saving import save_or_rescue
 
 EXAMPLES = """\
   crfdm multilabel train emotions.arff --labels emotions.xml -o emotions.crf
+  crfdm multilabel train posts.csv --labels tags -o tags.crf
   crfdm multilabel train few.csv --labels 6 --unlabeled many.csv --dev dev.csv -o tags.crf
   crfdm multilabel predict -m tags.crf new.csv > predicted.csv
   crfdm multilabel eval -m tags.crf test.csv
@@ -67,7 +68,8 @@ def _configure_train(parser: argparse.ArgumentParser) -> None:
         "--labels",
         type=InputFile,
         metavar="XML|N|NAMES",
-        help="the label columns: a Mulan XML file, how many end the row, or their names with commas between",
+        help="the label columns: a Mulan XML file, how many end the row, or their names with commas between. "
+        "A single column may list each row's labels",
     )
     add(
         "--unlabeled",
@@ -84,8 +86,8 @@ def _configure_train(parser: argparse.ArgumentParser) -> None:
     add("--constraints", type=InputFile, metavar="FILE", help="a TOML file of rules about the labels")
     add(
         "--metric",
-        choices=["micro_f1", "macro_f1"],
-        help="what to tune for (default: macro_f1 with --unlabeled, else micro_f1)",
+        choices=["micro_f1", "macro_f1", "mean_f1"],
+        help="what to tune for (default: macro_f1 with --unlabeled, else the mean of the two)",
     )
     add(
         "--learner",

@@ -1,5 +1,6 @@
 """The multi-label model as a scikit-learn estimator."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Real
 from typing import Any, Self
@@ -23,6 +24,7 @@ from crfdm.multilabel.learners import LOSSES
 from crfdm.multilabel.model import KIND, Model, model_from, write_model
 from crfdm.multilabel.reports import plot_history
 from crfdm.multilabel.scaling import Matrix
+from crfdm.multilabel.text import TextColumn
 from crfdm.multilabel.training import SearchSettings, Sets, train
 from crfdm.optim.annealing import SCHEDULE
 
@@ -31,7 +33,7 @@ _CHOICES: dict[str, Sequence[object]] = {
     "pairs": ["constant", "input"],
     "decoder": ["dual", "exact"],
     "smoothing": ["auto", True, False],
-    "metric": ["auto", "micro_f1", "macro_f1"],
+    "metric": ["auto", "micro_f1", "macro_f1", "mean_f1"],
 }
 
 
@@ -51,8 +53,8 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         decoder: `dual` is dual decomposition. `exact` tries every set of labels, for up to 14 labels.
         smoothing: Whether each row's features are mixed with those of similar rows. `auto` tries both ways
             when there are unlabelled rows, and at most 50,000 rows in all.
-        metric: Thresholds and settings are chosen for `micro_f1` or `macro_f1`. `auto` is macro-F1 with
-            unlabelled rows, and micro-F1 without.
+        metric: Thresholds and settings are chosen for `micro_f1`, `macro_f1`, or their mean, `mean_f1`.
+            `auto` is macro-F1 with unlabelled rows, and the mean without.
         constraints: A list of rules, or the path of their TOML file. Rules about single rows hold in every
             prediction, and the others guide the labelling of the unlabelled rows.
         estimate: The kinds of rule to estimate from the labelled and dev rows, where `constraints` says
@@ -113,14 +115,20 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         *,
         label_names: Sequence[str] | None = None,
     ) -> Self:
-        """Y is (rows, labels) of 0 and 1. Dev rows choose settings and thresholds, but fit no weights."""
+        """X is a matrix or a list of texts, and Y is (rows, labels) of 0 and 1.
+
+        Dev rows choose settings and thresholds, but fit no weights.
+        """
         self.__dict__.pop("_model", None)
         if (X_dev is None) != (Y_dev is None):
             raise CrfdmError("give X_dev and Y_dev together")
-        features = self._features(X, reset=True)
+        texts: tuple[TextColumn, ...] = ()
+        if strings := _strings(X):
+            texts = (TextColumn("text").fitted(strings + (_strings(X_unlabeled) or [])),)
+        features = self._features(X, texts, reset=True)
         labels = _indicators(Y, "Y", features.shape[0])
         unlabelled, dev = (
-            features[:0] if rows is None else self._features(rows) for rows in (X_unlabeled, X_dev)
+            features[:0] if rows is None else self._features(rows, texts) for rows in (X_unlabeled, X_dev)
         )
         dev_labels = labels[:0] if Y_dev is None else _indicators(Y_dev, "Y_dev", dev.shape[0])
         if dev_labels.shape[1] != labels.shape[1]:
@@ -136,7 +144,7 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         columns = tuple(map(Feature, getattr(self, "feature_names_in_", ()))) or None
         trained = train(
             Sets(features, labels, unlabelled, dev, dev_labels),
-            Schema(names, features.shape[1], columns),
+            Schema(names, features.shape[1], () if texts else columns, texts),
             as_rules(self.constraints),
             self._settings(semi_supervised=unlabelled.shape[0] > 0),
         )
@@ -146,12 +154,12 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[np.int64]:
         """The best labels of each row that the rules allow, as 0 and 1."""
         check_is_fitted(self)
-        return self._model.predict(self._features(X)).astype(np.int64)
+        return self._model.predict(self._features(X, self._texts)).astype(np.int64)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each label's probability: the mean of the trees' marginals, before thresholds and rules."""
         check_is_fitted(self)
-        return self._model.probabilities(self._features(X))
+        return self._model.probabilities(self._features(X, self._texts))
 
     def plot_history(self, ax: Any = None) -> Any:
         """Plot the held-out score of each round on matplotlib axes, and return them."""
@@ -194,7 +202,18 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         self.thresholds_, self.smoothing_ = -model.offsets, model.neighbours is not None
         return self
 
-    def _features(self, X: Any, *, reset: bool = False) -> Matrix:
+    @property
+    def _texts(self) -> tuple[TextColumn, ...]:
+        schema = self._model.schema
+        if len(schema.texts) > 1 or (schema.texts and schema.features):
+            raise CrfdmError("this model reads text beside other columns; use `crfdm multilabel` on a file")
+        return schema.texts
+
+    def _features(self, X: Any, texts: tuple[TextColumn, ...], *, reset: bool = False) -> Matrix:
+        if texts:
+            if (strings := _strings(X)) is None:
+                raise CrfdmError("this model reads text, so give it a list with a string for each row")
+            X = texts[0].features(strings)
         checked = validate_data(
             self,
             sound_matrix("X", X),
@@ -215,7 +234,7 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
             raise CrfdmError(f"estimate must be a list of any of {ESTIMATES}, not {self.estimate!r}")
         if not isinstance(self.schedule, Collection) or not all(map(_positive, self.schedule)):
             raise CrfdmError(f"schedule must be a list of positive weights, not {self.schedule!r}")
-        usual_metric = "macro_f1" if semi_supervised else "micro_f1"
+        usual_metric = "macro_f1" if semi_supervised else "mean_f1"
         return SearchSettings(
             learner=self.learner,
             C=None if self.C == "auto" else float(self.C),
@@ -227,6 +246,14 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
             schedule=list(map(float, self.schedule)),
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
         )
+
+
+def _strings(X: Any) -> list[str] | None:
+    """The texts in a list, an array or a pandas column. None if it holds anything else."""
+    is_column = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+    if not (is_column and all(isinstance(row, str) for row in X)):
+        return None
+    return [unicodedata.normalize("NFC", row) for row in X]
 
 
 def _positive(value: Any) -> bool:

@@ -46,9 +46,14 @@ class ExampleFiles:
         schema, more = rows.schema, {}
         if not schema.labels:
             raise CrfdmError("no row has a label", path)
+        texts = rows.texts
         if unlabeled:
             more["X_unlabeled"] = unlabelled = self._read(unlabeled, like=schema, labeled=False)
             schema = schema._replace(width=max(schema.width, unlabelled.schema.width))
+            texts = [first + second for first, second in zip(texts, unlabelled.texts, strict=True)]
+        schema = schema.with_vocabularies(texts)
+        if texts:
+            log.info("read as text: %s", listed(column.name for column in schema.texts))
         dev_labels = None
         if dev:
             more["X_dev"] = held_out = self._read(dev, like=schema)
@@ -56,9 +61,9 @@ class ExampleFiles:
         sizes = {"row": len(rows.truths), "feature": schema.width, "label": len(schema.labels)}
         shown = listed(schema.labels[:_LABELS_SHOWN]) + (", ..." if schema.labels[_LABELS_SHOWN:] else "")
         log.info("%s: %s", ", ".join(counted(count, noun) for noun, count in sizes.items()), shown)
-        matrices = {name: part.at_width(schema.width) for name, part in more.items()}
+        matrices = {name: part.matrix(schema) for name, part in more.items()}
         estimator.fit(
-            rows.at_width(schema.width), rows.truths, Y_dev=dev_labels, label_names=schema.labels, **matrices
+            rows.matrix(schema), rows.truths, Y_dev=dev_labels, label_names=schema.labels, **matrices
         )
         # The estimator saw only matrices. Later files are matched to the columns that they came from.
         estimator._model = estimator._model._replace(schema=schema)
@@ -66,13 +71,13 @@ class ExampleFiles:
     def features(self, model: Model, path: StrPath) -> Matrix:
         """A file's rows as the model reads them. There may be none."""
         rows = read_rows(path, format=self.format, encoding=self.encoding, like=model.schema, labeled=False)
-        return rows.at_width(model.schema.width)
+        return rows.matrix(model.schema)
 
     def scores(self, model: Model, path: StrPath) -> dict[str, Any]:
         rows = self._read(path, like=model.schema)
         if unseen := rows.schema.labels[len(model.offsets) :]:
             warn(f"labels that training never saw count as missed: {listed(unseen)}", path)
-        predicted = np.pad(model.predict(rows.at_width(model.schema.width)), [(0, 0), (0, len(unseen))])
+        predicted = np.pad(model.predict(rows.matrix(model.schema)), [(0, 0), (0, len(unseen))])
         return score_labels(rows.truths, predicted, rows.schema.labels)
 
     def _read(self, path: StrPath, **options: Any) -> Examples:

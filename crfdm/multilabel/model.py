@@ -19,6 +19,7 @@ from crfdm.multilabel.label_rules import LabelRules
 from crfdm.multilabel.objective import Linear, as_scores
 from crfdm.multilabel.scaling import Matrix, Scaling
 from crfdm.multilabel.smoothing import neighbour_means
+from crfdm.multilabel.text import TextColumn
 
 KIND = "multilabel"
 
@@ -125,8 +126,11 @@ def _schema(metadata: dict[str, Any]) -> Schema:
         return Schema(labels, width)
     features = tuple(Feature(*entry) for entry in metadata["features"])
     named = all(isinstance(name, str) and isinstance(category, str | None) for name, category in features)
-    _require(named and len(features) == width, "the features' names are wrong")
-    return Schema(labels, width, features)
+    texts = tuple(TextColumn.from_json(*entry) for entry in metadata.get("texts", ()))
+    list_column = metadata.get("list_column")
+    is_whole = len(features) + sum(column.width for column in texts) == width
+    _require(named and is_whole and isinstance(list_column, str | None), "the features' names are wrong")
+    return Schema(labels, width, features, texts, list_column)
 
 
 def _neighbours(file: Container, scaling: Scaling, outputs: int) -> Neighbours:

@@ -15,6 +15,8 @@ _BLUR = 0.7  # times the usual width of a kernel density estimate
 
 
 def f1(gold: LabelSets, predicted: LabelSets, metric: str) -> float:
+    if metric == "mean_f1":
+        return (f1(gold, predicted, "micro_f1") + f1(gold, predicted, "macro_f1")) / 2
     hits, sizes = (gold & predicted).sum(axis=0), gold.sum(axis=0) + predicted.sum(axis=0)
     if metric == "micro_f1":
         hits, sizes = hits.sum(), sizes.sum()
@@ -40,9 +42,12 @@ def _best_thresholds(margins: Array, gold: LabelSets, metric: str) -> Array:
         chosen = (hits / sizes).argmax(axis=1)
     else:
         # Dinkelbach's iteration: at the best ratio r of the sums, each label maximises hits − r·sizes.
+        # Divided by the sum of sizes, that is its effect on micro-F1, to which that on macro-F1 may be added.
+        own = hits / sizes / size if metric == "mean_f1" else 0.0
         for _ in range(10):
-            ratio = hits[every, chosen].sum() / sizes[every, chosen].sum()
-            chosen = np.where(informed, (hits - ratio * sizes).argmax(axis=1), chosen)
+            total = sizes[every, chosen].sum()
+            effects = (hits - hits[every, chosen].sum() / total * sizes) / total + own
+            chosen = np.where(informed, effects.argmax(axis=1), chosen)
     return np.where(informed, cuts[every, chosen], 0.0)
 
 

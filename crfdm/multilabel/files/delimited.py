@@ -4,7 +4,7 @@ import csv
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import sparse
 
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import decoded_lines, source_name
+from crfdm.multilabel.files.cells import is_prose
 from crfdm.multilabel.files.sheet import Sheet
 
 _SEPARATORS = ",;\t|"
@@ -28,7 +29,9 @@ def spreadsheet_safe(text: str) -> str:
     return f"'{text}" if runs and not _NUMBER.fullmatch(text) else text
 
 
-def _records(path: StrPath, encoding: str) -> tuple[str, Iterator[tuple[int, list[str]]]]:
+def _records(
+    path: StrPath, encoding: str, free: Collection[str | int]
+) -> tuple[str, Iterator[tuple[int, list[str]]]]:
     """The separator, which is the first row's commonest, and each row that holds something with its line."""
     lines = dropwhile(lambda entry: not entry[1].strip(), decoded_lines(path, encoding))
     number, first = next(lines, (1, ""))
@@ -38,13 +41,14 @@ def _records(path: StrPath, encoding: str) -> tuple[str, Iterator[tuple[int, lis
     separator = max(_SEPARATORS, key=lambda mark: [sample.count(mark) for sample in samples])
     if re.fullmatch("sep=.", first):  # Excel's own way to name it
         separator, first = first[-1], ""
+    keeps_empty = first.strip('"') in free  # In a lone column of text, "" is a row that needs its answer.
     texts = (f"{text}\n" for _, text in chain([(number, first)], ahead, lines))
 
     def records() -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
         try:
             for cells in reader:
-                if any(stripped := [cell.strip() for cell in cells]):
+                if any(stripped := [cell.strip() for cell in cells]) or (keeps_empty and len(cells) == 1):
                     yield number - 1 + reader.line_num, stripped
         except csv.Error as error:
             raise CrfdmError(
@@ -63,10 +67,13 @@ def _as_number(cell: str, decimal_comma: bool) -> float | None:
         return None
 
 
-def read_csv(path: StrPath, encoding: str = "utf-8") -> Sheet:
-    """Read a table. If its first row is all numbers there is no header, and the columns are numbered."""
+def read_csv(path: StrPath, encoding: str = "utf-8", free: Collection[str | int] = ()) -> Sheet:
+    """Read a table. If its first row is all numbers there is no header, and the columns are numbered.
+
+    Running text may have numbers among its cells, and so may the columns in `free`, where -1 is the last.
+    """
     name = source_name(path)
-    separator, records = _records(path, encoding)
+    separator, records = _records(path, encoding, free)
     found = list(records)
     if not found:
         return Sheet.empty(name)
@@ -99,7 +106,12 @@ def read_csv(path: StrPath, encoding: str = "utf-8") -> Sheet:
             raise CrfdmError(
                 f"{fault}; the first row must name each, with no title above it", name, first_line
             )
-    parsed = [_parse_column(columns[column], decimal_comma, names[column], name, lines) for column in kept]
+    parsed = [
+        _parse_free_column(columns[column])
+        if names[column] in free or (column == kept[-1] and -1 in free)
+        else _parse_column(columns[column], decimal_comma, names[column], name, lines)
+        for column in kept
+    ]
     cells_by_column = np.array([values for values, _ in parsed], float).reshape(len(kept), len(lines))
     categories = [own for _, own in parsed]
     return Sheet(
@@ -115,10 +127,23 @@ def _parse_column(
     texts = {cell: row for row, cell in reversed(list(enumerate(cells))) if numbers[row] is None}
     if not texts:
         return numbers, None
+    if is_prose(cells):
+        return _parse_free_column(cells)
     if all(map(_DRESSED_NUMBER.fullmatch, texts)) or any(x is not None and not np.isnan(x) for x in numbers):
         row = min(texts.values())
         message = f"column {name!r} holds numbers, but {cells[row][:40]!r} is not a plain one"
         raise CrfdmError(f"{message}, such as {'1234,5' if decimal_comma else '1234.5'}", path, lines[row])
+    return _as_categories(cells, texts)
+
+
+def _parse_free_column(cells: Sequence[str]) -> tuple[Sequence[float | None], list[str] | None]:
+    numbers = [_as_number(cell, decimal_comma=False) for cell in cells]
+    if None not in numbers:
+        return numbers, None
+    return _as_categories(cells, {cell for cell in cells if cell.lower() not in _MISSING})
+
+
+def _as_categories(cells: Sequence[str], texts: Collection[str]) -> tuple[Sequence[float], list[str]]:
     composed = {text: unicodedata.normalize("NFC", text) for text in texts}
     codes = {text: code for code, text in enumerate(sorted(set(composed.values())))}
     return [codes[composed[cell]] if cell in composed else np.nan for cell in cells], list(codes)

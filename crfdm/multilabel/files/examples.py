@@ -13,11 +13,12 @@ from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import content_suffix, source_name
 from crfdm.base.wording import counted
 from crfdm.multilabel.files.arff import read_arff, read_label_names, unescaped
+from crfdm.multilabel.files.cells import is_prose, labels_in
 from crfdm.multilabel.files.delimited import read_csv
 from crfdm.multilabel.files.libsvm import read_libsvm
 from crfdm.multilabel.files.sheet import Sheet
+from crfdm.multilabel.text import TextColumn
 
-_SHEETS = {"arff": read_arff, "csv": read_csv}
 _FORMATS = {".arff": "arff", ".csv": "csv", ".tsv": "csv"}
 _BINARY = ["0", "1"]
 
@@ -30,22 +31,34 @@ class Feature(NamedTuple):
 
 
 class Schema(NamedTuple):
+    """The features of the `texts` come after the others, and count in `width`."""
+
     labels: tuple[str, ...]
     width: int
     features: tuple[Feature, ...] | None = None  # None if they are known only by number
+    texts: tuple[TextColumn, ...] = ()
+    list_column: str | None = None  # lists each row's labels, which otherwise have a column each
+
+    def with_vocabularies(self, texts: Sequence[Sequence[str]]) -> "Schema":
+        """The schema with each of its text columns fitted to these rows."""
+        columns = tuple(column.fitted(rows) for column, rows in zip(self.texts, texts, strict=True))
+        return self._replace(texts=columns, width=self.width + sum(column.width for column in columns))
 
 
 class Examples(NamedTuple):
-    """If a LIBSVM file has indices or labels beyond those expected, they follow, and `schema` has them."""
+    """If a file has indices or labels beyond those expected, they follow, and `schema` has them."""
 
     features: sparse.csr_array
     truths: NDArray[np.bool_]  # (rows, labels), or (rows, 0) if the labels were not asked for
     schema: Schema
+    texts: Sequence[list[str]] = ()  # the rows of each text column
 
-    def at_width(self, width: int) -> sparse.csr_array:
+    def matrix(self, schema: Schema) -> sparse.csr_array:
+        """All the features that a model of this schema reads."""
         resized = self.features.copy()
-        resized.resize(resized.shape[0], width)
-        return resized
+        resized.resize(resized.shape[0], schema.width - sum(column.width for column in schema.texts))
+        parts = [column.features(rows) for column, rows in zip(schema.texts, self.texts, strict=True)]
+        return sparse.hstack([resized, *parts], "csr") if parts else resized
 
 
 def read_rows(
@@ -59,17 +72,50 @@ def read_rows(
 ) -> Examples:
     """Read a training file, whose labels `labels` picks as --labels does, or a later one `like` it."""
     format = format or _FORMATS.get(content_suffix(path), "libsvm")
-    if format not in _SHEETS:
+    if format not in ("arff", "csv"):
         return _numbered_rows(path, labels, like, labeled, encoding)
-    sheet = _SHEETS[format](path, encoding)
+    sheet = read_arff(path, encoding) if format == "arff" else read_csv(path, encoding, _free(labels, like))
     if not sheet.lines and like:
-        return Examples(sparse.csr_array((0, like.width)), np.zeros((0, len(like.labels)), bool), like)
+        nothing = np.zeros((0, len(like.labels)), bool)
+        return Examples(sparse.csr_array((0, like.width)), nothing, like, [[] for _ in like.texts])
     if not sheet.lines:
         raise CrfdmError("there are no rows", sheet.path)
     schema = like or _schema(sheet, _label_columns(sheet, labels))
-    features, names = (schema.features, schema.labels) if schema.features else _by_position(sheet, schema)
-    truths = np.array([_label(sheet, column) for column in _find(sheet, names if labeled else [])], bool)
-    return Examples(_features(sheet, features), truths.reshape(-1, len(sheet.lines)).T, schema)
+    features, names = (
+        _by_position(sheet, schema) if schema.features is None else (schema.features, schema.labels)
+    )
+    if labeled and schema.list_column is not None:
+        truths, schema = _listed_labels(sheet, schema, *_find(sheet, [schema.list_column]))
+    else:
+        columns = [_label(sheet, column) for column in _find(sheet, names if labeled else [])]
+        truths = np.array(columns, bool).reshape(-1, len(sheet.lines)).T
+    texts = [sheet.strings(column) for column in _find(sheet, [text.name for text in schema.texts])]
+    return Examples(_features(sheet, features), truths, schema, texts)
+
+
+def _free(labels: str | None, like: Schema | None) -> list[str | int]:
+    """The columns that hold text, or that may hold lists of labels."""
+    if like:
+        return [*(text.name for text in like.texts), *filter(None, [like.list_column])]
+    return [-1] if labels in ("1", "-1") else [labels.strip()] if labels else []
+
+
+def _listed_labels(sheet: Sheet, schema: Schema, column: int) -> tuple[NDArray[np.bool_], Schema]:
+    """Labels that the schema lacks follow its own."""
+    lists = [labels_in(cell) for cell in sheet.strings(column)]
+    found = sorted({name for own in lists for name in own})
+    index = {name: number for number, name in enumerate(dict.fromkeys([*schema.labels, *found]))}
+    if len(index) > limits.MULTILABEL_LABELS:
+        raise CrfdmError(
+            f"column {sheet.names[column]!r} lists {len(index):,} labels, past the limit of "
+            f"{limits.MULTILABEL_LABELS:,}; put commas between a row's labels, and drop the rarest",
+            sheet.path,
+        )
+    _warn_of_twins(sheet, column, list(index))
+    truths = np.zeros((len(lists), len(index)), bool)
+    for row, own in enumerate(lists):
+        truths[row, [index[name] for name in own]] = True
+    return truths, schema._replace(labels=tuple(index))
 
 
 def _numbered_rows(
@@ -81,7 +127,7 @@ def _numbered_rows(
     except CrfdmError as error:
         error.args = (f"{error}\nthe file was read as LIBSVM; if it is ARFF or CSV, say so with `format`",)
         raise
-    if like and like.features and sets:
+    if like and like.features is not None and sets:
         raise CrfdmError("LIBSVM has no column names, which the training file had; use ARFF or CSV", name)
     if like and features.shape[1] == like.width + 1 and features.indices.min(initial=1) > 0:
         warn(f"indices end at {like.width}, the model's at {like.width - 1}; are they one off?", name)
@@ -103,7 +149,9 @@ def _numbered_rows(
         raise CrfdmError(f"there are more labels than the limit of {limits.MULTILABEL_LABELS:,}", name)
     schema = Schema(tuple(index), features.shape[1])
     if not labeled:
-        return Examples(features, np.zeros((len(sets), 0), bool), schema)
+        return Examples(
+            features, np.zeros((len(sets), 0), bool), schema, [[] for _ in like.texts] if like else ()
+        )
     truths = np.zeros((len(sets), len(index)), bool)
     for row, own in enumerate(sets):
         truths[row, [index[texts[label]] for label in own]] = True
@@ -135,27 +183,37 @@ def _label_columns(sheet: Sheet, choice: str | None) -> Sequence[int]:
 
 
 def _schema(sheet: Sheet, label_columns: Sequence[int]) -> Schema:
-    features, labels = [], set(label_columns)
+    features, texts, labels = [], [], set(label_columns)
     for column, (name, categories) in enumerate(zip(sheet.names, sheet.categories, strict=True)):
         if column in labels:
             continue
         if categories is None or sorted(categories) == _BINARY:
             features.append(Feature(name))
             continue
+        if is_prose(sheet.strings(column)):
+            texts.append(TextColumn(name))
+            continue
         if len(categories) >= len(sheet.lines) > 20:
             warn(
                 f"column {name!r} has a different text in each row, so nothing is learnt from it", sheet.path
             )
-        folded = {category.casefold(): category for category in categories}
-        if twin := next((text for text in categories if folded[text.casefold()] != text), None):
-            warn(
-                f"column {name!r} has both {twin!r} and {folded[twin.casefold()]!r}; they count apart",
-                sheet.path,
-            )
+        _warn_of_twins(sheet, column, categories)
         features += [Feature(name, category) for category in categories]
-    if not features:
+    if not (features or texts):
         raise CrfdmError("every column is a label; there must be features too", sheet.path)
-    return Schema(tuple(sheet.names[column] for column in label_columns), len(features), tuple(features))
+    names = tuple(sheet.names[column] for column in label_columns)
+    schema = Schema(names, len(features), tuple(features), tuple(texts))
+    truths = sheet.truths(label_columns[0])
+    if len(names) == 1 and np.isinf(truths).sum() > np.isfinite(truths).sum():
+        return schema._replace(labels=(), list_column=names[0])
+    return schema
+
+
+def _warn_of_twins(sheet: Sheet, column: int, values: Sequence[str]) -> None:
+    folded = {value.casefold(): value for value in values}
+    if twin := next((value for value in values if folded[value.casefold()] != value), None):
+        both = f"{twin!r} and {folded[twin.casefold()]!r}"
+        warn(f"column {sheet.names[column]!r} has both {both}; they count apart", sheet.path)
 
 
 def _by_position(sheet: Sheet, schema: Schema) -> tuple[Sequence[Feature], Sequence[str]]:
@@ -197,7 +255,7 @@ def _features(sheet: Sheet, features: Sequence[Feature]) -> sparse.csr_array:
             copied.append(position)
         else:
             wanted.setdefault(column, {})[feature.category] = position
-    bulk = sheet.cells[:, [columns[position] for position in copied]].tocoo()
+    bulk = sheet.cells[:, np.array(columns, np.intp)[copied]].tocoo()
     parts = [(bulk.data, bulk.row, np.array(copied, np.intp)[bulk.col])]
     for column, positions in wanted.items():
         texts, which = sheet.texts(column)

@@ -34,6 +34,11 @@ class Sheet(NamedTuple):
         names = self.categories[column]
         return [None if np.isnan(x) else names[int(x)] if names else f"{x:.15g}" for x in distinct], which
 
+    def strings(self, column: int) -> list[str]:
+        """Each row's value as text, which is empty where it is missing."""
+        texts, which = self.texts(column)
+        return [texts[number] or "" for number in which.tolist()]
+
     def truths(self, column: int) -> NDArray[np.float64]:
         """A column as 1 and 0; NaN where a value is missing, and inf where it is neither."""
         texts, which = self.texts(column)

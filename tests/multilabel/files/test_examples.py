@@ -107,7 +107,7 @@ def test_libsvm_forms(read):
 def test_a_libsvm_index_means_the_same_in_every_file(read, text, expected):
     schema = read("train.svm", "4 0:1 1:2\n7 2:3\n").schema
     later = read("test.svm", text, like=schema)
-    assert later.at_width(schema.width).toarray().tolist() == [expected]
+    assert later.matrix(schema).toarray().tolist() == [expected]
     assert later.truths.tolist() == [[False, True]]
 
 
