@@ -45,4 +45,4 @@ def add_option_flags(parser: Any, names: Iterable[str]) -> None:
 
 
 def given_options(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in names}
+    return {name: None if (value := getattr(arguments, name)) == [] else value for name in names}

@@ -62,6 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "text for --text on a terminal, and otherwise conll",
     )
     add("--keep-labels", action="store_true", help="keep the input's labels, and fill in each ? among them")
+    add_option_flags(parser, ["force"])
     add(
         "--constraints",
         type=InputFile,
@@ -86,5 +87,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     *earlier, last = (crfdm.load(path, **loading_options(arguments)) for path in arguments.model)
+    last = last.forcing(arguments.force, encoding=arguments.encoding) if arguments.force else last
     options = {name: getattr(arguments, name) for name in _PASSED.split()} | reading_options(arguments)
     last.tag_file(arguments.files, arguments.output or "-", after=earlier, **options)

@@ -15,6 +15,8 @@ EXAMPLES = """\
   crfdm train train.conll -o ner.crf --dev dev.conll
   crfdm train en_ewt-ud-train.conllu -t pos -o pos.crf
   crfdm train train.conll -o ner.crf --unlabeled target.conll
+  crfdm train -o ner.crf --terms names.tsv --unlabeled-text news.txt
+  crfdm train export.jsonl -o ner.crf --incomplete
   crfdm train few.conll -o slow.crf --encoder FacebookAI/roberta-base
   crfdm train few.conll -o fast.crf --teacher slow.crf --unlabeled pool.conll
 """
@@ -24,7 +26,7 @@ _NOTES = {tagger.LEARNING: "Settings that are left out follow the algorithm and 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", type=InputFile, nargs="+", metavar="FILE", help="labelled text; - is standard input")
+    add("files", type=InputFile, nargs="*", metavar="FILE", help="labelled text; - is standard input")
     add(
         "-o",
         "--output",
@@ -53,24 +55,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     output = Path(arguments.output)
-    init, teacher = (
-        None if path is None else crfdm.load(path, encoding=arguments.encoding, device=arguments.device)
-        for path in (arguments.init, arguments.teacher)
+    loading = {"encoding": arguments.encoding, "device": arguments.device}
+    init = None if arguments.init is None else crfdm.load(arguments.init, **loading)
+    teacher = tagger.read_teacher(arguments.teacher, **loading)
+    corpus, weak = (
+        tagger.read_labelled(paths, init, **reading_options(arguments))
+        for paths in (arguments.files, arguments.weak)
     )
-    corpus = tagger.read_labelled(arguments.files, init, **reading_options(arguments))
-    dev = (
-        None
-        if arguments.dev is None
-        else crfdm.read(arguments.dev, like=corpus.layout, **format_options(arguments))
+    first, dev = weak if corpus is None else corpus, None
+    if arguments.dev is not None:
+        reading = reading_options(arguments) if first is None else format_options(arguments)
+        dev = crfdm.read(arguments.dev, like=None if first is None else first.layout, **reading)
+    unlabeled = tagger.read_unlabelled(
+        arguments.unlabeled,
+        arguments.unlabeled_text,
+        init if first is None else first,
+        teacher,
+        arguments.encoding,
     )
-    unlabeled = tagger.read_unlabelled(arguments.unlabeled, arguments.unlabeled_text, corpus, teacher)
     options = given_options(arguments, OPTIONS)
-    options |= {
-        "init": init,
-        "teacher": teacher,
-        "dev": dev,
-        "unlabeled": unlabeled,
-    }
+    options |= {"init": init, "teacher": teacher, "dev": dev, "unlabeled": unlabeled, "weak": weak}
     try:
         trained = crfdm.train(corpus, **options)
     except crfdm.TrainingInterrupted as interruption:

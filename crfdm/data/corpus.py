@@ -54,6 +54,14 @@ class Column(NamedTuple):
         spelt = Column.of(map(spelling, self.values))
         return Column(spelt.values, spelt.ids[self.ids])
 
+    def overlaid(self, where: NDArray[np.bool_], other: "Column") -> "Column":
+        """These strings, but the other column's at some tokens."""
+        ids = np.where(where, other.ids + np.int32(len(self.values)), self.ids)
+        return Column([*self.values, *other.values], ids).respelt(str)
+
+    def with_label(self, where: NDArray[np.bool_], label: str) -> "Column":
+        return self.overlaid(where, Column([label], np.zeros_like(self.ids)))
+
     def strings(self) -> list[str]:
         return list(map(self.values.__getitem__, self.ids.tolist()))
 

@@ -137,6 +137,9 @@ class Scheme:
         return (letter, kind) if spelt and known and label != self.outside else None
 
 
+IOB2 = Scheme("IOB2")
+
+
 class Chunks(NamedTuple):
     """Token t is in a chunk of type types[kind[t]], or outside if kind[t] is -1. A type may be unused."""
 

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from crfdm.base.errors import warn
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Column, Corpus
+from crfdm.data.forcing import Forced
 from crfdm.data.given_spans import read_spans, span_labels, with_spans
 from crfdm.data.kept_labels import chunks_around
+from crfdm.data.layers import chunks_of, spans_of
 from crfdm.data.schemes import UNKNOWN, Chunks, Scheme, write_chunks
 
 
@@ -24,35 +26,54 @@ class Labelling(NamedTuple):
 
 @dataclass(frozen=True)
 class Amender:
-    """`given` has the labels that decoding must agree with, and `spans` the same as whole spans."""
+    """What must stay is some tokens' `labels`, or whole `spans`, or both."""
 
     corpus: Corpus
     codec: LabelCodec
-    given: Column | None
+    labels: Column | None
     spans: Chunks | None
 
     @classmethod
-    def of(cls, corpus: Corpus, codec: LabelCodec, *, keep_labels: bool, whole_spans: bool) -> "Amender":
-        given = corpus.required_labels() if keep_labels else None
-        if given is None or not whole_spans or codec.scheme is None:
-            return cls(corpus, codec, given, None)
-        spans = read_spans(given)
-        return cls(corpus, codec, span_labels(spans, corpus.offsets, codec.scheme, codec.types), spans)
+    def of(
+        cls, corpus: Corpus, codec: LabelCodec, forced: Forced | None, *, keep_labels: bool, whole_spans: bool
+    ) -> "Amender":
+        """A label that is kept wins over a forced match."""
+        labels = corpus.required_labels() if keep_labels else None
+        matches = forced.spans(corpus) if forced else []
+        if labels is not None and matches:
+            is_given = _is_given(labels)
+            matches = [span for span in matches if not is_given[span.start : span.end].any()]
+        spans = None
+        if labels is not None and whole_spans and codec.scheme is not None:
+            spans, labels = read_spans(labels), None
+        if not matches:
+            return cls(corpus, codec, labels, spans)
+        spans = chunks_of([*matches, *(spans_of(spans) if spans else ())], corpus.token_count)
+        if codec.scheme is not None:
+            return cls(corpus, codec, labels, spans)
+        classes = Column([UNKNOWN, *spans.types], spans.kind + np.int32(1))
+        return cls(corpus, codec, labels.overlaid(spans.kind >= 0, classes) if labels else classes, None)
+
+    @property
+    def given(self) -> Column | None:
+        """The labels that decoding must agree with."""
+        if self.spans is None or self.codec.scheme is None:
+            return self.labels
+        around = span_labels(self.spans, self.corpus.offsets, self.codec.scheme, self.codec.types)
+        return around.overlaid(_is_given(self.labels), self.labels) if self.labels else around
 
     def amended(self, best: Labelling, min_confidence: float | None) -> Labelling:
-        corpus, codec, given, spans = self.corpus, self.codec, self.given, self.spans
-        kept = np.zeros(corpus.token_count, bool)
+        corpus, codec, labels, spans = self.corpus, self.codec, self.labels, self.spans
+        kept = known = np.zeros(corpus.token_count, bool) if labels is None else _has_one_label(labels, codec)
         if spans is not None and codec.scheme is not None:
-            best, kept = _with_spans(best, spans, corpus, codec.scheme), spans.kind >= 0
-        elif given is not None:
-            kept = _has_one_label(given, codec)
+            best, kept = _with_spans(best, spans, corpus, codec.scheme), known | (spans.kind >= 0)
         if min_confidence:
             best = _without_doubtful(best, codec, corpus, min_confidence, kept)
-        return _with_known(best, corpus, codec, kept) if given is not None and spans is None else best
+        return best if labels is None else _with_known(best, labels, corpus, codec, known)
 
 
-def replaced(column: Column, where: NDArray[np.bool_], label: str) -> Column:
-    return Column([*column.values, label], np.where(where, np.int32(len(column.values)), column.ids))
+def _is_given(labels: Column) -> NDArray[np.bool_]:
+    return np.array([label != UNKNOWN for label in labels.values], bool)[labels.ids]
 
 
 def _without_doubtful(
@@ -64,7 +85,7 @@ def _without_doubtful(
     dropped = (path.confidence < least) & inside & ~np.isin(number, number[kept & inside])
     chunks = Chunks(types, np.where(dropped, np.int32(-1), kind), begins & ~dropped, ends & ~dropped)
     if codec.scheme is None or codec.scheme.outside is None:
-        return Labelling(replaced(path.labels, dropped, UNKNOWN), chunks, path.confidence)
+        return Labelling(path.labels.with_label(dropped, UNKNOWN), chunks, path.confidence)
     return Labelling(write_chunks(chunks, corpus.offsets, codec.scheme), chunks, path.confidence)
 
 
@@ -85,17 +106,19 @@ def _has_one_label(given: Column, codec: LabelCodec) -> NDArray[np.bool_]:
     return np.array(is_one, bool)[given.ids]
 
 
-def _with_known(path: Labelling, corpus: Corpus, codec: LabelCodec, kept: NDArray[np.bool_]) -> Labelling:
+def _with_known(
+    path: Labelling, given: Column, corpus: Corpus, codec: LabelCodec, kept: NDArray[np.bool_]
+) -> Labelling:
     """A given label stays, even if the model has never seen it, unless that would be ill-formed."""
-    given, classes = corpus.required_labels(), set(codec.states)
-    labels = _either(kept, given, path.labels)
+    classes = set(codec.states)
+    labels = path.labels.overlaid(kept, given)
     if codec.scheme is None:
         shown = kept | (path.chunks.kind >= 0)
         chunks = Chunks(labels.values, np.where(shown, labels.ids, np.int32(-1)), shown, shown)
         unseen = np.array([label not in classes for label in given.values], bool)[given.ids]
         return Labelling(labels, chunks, np.where(kept & unseen, 1, path.confidence))
     chunks = chunks_around(given, path.chunks, corpus.offsets, codec.scheme)
-    labels = _either(chunks.kind >= 0, write_chunks(chunks, corpus.offsets, codec.scheme), labels)
+    labels = labels.overlaid(chunks.kind >= 0, write_chunks(chunks, corpus.offsets, codec.scheme))
     before, after = np.split(Column.join([given, labels]).ids, 2)
     for token in np.flatnonzero(kept & (before != after))[:1].tolist():
         old, new = (column.values[column.ids[token]] for column in (given, labels))
@@ -109,8 +132,3 @@ def _with_known(path: Labelling, corpus: Corpus, codec: LabelCodec, kept: NDArra
     decoded = (chunks.kind >= 0) & ~(kept & changed)
     np.minimum.at(least, number[decoded], path.confidence[decoded])
     return Labelling(labels, chunks, np.where(chunks.kind >= 0, least[number], path.confidence))
-
-
-def _either(where: NDArray[np.bool_], chosen: Column, other: Column) -> Column:
-    ids = np.where(where, chosen.ids + np.int32(len(other.values)), other.ids)
-    return Column([*other.values, *chosen.values], ids)

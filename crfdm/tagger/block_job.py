@@ -21,7 +21,6 @@ from crfdm.io.tagged_text import html_paragraph, terminal_line
 from crfdm.io.text_blocks import DocumentBlock, TextBlock
 from crfdm.io.writing import write_columns
 from crfdm.tagger import adapt
-from crfdm.tagger.amending import replaced
 from crfdm.tagger.entities import document_entities, json_objects, with_entities, with_predictions
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.prediction import Prediction, Wanted, predict
@@ -104,7 +103,7 @@ class TaggingJob:
             )
         for rank, path in enumerate(prediction.ranked):
             probability = np.repeat(prediction.paths.probabilities[rank], np.diff(corpus.offsets))
-            columns.append((f"Path{rank + 1}", replaced(path.labels, np.isnan(probability), "_")))
+            columns.append((f"Path{rank + 1}", path.labels.with_label(np.isnan(probability), "_")))
             columns.append((f"Probability{rank + 1}", _figures(np.nan_to_num(probability))))
         return columns
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from crfdm.base.errors import CrfdmError
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus, Layout
+from crfdm.data.forcing import Forced
 from crfdm.data.habits import Habits
 from crfdm.inference.chain import ChainScores
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
@@ -61,6 +62,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     `bias` is added to every token's scores. `temperature` divides all scores wherever probabilities
     are reported. `record` says how the model was trained. With `nesting`, this is the chain of the
     outermost entities. `profiles` describe the texts that it was made for.
+    The matches of `forced` are always tagged.
     """
 
     featurizer: AnyFeaturizer
@@ -74,6 +76,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     record: dict[str, Any] = field(default_factory=dict)
     nesting: Nesting | None = None
     profiles: tuple[Profile, ...] = ()
+    forced: Forced | None = None
 
     @cached_property
     def grammar(self) -> Grammar:

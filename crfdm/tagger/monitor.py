@@ -8,19 +8,21 @@ from crfdm.tagger.learning.epochs import Epoch, Trainer, Watcher, fit
 from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.prediction import predict
+from crfdm.tagger.retention import Retaining, Retention
 from crfdm.tagger.run import Fitted, HeldOut, TrainingRun
 
 
 class Monitor:
     """`latest` is the last epoch that finished, in case training is interrupted."""
 
-    def __init__(self, run: TrainingRun) -> None:
-        self._run = run
+    def __init__(self, run: TrainingRun, retention: Retention | None = None) -> None:
+        self._run, self._retention = run, retention
         self.latest: Epoch | None = None
 
     def fit(self, trainer: Trainer, problem: Problem, *watchers: Watcher) -> Fitted:
         """Train, and return the epoch that is best on the dev text, or else the last."""
         run, best = self._run, None
+        trainer = Retaining(trainer, self._retention) if self._retention else trainer
 
         def watch(number: int, epoch: Epoch) -> None:
             nonlocal best

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
     from crfdm.data.corpus import Corpus, Sentences
     from crfdm.data.rules import Rule
+    from crfdm.data.terms import TermSources
     from crfdm.tagger.tagger import Tagger
 
 LEARNING, PRETRAINED, UNLABELLED = "learning", "pretrained models", "unlabelled text"
+_WEAK = "terms and partial labels"
 _MATCHING = ("auto", "mmd")
 
 
@@ -45,7 +47,7 @@ class TrainOptions:
     )
     init: Tagger | StrPath | None = option(
         Option(
-            "A model to go on from. It keeps its template, and gains new words and labels.",
+            "A model to go on from. It keeps its template and what it knew, and gains new words and labels.",
             "MODEL",
             file="read",
         )
@@ -56,6 +58,42 @@ class TrainOptions:
             is_switch=True,
         ),
         False,
+    )
+
+    terms: TermSources | None = option(
+        Option(
+            "Terms that label `unlabeled`: lines of a term, a tab and a type, or TYPE=FILE for a plain list.",
+            "FILE",
+            file="read many",
+            group=_WEAK,
+        )
+    )
+    incomplete: bool = option(
+        Option('In the labelled text, O only means "not marked".', is_switch=True, group=_WEAK), False
+    )
+    weak: Corpus | None = option(
+        Option(
+            "Text that a program labelled. It counts for less, and may lack some entities.",
+            "FILE",
+            file="read many",
+            group=_WEAK,
+        )
+    )
+    marks_all_types: bool = option(
+        Option(
+            "Text with no mark of some type has no such entity. By default that type is unknown there.",
+            is_switch=True,
+            group=_WEAK,
+        ),
+        False,
+    )
+    force: TermSources | None = option(
+        Option(
+            "Terms and /regular expressions/, each with a tab and a type, whose matches are always tagged.",
+            "FILE",
+            file="read many",
+            group=_WEAK,
+        )
     )
 
     algorithm: str = option(
@@ -160,7 +198,8 @@ class TrainOptions:
     )
     teacher: Tagger | StrPath | None = option(
         Option(
-            "A model that labels `unlabeled` for this one to learn from.",
+            "A model that labels `unlabeled` for this one to learn from: ours, CRF++'s, or a transformer "
+            "that classifies tokens, by its name or folder.",
             "MODEL",
             file="read",
             group=PRETRAINED,
@@ -169,7 +208,7 @@ class TrainOptions:
 
     unlabeled: Sentences | None = option(
         Option(
-            "Tokenised text to adapt to, or for the teacher to label. Its own labels are never read.",
+            "Tokenised text to adapt to, or for terms or a teacher to label. Its own labels are never read.",
             "FILE",
             file="read many",
             group=UNLABELLED,
@@ -178,7 +217,8 @@ class TrainOptions:
     adapt: str | None = option(
         Option(
             "mmd matches the distributions of scores, constraints self-trains under counts of entities, "
-            "and auto does what held-out text supports. The default is auto, or none with a teacher.",
+            "and auto does what held-out text supports. "
+            "The default is auto, or none with terms or a teacher.",
             choices=("auto", "mmd", "constraints", "none"),
             group=UNLABELLED,
             methods=("auto", "mmd", "constraints", "none"),
@@ -186,7 +226,8 @@ class TrainOptions:
     )
     constraints: StrPath | Iterable[Rule] | None = option(
         Option(
-            "Rules that bound each type's share of the unlabelled tokens. By default the share is estimated.",
+            "Rules that bound each type's share of the unlabelled or half-marked tokens. "
+            " By default the share is estimated.",
             "FILE",
             file="read",
             group=UNLABELLED,
@@ -255,6 +296,8 @@ class TrainOptions:
             raise CrfdmError("a model that `init` goes on from keeps its own template; leave out `template`")
         if self.teacher is not None and self.unlabeled is None:
             raise CrfdmError("a teacher needs text to label; give `unlabeled`")
+        if self.terms is not None and self.unlabeled is None:
+            raise CrfdmError("terms need text to label; give `unlabeled`")
         if self.device is not None and self.encoder is None and self.init is None and self.teacher is None:
             raise CrfdmError("`device` says where an encoder runs; give `encoder` too")
         if self.adapt != "none":  # which switches off the others without complaint
@@ -263,7 +306,11 @@ class TrainOptions:
     @property
     def method(self) -> str:
         """How the unlabelled text is adapted to."""
-        return self.adapt or ("auto" if self.teacher is None and self.unlabeled is not None else "none")
+        return self.adapt or ("none" if self.unlabeled is None or self.labels_the_pool else "auto")
+
+    @property
+    def labels_the_pool(self) -> bool:
+        return self.teacher is not None or self.terms is not None
 
     def record(self) -> dict[str, Any]:
         """What a model keeps of these options."""
@@ -273,11 +320,13 @@ class TrainOptions:
         for name, declaration, default in declared(self):
             if not declaration.methods or getattr(self, name) == default:
                 continue
+            if name == "constraints" and (self.labels_the_pool or self.incomplete or self.weak is not None):
+                continue
             if self.unlabeled is None:
                 raise CrfdmError(f"`{name}` needs unlabelled text; give `unlabeled`")
-            binds_the_teacher = name == "constraints" and self.teacher is not None
-            if self.method not in declaration.methods and not binds_the_teacher:
-                method = "`teacher` alone" if self.method == "none" else f"`adapt='{self.method}'`"
+            if self.method not in declaration.methods:
+                alone = "`terms` alone" if self.teacher is None else "`teacher` alone"
+                method = alone if self.method == "none" else f"`adapt='{self.method}'`"
                 raise CrfdmError(f"{method} has no use for `{name}`; leave it out, or give `adapt='auto'`")
 
 

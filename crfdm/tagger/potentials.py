@@ -44,6 +44,13 @@ class SparseRows(NamedTuple):
             starts, self.ids[positions], self.values[positions] if len(self.values) else self.values
         )
 
+    def only(self, is_kept: NDArray[np.bool_]) -> "SparseRows":
+        """The rows with some of their entries: those of `ids` that are kept."""
+        if len(self.starts) == 0:
+            return self
+        values = self.values[is_kept] if len(self.values) else self.values
+        return SparseRows(offsets_of(is_kept.astype(np.int64))[self.starts], self.ids[is_kept], values)
+
     @classmethod
     def join(cls, parts: Sequence["SparseRows"]) -> "SparseRows":
         if len(parts[0].starts) == 0:

@@ -126,11 +126,12 @@ def predict(
     if model.nesting is not None:
         return _predict_nested(model, model.nesting, text, wanted, executor)
     amender = None
-    if wanted.keep_labels or wanted.min_confidence:
+    if wanted.keep_labels or wanted.min_confidence or (model.forced and isinstance(text, Corpus)):
         amender = Amender.of(
-            text, model.codec, keep_labels=wanted.keep_labels, whole_spans=wanted.whole_spans
+            text, model.codec, model.forced, keep_labels=wanted.keep_labels, whole_spans=wanted.whole_spans
         )
-        text = text.with_layers([amender.given] if amender.given else [])
+        given = amender.given
+        text, wanted = text.with_layers([given] if given else []), replace(wanted, keep_labels=bool(given))
     marginals = LabelMarginals(model.codec) if wanted.marginals else None
     decode = partial(_decode_text, model, wanted, marginals)
     if isinstance(text, Corpus):

@@ -99,7 +99,7 @@ class TrainingRun:
     def trained(self, fitted: Fitted) -> TemplateModel:
         """The model with these weights. It still has a row for every attribute of the run."""
         sizes = {"version": __version__, "sentences": len(self.corpus), "tokens": self.corpus.token_count}
-        record = sizes | self.options.record() | fitted.record
+        record = self.model.record | sizes | self.options.record() | fitted.record
         return replace(
             self.model, weights=fitted.weights, bias=fitted.bias, record=record, profiles=fitted.profiles
         )

@@ -13,6 +13,7 @@ from crfdm.base.container import Container, is_container, read_container, refusi
 from crfdm.base.errors import StrPath
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Layout
+from crfdm.data.forcing import read_forced
 from crfdm.data.habits import Habits
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model import ChainModel, Nesting, TemplateModel
@@ -49,6 +50,8 @@ def _described(model: TemplateModel) -> tuple[dict[str, Any], dict[str, NDArray[
         "profiles": [profile.to_json() for profile in model.profiles],
     }
     arrays |= {f"weights.{name}": table for name, table in model.weights._asdict().items()}
+    if model.forced is not None:
+        metadata["forced"] = model.forced.entries
     if model.bias is not None:
         arrays["weights.bias"] = model.bias
     if model.embedder is not None:
@@ -97,6 +100,7 @@ def _restored(container: Container, encoder: StrPath | None, device: str | None)
             dict(metadata["record"]),
         )
         profiles = tuple(Profile.from_json(one, len(codec.types)) for one in metadata.get("profiles", ()))
+        forced = read_forced(map(tuple, metadata["forced"])) if "forced" in metadata else None
         has_embedder = bool(metadata["embedder"])
     embedder = None
     if has_embedder or encoder is not None:
@@ -104,7 +108,18 @@ def _restored(container: Container, encoder: StrPath | None, device: str | None)
 
         embedder = load_embedder(container, weights.dense, encoder=encoder, device=device)
     return ChainModel(
-        featurizer, codec, weights, layout, habits, embedder, bias, temperature, record, None, profiles
+        featurizer,
+        codec,
+        weights,
+        layout,
+        habits,
+        embedder,
+        bias,
+        temperature,
+        record,
+        None,
+        profiles,
+        forced,
     )
 
 

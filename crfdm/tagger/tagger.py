@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
@@ -13,13 +14,15 @@ from crfdm.base.executor import Executor
 from crfdm.base.sink import open_output
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
+from crfdm.data.forcing import read_forced
+from crfdm.data.terms import TermSources
 from crfdm.data.tokenizer import Tokenizer
 from crfdm.io.folders import files_in
 from crfdm.io.tagged_text import TaggedText
 from crfdm.io.text_columns import TaggedTexts, texts_and_rows
 from crfdm.tagger import adapt, drift
 from crfdm.tagger.entities import annotated, tagged_texts, with_predictions
-from crfdm.tagger.model import TemplateModel
+from crfdm.tagger.model import TemplateModel, require_flat
 from crfdm.tagger.options import RECORD_KEYS
 from crfdm.tagger.prediction import Wanted, predict
 from crfdm.tagger.probabilities import LabelMarginals
@@ -48,13 +51,27 @@ class Tagger:
     @property
     def labels(self) -> list[str]:
         """The labels that the tagger can give, spelt as in its training corpus."""
-        return list(LabelMarginals(self._model.codec).labels)
+        codec, forced = self._model.codec, self._model.forced
+        labels, scheme = list(LabelMarginals(codec).labels), codec.scheme
+        for kind in (kind for kind in (forced.types if forced else ()) if kind not in codec.types):
+            labels += [scheme.label(role, kind) for role in scheme.roles] if scheme else [kind]
+        return labels
 
     @property
     def record(self) -> dict[str, Any]:
         """How the model was trained: the corpus's size, the options, and any dev score. CRF++ keeps none."""
         keywords = {key: name for name, key in RECORD_KEYS.items()}
         return {keywords.get(key, key): deepcopy(value) for key, value in self._model.record.items()}
+
+    def forcing(self, force: TermSources, *, encoding: str | None = None) -> "Tagger":
+        """A tagger that also always tags these terms and `/regular expressions/`, and decodes the rest.
+
+        `force` is a file, `TYPE=FILE`, a dict from term to type, or a list of those.
+        """
+        require_flat(self._model, "take `force`")
+        return Tagger(
+            replace(self._model, forced=read_forced(force, self._model.forced, encoding or "utf-8"))
+        )
 
     def tag(
         self,

@@ -1,4 +1,4 @@
-"""`train`: from a labelled corpus, and perhaps unlabelled text or a pretrained model, to a tagger."""
+"""`train`: from labels of any kind, and perhaps unlabelled text or a pretrained model, to a tagger."""
 
 from copy import copy
 from dataclasses import replace
@@ -17,9 +17,17 @@ from crfdm.tagger.model import Nesting, TemplateModel
 from crfdm.tagger.monitor import Monitor
 from crfdm.tagger.nesting import Arrangement, flat_views
 from crfdm.tagger.options import TrainOptions
+from crfdm.tagger.retention import Retention, corrected_types, tokens_behind
 from crfdm.tagger.run import Fitted, TrainingRun, pruned, require_chunks
 from crfdm.tagger.sources import Sources, open_sources
 from crfdm.tagger.tagger import Tagger, chain_of
+from crfdm.tagger.weak.completion import completed
+from crfdm.tagger.weak.gathering import gathered
+from crfdm.tagger.weak.lessons import Lessons
+from crfdm.tagger.weak.repeats import warn_if_incomplete
+
+# Some found labels are wrong, and a model that cannot rely on any one feature learns fewer of those.
+_DROPOUT_WITH_FOUND_LABELS = 0.3
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -31,21 +39,31 @@ class TrainingInterrupted(KeyboardInterrupt):
 
 
 @with_keywords_of(TrainOptions)
-def train(corpus: Corpus, options: TrainOptions) -> Tagger:
+def train(corpus: Corpus | None, options: TrainOptions) -> Tagger:
     """Train a tagger on a corpus from `read` or `Corpus.from_sentences`.
 
+    With `terms`, `teacher` or `weak`, the corpus may be left out.
     An option that is left out follows the algorithm and the size of the corpus.
     """
     sources = open_sources(corpus, options)
-    if corpus.further_layers or (sources.earlier and sources.earlier.nesting):
+    layered = (text.further_layers for text in (corpus, options.weak) if text is not None)
+    if any(layered) or (sources.earlier and sources.earlier.nesting):
         return Tagger(_nested_model(corpus, sources, options))
     return Tagger(_chain(corpus, sources, options))
 
 
-def _chain(corpus: Corpus, sources: Sources, options: TrainOptions) -> TemplateModel:
-    corpus, pool, options = _texts(corpus, sources, options)
-    run = _featurised(corpus, pool, sources, options)
-    monitor = Monitor(run)
+def _chain(corpus: Corpus | None, sources: Sources, options: TrainOptions) -> TemplateModel:
+    lessons, pool, options = _texts(corpus, sources, options)
+    if lessons.sought or options.incomplete:
+        given = lessons
+        lessons = completed(
+            given, sources.template, sources.embedder, sources.earlier, sources.rules, options
+        )
+        if lessons is not given and options.algorithm == "sgd" and options.dropout is None:
+            options = replace(options, dropout=_DROPOUT_WITH_FOUND_LABELS)
+    run = _featurised(lessons, pool, sources, options)
+    unmarked = lessons.never_marked(run.model.codec)
+    monitor = Monitor(run, Retention(sources.earlier, run.model.codec, unmarked) if sources.earlier else None)
     try:
         fitted = monitor.fit(run.trainer, run.problem)
         if pool is not None:
@@ -57,12 +75,12 @@ def _chain(corpus: Corpus, sources: Sources, options: TrainOptions) -> TemplateM
         raise TrainingInterrupted(Tagger(_finished(run, Fitted(monitor.latest.weights, {})))) from None
 
 
-def _nested_model(corpus: Corpus, sources: Sources, options: TrainOptions) -> TemplateModel:
+def _nested_model(corpus: Corpus | None, sources: Sources, options: TrainOptions) -> TemplateModel:
     """A chain for each flat view of the entities. Each goes on from its own in an earlier model."""
-    if sources.teacher is not None or sources.rules:
-        raise CrfdmError(
-            "nested entities cannot be learnt with `teacher` or `constraints`; train on one layer"
-        )
+    for name in ("teacher", "constraints", "terms", "weak", "incomplete", "force"):
+        if getattr(options, name):
+            raise CrfdmError(f"nested entities cannot be learnt with `{name}`; train on one layer")
+    assert corpus is not None
     known = sources.earlier.nesting if sources.earlier else None
     earlier = [sources.earlier and replace(sources.earlier, nesting=None), *(known.chains if known else ())]
     views = flat_views(corpus)
@@ -91,25 +109,32 @@ def _nested_model(corpus: Corpus, sources: Sources, options: TrainOptions) -> Te
 
 
 def _texts(
-    corpus: Corpus, sources: Sources, options: TrainOptions
-) -> tuple[Corpus, Corpus | None, TrainOptions]:
-    """The labelled text with what a teacher labelled, any text to adapt to, and options with dev text."""
+    corpus: Corpus | None, sources: Sources, options: TrainOptions
+) -> tuple[Lessons, Corpus | None, TrainOptions]:
+    """The text that every source labels, any text to adapt to, and options with dev text."""
     no_split = options.no_split or (
         sources.earlier is not None and not sources.earlier.habits.splits_sentences
     )
-    corpus, pool = (
-        in_sequences(corpus, no_split=no_split),
-        sources.pool and in_sequences(sources.pool, no_split=no_split),
+    real, weak, pool = (
+        None if text is None else in_sequences(text, no_split=no_split)
+        for text in (corpus, options.weak, sources.pool)
     )
-    if sources.teacher is not None and pool is not None:
-        corpus = adapt.taught_corpus(corpus, sources.teacher, pool, sources.rules)
-        pool = replace(pool, columns=pool.columns[: len(corpus.columns)])
+    lessons = gathered(real, weak, pool, sources.terms, sources.teacher, sources.rules, options)
+    if real is not None and not options.incomplete:
+        warn_if_incomplete(real, lessons.scheme)
+    if sources.earlier is not None:
+        lessons = replace(lessons, marked_types=corrected_types(sources.earlier, lessons.corpus))
+    if pool is not None and options.labels_the_pool:
+        pool = replace(pool, columns=pool.columns[: len(lessons.corpus.columns)])
     if no_split and options.dev is not None:
         options = replace(options, dev=in_sequences(options.dev, no_split=True))
-    return corpus, None if options.method == "none" else pool, options
+    return lessons, None if options.method == "none" else pool, options
 
 
-def _featurised(corpus: Corpus, pool: Corpus | None, sources: Sources, options: TrainOptions) -> TrainingRun:
+def _featurised(
+    lessons: Lessons, pool: Corpus | None, sources: Sources, options: TrainOptions
+) -> TrainingRun:
+    corpus = lessons.corpus
     run = TrainingRun.of(corpus, sources.template, options, sources.earlier, sources.embedder)
     require_chunks(run.model.codec, corpus)
     warn_of_split_entities(corpus, run.model.habits)
@@ -120,6 +145,9 @@ def _featurised(corpus: Corpus, pool: Corpus | None, sources: Sources, options: 
         counted(run.problem.labels, "state"),
         counted(run.model.featurizer.unary.size, "attribute"),
     )
+    record = {"earlier_tokens": tokens_behind(sources.earlier)} if sources.earlier else {}
+    model = replace(run.model, forced=sources.forced, record=record)
+    run = replace(run, problem=lessons.posed(run.problem, model.codec), model=model)
     return run if pool is None else adapt.ready_to_adapt(run, pool, sources.rules)
 
 

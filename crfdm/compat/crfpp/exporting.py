@@ -33,6 +33,8 @@ def to_crfpp(model: TemplateModel) -> CrfppModel:
         raise CrfdmError(
             "CRF++ cannot use pretrained vectors; to export, train without `vectors` or `encoder`"
         )
+    if model.forced is not None:
+        raise CrfdmError("CRF++ cannot force a term's type; to export, train without `force`")
     refuse_other_macros(template, "to export, train with a template of %x macros", as_written=False)
     labels, order = _labels(model.codec)
     columns = (

@@ -46,10 +46,7 @@ def _shared(rows: SparseRows, other: SparseRows) -> SparseRows:
 
     The rest would take the credit for labels, and leave less weight on those that carry over to that text.
     """
-    if len(rows.starts) == 0:
-        return rows
-    is_kept = np.isin(rows.ids, other.ids, kind="table")
-    return rows._replace(starts=np.append(0, np.cumsum(is_kept))[rows.starts], ids=rows.ids[is_kept])
+    return rows.only(np.isin(rows.ids, other.ids, kind="table"))
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,13 @@ class Targets(NamedTuple):
         weights = np.full(sentences, weight, np.float32)
         return cls(np.require(states, np.int32, ["C", "W"]), masks, weights)
 
+    def opened(self, tokens: NDArray[np.bool_], allowed: NDArray[np.bool_]) -> "Targets":
+        """These targets, but some tokens may have any of the `allowed` states."""
+        choices = np.concatenate(
+            [self.choices, Targets.of(self.states, 0, len(allowed), allowed[None]).choices]
+        )
+        return self._replace(states=np.where(tokens, np.int32(-len(choices)), self.states), choices=choices)
+
     @classmethod
     def join(cls, parts: Sequence["Targets"]) -> "Targets":
         states, earlier_choices = [], 0

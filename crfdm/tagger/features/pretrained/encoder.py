@@ -55,6 +55,8 @@ class Encoder:
     finds the one that suits its model.
     """
 
+    _AUTO_CLASS, _KEYWORD = "AutoModel", "encoder"
+
     def __init__(
         self, origin: hub.Origin, layer: int | None, device: str | None, reading: Reading | None = None
     ) -> None:
@@ -62,17 +64,13 @@ class Encoder:
         transformers = import_extra("transformers", "encoder")
         import_tokenizers()
         self._device = self._usable_device(device or "cpu")
-        folder, origin = hub.locate(origin, "encoder")
+        folder, origin = hub.locate(origin, "encoder", self._KEYWORD)
         with hub.refusing_unreadable(origin.name, transformers), _silenced(transformers):
             config = transformers.AutoConfig.from_pretrained(folder, **_SAFE_LOADING)
             if config.is_encoder_decoder:
                 raise CrfdmError("this model has a decoder too; choose an encoder such as BERT", origin.name)
             depth = config.num_hidden_layers
-            self.layer: int = round(2 * depth / 3) if layer is None else layer
-            if self.layer > depth:
-                raise CrfdmError(
-                    f"it has no layer {layer}; give `layer` a number from 0 to {depth}", origin.name
-                )
+            self.layer = self._layer_of(config, layer, origin.name)
             omits_space = None if reading is None else reading.omits_space
             self._load_tokenizer(transformers, folder, config, origin.name, omits_space)
             load = partial(self._load_model, transformers, folder, config, origin.name)
@@ -83,6 +81,12 @@ class Encoder:
             self.reading = reading
             self.origin = origin.confirmed(self._fingerprint(folder), "`encoder`")
             self.width = self._sample_states().shape[-1]
+
+    def _layer_of(self, config: Any, layer: int | None, name: str) -> int:
+        depth: int = config.num_hidden_layers
+        if layer is not None and layer > depth:
+            raise CrfdmError(f"it has no layer {layer}; give `layer` a number from 0 to {depth}", name)
+        return round(2 * depth / 3) if layer is None else layer
 
     def _sample_states(self) -> Any:
         # Two pieces, as one may be the padding, whose zeros no norm changes.
@@ -112,7 +116,7 @@ class Encoder:
 
     def _load_model(self, transformers: Any, folder: Path, config: Any, name: str, layers: int) -> None:
         self._model: Any = None  # so that two are never in memory at once
-        model, report = transformers.AutoModel.from_pretrained(
+        model, report = getattr(transformers, self._AUTO_CLASS).from_pretrained(
             folder,
             config=_cut_to(config, layers),
             dtype=self._torch.float32,
@@ -207,11 +211,17 @@ class Encoder:
             raise CrfdmError(f"the device {self._device} ran out of memory; try `device='cpu'`") from error
         largest = np.finfo(np.float16).max
         for passage, rows in zip(batch, states, strict=True):
-            averaging = np.repeat(np.diag(1 / passage.lengths.astype(np.float32)), passage.lengths, axis=1)
-            means = self._torch.from_numpy(averaging) @ rows[: len(passage.ids)]
+            means = self._torch.from_numpy(self._pooling(passage.lengths)) @ rows[: len(passage.ids)]
             if not means.isfinite().all():
                 raise CrfdmError("this encoder gives numbers that are not finite", self.origin.name)
             yield means.numpy().clip(-largest, largest).astype("<f2")
+
+    def _pooling(self, lengths: NDArray[np.int64]) -> NDArray[np.float32]:
+        """(words, pieces): what each piece counts for in its word's vector."""
+        return np.repeat(np.diag(1 / lengths.astype(np.float32)), lengths, axis=1)
+
+    def _states(self, **inputs: Any) -> Any:
+        return self._model(**inputs, output_hidden_states=True).hidden_states[self.layer]
 
     def _forward(self, sequences: list[NDArray[np.int32]]) -> Any:
         """A tensor of (sequences, pieces, width), starting at each sequence's first piece."""
@@ -220,12 +230,11 @@ class Encoder:
         padded = [ids + [self._padding] * (longest - len(ids)) for ids in framed]
         mask = [[1] * len(ids) + [0] * (longest - len(ids)) for ids in framed]
         with self._torch.inference_mode():
-            states = self._model(
+            states = self._states(
                 input_ids=self._torch.tensor(padded, device=self._device),
                 attention_mask=self._torch.tensor(mask, device=self._device),
-                output_hidden_states=True,
-            ).hidden_states
-            return states[self.layer][:, len(self._before) :].cpu()
+            )
+            return states[:, len(self._before) :].cpu()
 
 
 def _cut_to(config: Any, layers: int) -> Any:

@@ -52,17 +52,17 @@ class Origin(NamedTuple):
         return self._replace(fingerprint=fingerprint)
 
 
-def locate(origin: Origin, extra: str) -> tuple[Path, Origin]:
+def locate(origin: Origin, extra: str, flag: str | None = None) -> tuple[Path, Origin]:
     """The folder of a model, downloaded if need be, and its origin in the form that finds it again."""
-    path = Path(origin.name).expanduser()
+    path, flag = Path(origin.name).expanduser(), flag or extra
     if path.is_dir():
         folder, origin = path, origin._replace(name=str(path.resolve()))
     elif path.exists():
-        raise CrfdmError(f"this is a file; --{extra} takes the model's folder", path)
+        raise CrfdmError(f"this is a file; --{flag} takes the model's folder", path)
     elif path.is_absolute() or origin.name.startswith("."):
-        raise CrfdmError(f"no such file or folder; say where it is with --{extra}", path)
+        raise CrfdmError(f"no such file or folder; say where it is with --{flag}", path)
     else:
-        folder = _download(origin, extra)
+        folder = _download(origin, extra, flag)
         origin = origin._replace(revision=folder.name)
     if not _weight_files(folder):
         raise CrfdmError(
@@ -73,7 +73,7 @@ def locate(origin: Origin, extra: str) -> tuple[Path, Origin]:
     return folder, origin
 
 
-def _download(origin: Origin, extra: str) -> Path:
+def _download(origin: Origin, extra: str, flag: str) -> Path:
     hub, errors, utils = (import_extra(f"huggingface_hub{part}", extra) for part in ("", ".errors", ".utils"))
     fetch = partial(hub.snapshot_download, origin.name, revision=origin.revision, allow_patterns=_FETCHED)
     try:
@@ -93,7 +93,7 @@ def _download(origin: Origin, extra: str) -> Path:
     except Exception as error:  # The client lets its HTTP library's errors through, and that library varies.
         raise CrfdmError(
             f"it is not on this machine, and the model hub did not supply it ({first_line(error)}); "
-            f"check the name and the network, or give a folder that holds it to --{extra}",
+            f"check the name and the network, or give a folder that holds it to --{flag}",
             origin.name,
         ) from error
 

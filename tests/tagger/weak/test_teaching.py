@@ -58,9 +58,26 @@ def test_a_teacher_of_another_task_is_refused(teacher):
         crfdm.train(corpus("dogs/NOUN bark/VERB"), teacher=teacher, unlabeled=POOL)
 
 
-def test_a_type_that_the_teacher_lacks_gets_a_warning(teacher):
-    with pytest.warns(CrfdmWarning, match="does not know 'ORG'"):
-        crfdm.train(corpus("Ann/B-PER of/O Acme/B-ORG"), teacher=teacher, unlabeled=POOL)
+def test_a_type_that_the_teacher_lacks_is_unknown_in_its_text(teacher):
+    real, pool = corpus("Ann/B-PER of/O acme/B-ORG"), [*POOL, *[["ask", "acme"]] * 30]
+    assert teacher.tag(pool)[-1] != ["O", "B-ORG"]
+    taken_at_its_word = crfdm.train(real, teacher=teacher, unlabeled=pool, marks_all_types=True)
+    assert taken_at_its_word.tag(pool)[-1] != ["O", "B-ORG"]
+    assert crfdm.train(real, teacher=teacher, unlabeled=pool).tag(pool)[-1] == ["O", "B-ORG"]
+
+
+def test_a_teacher_needs_no_labelled_text_and_a_term_wins_over_it(teacher):
+    assert crfdm.train(teacher=teacher, unlabeled=POOL).tag(POOL)[0] == ["O", "B-PER", "L-PER"]
+    with pytest.warns(CrfdmWarning, match="too few different names"):
+        student = crfdm.train(teacher=teacher, terms={"oslo": "CITY"}, unlabeled=POOL)
+    assert student.tag(POOL)[:2] == [TAUGHT[0], ["O", "B-CITY"]]
+
+
+@pytest.mark.parametrize("name", ["slow.crf", "models/slow.crf", "slow", "/no/such"])
+def test_a_missing_model_file_is_not_looked_for_on_the_hub(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FileNotFoundError):
+        crfdm.train(FEW, teacher=name, unlabeled=POOL)
 
 
 def test_the_pool_must_be_there_and_have_the_students_columns(teacher):

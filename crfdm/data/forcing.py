@@ -1,0 +1,73 @@
+"""Terms and regular expressions whose matches are always tagged."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Corpus
+from crfdm.data.documents import Span
+from crfdm.data.layers import longest_first, parted
+from crfdm.data.terms import Entry, Terms, TermSources, listed_terms
+from crfdm.data.tokenizer import with_text
+
+
+class Forced:
+    """An entry between slashes, as in `/INV-[0-9]+/`, is a regular expression, and any other is a term."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.entries = list(dict.fromkeys((term, kind) for term, kind in entries))
+        self.types = sorted({kind for _, kind in self.entries})
+        self._terms = Terms(entry for entry in self.entries if not _is_pattern(entry[0]))
+        self._patterns = [(_compiled(term), kind) for term, kind in self.entries if _is_pattern(term)]
+
+    def spans(self, corpus: Corpus) -> list[Span]:
+        """The matches, in tokens. Of two that overlap, the longer is kept."""
+        terms = self._terms.spans(corpus) if self._terms.entries else []
+        return parted(longest_first([*terms, *self._matches(corpus)]))[0]
+
+    def _matches(self, corpus: Corpus) -> Iterator[Span]:
+        """A match takes the whole of each token that it touches, but never begins or ends inside a word."""
+        if not (self._patterns and corpus.token_count):
+            return
+        documents = with_text(corpus).required_documents()
+        starts, ends = documents.places()
+        for document, (first, after) in zip(documents, pairwise(documents.bounds.tolist()), strict=True):
+            text = document.text or ""
+            for match, kind in (
+                (one, kind) for pattern, kind in self._patterns for one in pattern.finditer(text)
+            ):
+                start = first + int(ends[first:after].searchsorted(match.start(), "right"))
+                end = first + int(starts[first:after].searchsorted(match.end()))
+                if not match[0] or start >= end:
+                    continue
+                cuts = (match.start(), starts[start]), (match.end(), ends[end - 1])
+                if any(place != edge and text[place - 1 : place + 1].isalnum() for place, edge in cuts):
+                    continue
+                # No entity runs on into another sentence.
+                breaks = corpus.offsets[slice(*corpus.offsets.searchsorted([start + 1, end]))].tolist()
+                yield from (Span(*piece, kind) for piece in pairwise(dict.fromkeys([start, *breaks, end])))
+
+
+def read_forced(sources: TermSources, earlier: Forced | None = None, encoding: str = "utf-8") -> Forced:
+    """The entries of some files or dicts. They replace those of an `earlier` list for the same text."""
+    entries = []
+    for term, kind, path, line in listed_terms(sources, encoding):
+        if _is_pattern(term):
+            _compiled(term, path, line)
+        entries.append((term, kind))
+    given = {term for term, _ in entries}
+    return Forced(
+        [*entries, *(entry for entry in (earlier.entries if earlier else ()) if entry[0] not in given)]
+    )
+
+
+def _is_pattern(term: str) -> bool:
+    return len(term) > 2 and term[0] == term[-1] == "/"
+
+
+def _compiled(term: str, path: str | None = None, line: int | None = None) -> re.Pattern[str]:
+    try:
+        return re.compile(term[1:-1])
+    except (re.error, OverflowError, RecursionError) as error:
+        raise CrfdmError(f"{term!r:.60} is not a regular expression: {error}", path, line) from error

@@ -1,0 +1,1 @@
+"""Weak supervision: sources give partial labels with a weight, and one procedure completes them."""
