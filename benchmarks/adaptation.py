@@ -26,8 +26,9 @@ METHODS: dict[str, dict[str, Any]] = {
     "The paper's matching": {"adapt": "mmd", "mmd_form": "paper"},
     "`constraints`": {"adapt": "constraints"},
     "`auto`": {},
+    "`auto`, no matching": {"mmd_weight": 0},
 }
-EACH = ["Supervised", "Bias alone", "`mmd`", "`constraints`", "`auto`", SHARES_GIVEN]
+EACH = ["Supervised", "Bias alone", "`mmd`", "`constraints`", "`auto`", "`auto`, no matching", SHARES_GIVEN]
 ON_SMALL = ["Supervised", "`auto`"]
 ON_FULL = ["Supervised", "`mmd`", "`auto`"]
 ON_HALVES = ["Supervised", "The paper's matching", "`mmd`", "`auto`"]

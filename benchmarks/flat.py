@@ -3,12 +3,14 @@
 import argparse
 import time
 import tracemalloc
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse, stats
 from sklearn.datasets import load_svmlight_file
-from sklearn.model_selection import train_test_split
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.common import data_path
@@ -45,20 +47,19 @@ benchmark.flag(
 )
 
 
-def errors(file: str, rows: int | None, repeats: int, **options: Any) -> tuple[list[float], list[float]]:
-    """Test errors without and with matching. The test half is the unlabelled set."""
+def halves(file: str, rows: int | None, repeats: int) -> Iterator[list[Any]]:
+    """Training and test features, and then their labels, for each split."""
     features, labels = load_svmlight_file(str(data_path(f"flat/{file}")))
     features = features.toarray()[:, 1 if file.startswith("breast") else 0 :]  # Its first feature is an id.
-    rows = rows or len(labels) // 2
-    induction, transduction = [], []
+    features, rows = StandardScaler().fit_transform(features), rows or len(labels) // 2
     for seed in range(repeats):
-        train, test, known, wanted = train_test_split(
-            StandardScaler().fit_transform(features),
-            labels,
-            train_size=rows,
-            test_size=rows,
-            random_state=seed,
-        )
+        yield train_test_split(features, labels, train_size=rows, test_size=rows, random_state=seed)
+
+
+def errors(file: str, rows: int | None, repeats: int, **options: Any) -> tuple[list[float], list[float]]:
+    """Test errors without and with matching. The test half is the unlabelled set."""
+    induction, transduction = [], []
+    for seed, (train, test, known, wanted) in enumerate(halves(file, rows, repeats)):
         plain = TransductiveClassifier(random_state=seed, **options).fit(train, known)
         matched = TransductiveClassifier(alpha=plain.alpha_, random_state=seed, **options)
         induction.append(1 - plain.score(test, wanted))
@@ -78,6 +79,25 @@ def multiclass(flags: argparse.Namespace) -> Rows:
         for rows in sizes:
             runs = [errors(file, rows, flags.repeats, **options) for options in VARIANTS.values()]
             yield [name, rows, *(mean_and_spread(values, 3) for run in runs for values in run), published]
+
+
+@benchmark.table(
+    PAPERS, "The two closest sets", ["Set", "Training rows", *LOGISTIC, "Its range", "Peer", "Published"]
+)
+def closest(flags: argparse.Namespace) -> Rows:
+    """The smaller sizes are run on 20 splits. The range is from the best split to the worst. The peer is
+    scikit-learn's logistic regression, with C chosen by cross-validation on the training half.
+    """
+    peer = GridSearchCV(LogisticRegression(max_iter=1000), {"C": [0.03, 0.3, 3, 30]})
+    for name in ("usps", "satimage"):
+        (file, (_, rows), published), splits = MULTICLASS[name], 4 * flags.repeats
+        plain, matched = errors(file, rows, splits)
+        theirs = [1 - peer.fit(X, y).score(test, wanted) for X, test, y, wanted in halves(file, rows, splits)]
+        ours, span = (
+            (mean_and_spread(run, 3) for run in (plain, matched)),
+            f"{min(matched):.3f} to {max(matched):.3f}",
+        )
+        yield [name, rows, *ours, span, mean_and_spread(theirs, 3), published]
 
 
 def verdict(induction: list[float], transduction: list[float]) -> str:

@@ -3,21 +3,32 @@
 import argparse
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 import crfdm
 from benchmarks.common import FEW, FEW_NAME, NAMES, corpus, data_path
-from benchmarks.figures import f1, mean_and_spread
+from benchmarks.figures import change, f1, mean_and_spread
 from benchmarks.pages import RESULTS, Benchmark, Rows
+from crfdm.tagger.adapt.matching import MatchingSgd
+from crfdm.tagger.adapt.scored_text import ScoredText
 from crfdm.tagger.drift import with_profile
 from crfdm.tagger.features.template_files import load_template
 from crfdm.tagger.learning.epochs import fit
 from crfdm.tagger.options import TrainOptions
-from crfdm.tagger.run import Fitted, TrainingRun
+from crfdm.tagger.run import Fitted, TrainingRun, encode
+from crfdm.tagger.trainers.sgd import Sgd
+
+DESIGNS: dict[str, tuple[float, dict[str, Any]]] = {
+    "γ = 0.5": (0.5, {}),
+    "γ = 3": (3, {}),
+    "Laplacian, γ = 1": (1, {"mmd_kernel": "laplacian"}),
+    "Raw scores, as in the paper, γ = 1": (1, {"mmd_form": "paper"}),
+}
 
 benchmark = Benchmark(__file__, __doc__)
 benchmark.flag("--seeds", type=int, default=3)
@@ -110,6 +121,41 @@ def repair(flags: argparse.Namespace) -> Rows:
             for taggers in (plain, adapted)
         ]
         yield [name, shift, *scores]
+
+
+@benchmark.table(RESULTS, "What the MMD term adds", ["Training text, and new text", "No term", *DESIGNS])
+def term(flags: argparse.Namespace) -> Rows:
+    """Each model is trained once, with one design of the term and no other adaptation. All then get the bias
+    that finds entities on 85% to 94% of their true share of tokens, so that the term gets no credit for what
+    a bias does. The first figure is F1 on the new text, and the others are changes from it. γ is the term's
+    weight. The kernel is Gaussian, on scores after a softmax, unless the heading says otherwise.
+    """
+    news, ncbi = dutch("train")[:5000], corpus("ncbi")
+    for name, train, text in (
+        (f"{FEW_NAME}, and its test part", ncbi[:FEW], corpus("ncbi", "test")),
+        ("WNUT-17, and its test part", corpus("wnut"), corpus("wnut", "test")),
+        ("NCBI disease, and BC5CDR's diseases", ncbi, diseases()),
+        ("Dutch, and its dev part in lower case", news, respelt(dutch("dev"), str.lower)),
+        ("Dutch, and its dev part in capitals", news, respelt(dutch("dev"), str.upper)),
+    ):
+        plain, *others = _f1_by_design(train, text)
+        yield [name, f"{plain:.1f}", *(change(score - plain) for score in others)]
+
+
+def _f1_by_design(train: crfdm.Corpus, text: crfdm.Corpus) -> Iterator[float]:
+    options = TrainOptions(unlabeled=text.with_layers([]))
+    run = TrainingRun.of(train, load_template("ner"), options).with_attributes_of(text)
+    pool, share = (
+        encode(run.model, text),
+        np.mean([label != "O" for label in text.required_labels().strings()]),
+    )
+    assert isinstance(run.trainer, Sgd)
+    matching = (MatchingSgd(run.trainer, pool, replace(run.options, **own), w) for w, own in DESIGNS.values())
+    for trainer in (run.trainer, *matching):
+        scores = ScoredText.of(run.model, pool, fit(trainer, run.problem))
+        yield 100 * scores.f1(
+            scores.decode([crfdm.Share("*", min=0.85 * share, max=0.94 * share)]).labels, text
+        )
 
 
 if __name__ == "__main__":
