@@ -7,8 +7,8 @@ import argparse
 from pathlib import Path
 
 import crfdm
-from crfdm import evaluation, io
-from crfdm.base import check_range, counted, log, open_output, source_name
+from crfdm import base, evaluation, io
+from crfdm.base import check_range, counted, log
 from crfdm.cli.flags import add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.option_flags import add_option_flags, given_options
@@ -49,13 +49,13 @@ def run(arguments: argparse.Namespace) -> None:
     findings = crfdm.audit(corpus, **given_options(arguments, _TRAINING))
     shown = findings[: arguments.count or (_SHOWN_AS_TEXT if format == "text" else None)]
     if format == "html":
-        names = ", ".join(map(source_name, arguments.files))
+        names = ", ".join(map(base.source_name, arguments.files))
         text = evaluation.findings_page(shown, f"Doubtful labels in {names}")
     elif format == "jsonl":
         text = "".join(finding.to_json() for finding in shown)
     else:
         text = "\n".join(f"{finding}\n" for finding in shown)
-    with open_output(arguments.output) as output:
+    with base.open_output(arguments.output) as output:
         output.write(text.encode())
     cut = (
         f"; these are the first {len(shown):,}, and `count` shows more" if len(shown) < len(findings) else ""
