@@ -24,6 +24,7 @@ from crfdm.tagger.prediction import predict
 from crfdm.tagger.run import TrainingRun, require_chunks
 from crfdm.tagger.weak.labeller import Finds, Labeller
 from crfdm.tagger.weak.lessons import Lessons, Part
+from crfdm.tagger.weak.pieces import Pieces
 from crfdm.tagger.weak.repeats import Repeats
 from crfdm.tagger.weak.share import missing_entities
 
@@ -57,11 +58,12 @@ def completed(
     bounds_of(rules, run.model.codec, known.corpus.token_count)
     labeller, labels = Labeller.of(known, run), known.corpus.required_labels()
     missing = missing_entities(labeller, known.corpus, options.dev, rules) if len(labeller.marks) else 0
-    if missing or (rules and len(labeller.marks)):
-        sure, possible = _rounds(labeller, missing, rules)
+    pieces = Pieces.of(known, labeller)
+    if missing or len(pieces.runs) or (rules and len(labeller.marks)):
+        sure, possible = _rounds(labeller, pieces, missing, rules)
         log.info("found %s that had no mark", counted(len(sure.runs), "entity", "entities"))
         found = write_chunks(labeller.codec.chunks(sure.states, offsets), offsets, IOB2)
-        labels = labels.with_label(possible, UNKNOWN).overlaid(sure.runs.covered, found)
+        labels = labels.with_label(possible, UNKNOWN).overlaid(sure.runs.covered | pieces.grown(sure), found)
     elif all(before is after for before, after in zip(marked.parts, known.parts, strict=True)):
         return lessons
     return lessons.with_labels(convert_labels(labels, offsets, IOB2, scheme), scheme)
@@ -86,7 +88,7 @@ def _with_known_names(part: Part, earlier: TemplateModel | None) -> Part:
     return part._replace(corpus=corpus.with_layers([labels]))
 
 
-def _rounds(labeller: Labeller, missing: int, rules: Sequence[Rule]) -> tuple[Finds, Flags]:
+def _rounds(labeller: Labeller, pieces: Pieces, missing: int, rules: Sequence[Rule]) -> tuple[Finds, Flags]:
     """The entities that the last round is sure of, and the tokens that may be in others."""
     given, offsets = labeller.problem.targets, labeller.problem.batch.offsets
     targets, anything = given, np.ones(labeller.problem.labels, bool)
@@ -101,7 +103,7 @@ def _rounds(labeller: Labeller, missing: int, rules: Sequence[Rule]) -> tuple[Fi
     sentences: Flags | bool = has_mark | (missing < len(labeller.marks))
     with progress_bar("completing the labels", _ROUNDS, "rounds") as advance:
         for number in range(1, _ROUNDS + 1):
-            scores = labeller.scores([targets] * 2, sentences)
+            scores = labeller.scores([pieces.loosened(targets)] * 2, sentences)
             sure = best(scores, _SURE * missing * number / _ROUNDS)
             possible = best(scores, _POSSIBLE * missing).runs.covered
             states = np.where(sure.runs.covered, sure.states, given.states)

@@ -9,7 +9,7 @@ from crfdm.base.errors import CrfdmError
 from crfdm.base.wording import counted
 from crfdm.data.conversion import convert_labels
 from crfdm.data.corpus import Column, Corpus, Layout
-from crfdm.data.layers import iob2_tags, parted, spans_of
+from crfdm.data.layers import iob2_tags, longest_first, parted, spans_of
 from crfdm.data.rules import Rule
 from crfdm.data.schemes import IOB2, Scheme, detect_scheme, read_chunks, write_chunks
 from crfdm.data.terms import Terms
@@ -17,7 +17,7 @@ from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.weak.lessons import Lessons, Part, types_of
 from crfdm.tagger.weak.repeats import Repeats
 from crfdm.tagger.weak.teaching import Teacher, taught_labels
-from crfdm.tagger.weak.term_labels import matches, with_names
+from crfdm.tagger.weak.term_labels import matches
 
 # What a sentence that a program or a list labelled counts for, where a real one counts for 1.
 _WEAK_WEIGHT = 0.25
@@ -82,11 +82,10 @@ def _labelled_pool(
     found, outside = matches(terms, pool), Column(["O"], np.zeros(pool.token_count, np.int32))
     sought = frozenset(kind for span in found for kind in span.label.split("|"))
     if real is not None and (scheme := _scheme(real)) is not None:
-        found = with_names(
-            found, [entry for entry in Repeats.of(real, scheme).names() if entry[1] in sought], pool
-        )
+        names = Terms(entry for entry in Repeats.of(real, scheme).names() if entry[1] in sought)
+        found = longest_first([*names.spans(pool), *found])
     labels = iob2_tags(parted([*found, *taught])[0], outside)
-    return Part("the text that the terms label", pool.with_layers([labels]), _WEAK_WEIGHT, sought), IOB2
+    return Part("the text that the terms label", pool.with_layers([labels]), _WEAK_WEIGHT, sought, True), IOB2
 
 
 def _alike(part: Part, own: Scheme | None, first: Part, scheme: Scheme | None) -> Part:

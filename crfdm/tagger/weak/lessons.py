@@ -16,12 +16,16 @@ from crfdm.tagger.learning.problem import Problem
 
 
 class Part(NamedTuple):
-    """Text with its labels. Of the types in `sought`, it may have entities that are not marked."""
+    """Text with its labels. Of the types in `sought`, it may have entities that are not marked.
+
+    If it `is_matched` against a list, a mark may also be only a piece of its entity.
+    """
 
     name: str
     corpus: Corpus
     weight: float = 1.0
     sought: frozenset[str] = frozenset()
+    is_matched: bool = False
 
 
 @dataclass(frozen=True)

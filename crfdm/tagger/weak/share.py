@@ -79,11 +79,15 @@ def _estimated(labeller: Labeller, corpus: Corpus) -> float | None:
         is_spy = folds == first + other_half
         if is_spy.any():
             hidden = [marks[folds == first + half] for half in (0, 1)]
-            trials.append(_missing_by_spies(labeller, hidden, marks[is_spy], weights[is_spy]))
+            trials.append(
+                _missing_by_spies(labeller, corpus.columns[0], hidden, marks[is_spy], weights[is_spy])
+            )
     return (len(marks) + float(np.mean(trials))) / _INFLATION if trials else None
 
 
-def _missing_by_spies(labeller: Labeller, hidden: list[Runs], spies: Runs, weights: NDArray[Any]) -> float:
+def _missing_by_spies(
+    labeller: Labeller, words: Column, hidden: list[Runs], spies: Runs, weights: NDArray[Any]
+) -> float:
     """The model of half h does not see the marks hidden[h]. The `spies` are those that it then meets."""
     targets, outside = labeller.problem.targets, np.int32(labeller.codec.state_type.argmin())
 
@@ -96,4 +100,6 @@ def _missing_by_spies(labeller: Labeller, hidden: list[Runs], spies: Runs, weigh
     found = labeller.search(
         scores, labeller.is_open | spies.covered, lambda runs: recall(runs) >= _RECALL
     ).runs
-    return np.count_nonzero(~found.touch(spies.covered)) / max(recall(found), _RECALL / 2)
+    others, known = found[~found.touch(spies.covered)].names(words), set(labeller.marks.names(words))
+    # Names that are marked elsewhere are found far more easily than hidden ones, so each counts only once.
+    return sum(1 if name in known else 1 / max(recall(found), _RECALL / 2) for name in others)

@@ -7,8 +7,7 @@ from crfdm.base.progress import log
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Span
-from crfdm.data.layers import longest_first
-from crfdm.data.terms import Entry, Terms
+from crfdm.data.terms import Terms
 
 _SHOWN = 10
 
@@ -35,23 +34,6 @@ def matches(terms: Terms, pool: Corpus) -> list[Span]:
     if unmatched := set(terms.types) - {kind for _, label in counts for kind in label.split("|")}:
         warn(f"no term of type {', '.join(sorted(unmatched)[:_SHOWN])} occurs in the text, so none is learnt")
     return spans
-
-
-def with_names(found: list[Span], names: list[Entry], pool: Corpus) -> list[Span]:
-    """The matches and those of some more names, the longest first.
-
-    A name that begins or ends another, as `cancer` does `skin cancer`, would cut unlisted ones short.
-    """
-    words = pool.columns[0].strings()
-    phrases = {
-        *(tuple(words[start:end]) for start, end, _ in found),
-        *(tuple(name.split()) for name, _ in names),
-    }
-    pieces = {
-        piece for phrase in phrases for cut in range(1, len(phrase)) for piece in (phrase[:cut], phrase[cut:])
-    }
-    whole = Terms(entry for entry in names if tuple(entry[0].split()) not in pieces)
-    return longest_first([*whole.spans(pool), *found])
 
 
 def _listed(counts: Counter[tuple[str, str]]) -> str:

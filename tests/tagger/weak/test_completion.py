@@ -148,3 +148,18 @@ CLASSES = crfdm.Corpus.from_sentences([["dogs", "bark"]], [["NOUN", "VERB"]])
 def test_what_cannot_work_is_refused(options, message):
     with pytest.raises(CrfdmError, match=message):
         crfdm.train(**options)
+
+
+def test_a_term_that_ends_other_terms_may_be_a_piece_of_a_longer_name():
+    kinds, chance = [name.lower() + "al" for name in names("kind", 80)], random.Random(0)
+    frames = (
+        "they had {} fever then",
+        "a case of {} fever was seen",
+        "he had fever then",
+        "they had gone home then",
+    )
+    text = [chance.choice(frames).format(chance.choice(kinds)).split() for _ in range(800)]
+    terms = dict.fromkeys(["fever", *(f"{kind} fever" for kind in kinds[::2])], "ILL")
+    tagger = crfdm.train(terms=terms, unlabeled=text)
+    sentences = [["they", "had", kinds[1], "fever", "then"], ["he", "had", "fever", "then"]]
+    assert tagger.tag(sentences) == [["O", "O", "B-ILL", "I-ILL", "O"], ["O", "O", "B-ILL", "O"]]
