@@ -34,6 +34,8 @@ ON_FULL = ["Supervised", "`mmd`", "`auto`"]
 ON_HALVES = ["Supervised", "The paper's matching", "`mmd`", "`auto`"]
 # Each task's folder, and the paper's F1 without and with matching.
 PUBLISHED = {"Base noun phrases": ("basenp", 90.85, 91.85), "Japanese NE": ("JapaneseNE", 77.89, 79.62)}
+PLAIN: dict[str, Any] = {"margin": 0, "recall_margin": 0, "dropout": 0, "inner": "none"}
+WEIGHTS = (0.1, 1)
 
 benchmark = Benchmark(__file__, __doc__)
 benchmark.flag("--seeds", type=int, default=3)
@@ -141,6 +143,20 @@ def halves(flags: argparse.Namespace) -> Rows:
         tasks = [split(pooled(folder), len(pooled(folder)) // 2, seed) for seed in range(flags.splits)]
         template = data_path(f"corpora/crfpp/{folder}/template")
         yield [name, *cells(tasks, ON_HALVES, template=template), *published]
+
+
+@benchmark.table(
+    PAPERS, "A plain CRF", ["Task", "Plain", *(f"The paper's matching, γ = {w}" for w in WEIGHTS)]
+)
+def plain(flags: argparse.Namespace) -> Rows:
+    """The paper's baseline is a CRF trained by SGD, with none of crfdm's aids. Here it has no margins and no
+    dropout, and learns the corpus's own labels. The splits are the same, and γ is the weight of matching.
+    """
+    for name, (folder, *_) in PUBLISHED.items():
+        tasks = [split(pooled(folder), len(pooled(folder)) // 2, seed) for seed in range(flags.splits)]
+        options = PLAIN | {"template": data_path(f"corpora/crfpp/{folder}/template")}
+        matched = (cells(tasks, ["The paper's matching"], mmd_weight=w, **options)[0] for w in WEIGHTS)
+        yield [name, *cells(tasks, ["Supervised"], **options), *matched]
 
 
 @benchmark.table(RESULTS, "The cost of matching", ["Corpus", "Times as long"])
