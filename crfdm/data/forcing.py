@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from crfdm.base.errors import CrfdmError
+from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Span
 from crfdm.data.layers import longest_first, parted
-from crfdm.data.terms import Entry, Terms, TermSources, listed_terms
+from crfdm.data.terms import Entry, Terms, TermSources, key_of, listed_terms
 from crfdm.data.tokenizer import with_text
+
+_FLAGGED_PATTERN = re.compile("/.+/[gimsux]{1,3}")
 
 
 class Forced:
@@ -20,6 +23,11 @@ class Forced:
         self.types = sorted({kind for _, kind in self.entries})
         self._terms = Terms(entry for entry in self.entries if not _is_pattern(entry[0]))
         self._patterns = [(_compiled(term), kind) for term, kind in self.entries if _is_pattern(term)]
+
+    def described(self) -> list[str]:
+        """The number of terms, and each expression."""
+        patterns = [f"/{pattern.pattern}/" for pattern, _ in self._patterns]
+        return [counted(len(self._terms.entries), "term"), *patterns]
 
     def spans(self, corpus: Corpus) -> list[Span]:
         """The matches, in tokens. Of two that overlap, the longer is kept."""
@@ -55,11 +63,20 @@ def read_forced(sources: TermSources, earlier: Forced | None = None, encoding: s
     for term, kind, path, line in listed_terms(sources, encoding):
         if _is_pattern(term):
             _compiled(term, path, line)
+        elif _FLAGGED_PATTERN.fullmatch(term):
+            raise CrfdmError(f"write the flags of {term!r:.60} inside it, as in /(?i)inv-[0-9]+/", path, line)
         entries.append((term, kind))
-    given = {term for term, _ in entries}
+    given = {_identity(term) for term, _ in entries}
     return Forced(
-        [*entries, *(entry for entry in (earlier.entries if earlier else ()) if entry[0] not in given)]
+        [
+            *entries,
+            *(entry for entry in (earlier.entries if earlier else ()) if _identity(entry[0]) not in given),
+        ]
     )
+
+
+def _identity(term: str) -> str:
+    return term if _is_pattern(term) else key_of(term)
 
 
 def _is_pattern(term: str) -> bool:

@@ -161,10 +161,16 @@ def _file_terms(source: StrPath, encoding: str) -> Iterator[tuple[str, str, str,
                 text,
             )
         if kind not in types:
-            types[kind] = given or _checked_type(kind.strip(), name, number, text)
-        yield term.rstrip(), types[kind], name, number
+            types[kind] = given or _checked_type(_unquoted(kind.strip()), name, number, text)
+        yield _unquoted(term.rstrip()), types[kind], name, number
     if not types:
         raise CrfdmError("this list has no terms; give it one a line", name)
+
+
+def _unquoted(field: str) -> str:
+    """A spreadsheet may put a field in quotation marks, and then doubles those inside it."""
+    is_quoted = len(field) > 2 and field[0] == field[-1] == '"' and '"' not in field[1:-1].replace('""', "")
+    return field[1:-1].replace('""', '"') if is_quoted else field
 
 
 def _checked_type(
@@ -176,5 +182,9 @@ def _checked_type(
             path,
             line,
             text,
+        )
+    if kind[:2] in ("B-", "I-"):
+        raise CrfdmError(
+            f"{kind!r:.40} is a tag; give the type alone, as in {kind[2:]:.40}", path, line, text
         )
     return kind

@@ -119,7 +119,9 @@ def _texts(
         None if text is None else in_sequences(text, no_split=no_split)
         for text in (corpus, options.weak, sources.pool)
     )
-    lessons = gathered(real, weak, pool, sources.terms, sources.teacher, sources.rules, options)
+    lessons = gathered(
+        real, weak, pool, sources.terms, sources.teacher, sources.earlier, sources.rules, options
+    )
     if real is not None and not options.incomplete:
         warn_if_incomplete(real, lessons.scheme)
     if sources.earlier is not None:

@@ -77,3 +77,20 @@ def test_a_bad_pattern_names_its_line(tmp_path):
     (tmp_path / "rules.tsv").write_text("Lee\tLOC\n/INV-(/\tINVOICE\n")
     with pytest.raises(CrfdmError, match=r"rules.tsv:2: .* is not a regular expression"):
         crfdm.train(CORPUS, force=tmp_path / "rules.tsv")
+
+
+@pytest.mark.parametrize(("line", "message"), [("/inv-1/i\tX", "flags"), ("Lee\tB-LOC", "type alone")])
+def test_an_entry_that_would_mislead_is_refused(tagger, tmp_path, line, message):
+    (tmp_path / "rules.tsv").write_text(line)
+    with pytest.raises(CrfdmError, match=message):
+        tagger.forcing(tmp_path / "rules.tsv")
+
+
+def test_a_later_rule_wins_in_any_case_and_may_be_quoted(tagger, tmp_path):
+    (tmp_path / "rules.tsv").write_text('"lee"\t"TOWN"\n')
+    assert tagger.forcing(RULES).forcing(tmp_path / "rules.tsv").tag([["Lee"]]) == [["B-TOWN"]]
+
+
+def test_inspect_shows_the_expressions(tagger, cli, tmp_path):
+    tagger.forcing(RULES).save(tmp_path / "ner.crf")
+    assert r"1 term, /INV-\d+/" in cli("inspect", tmp_path / "ner.crf").out

@@ -41,7 +41,9 @@ def test_what_the_new_text_does_not_have_keeps_its_weights(earlier, algorithm):
 def test_a_correction_is_learnt(earlier):
     words = [["we", "met", "Santa", "on", "the", "way"]]
     assert earlier.tag(words)[0][2] == "B-PER"
-    updated = crfdm.train(crfdm.Corpus.from_sentences(words * 3, [["O"] * 6] * 3), init=earlier)
+    updated = crfdm.train(
+        crfdm.Corpus.from_sentences(words * 3, [["O"] * 6] * 3), init=earlier, marks_all_types=True
+    )
     assert updated.tag(words) == [["O"] * 6]
 
 
@@ -64,3 +66,20 @@ def test_fifty_more_real_sentences_cost_nothing(shared):
         crfdm.score(dev, one.tag(dev)).f1 for one in (first, crfdm.train(train[5000:5050], init=first))
     )
     assert after > before - 0.005
+
+
+@pytest.mark.parametrize("source", ["corpus", "weak"])
+def test_text_with_no_marks_at_all_erases_nothing(earlier, source):
+    blank = stories(100, seed=6, marks=lambda *_: False)
+    assert f1(crfdm.train(init=earlier, **{source: blank}), "PER") > 0.95
+
+
+def test_terms_update_a_model_in_its_own_scheme_and_columns():
+    def wide(text, labels=None):
+        return crfdm.Corpus.from_sentences(
+            [[(word, word[0]) for word in words] for words in text.tokens], labels
+        )
+
+    first = crfdm.train(wide(PEOPLE, [[label.removeprefix("B-") for label in own] for own in PEOPLE.labels]))
+    updated = crfdm.train(init=first, terms=TERMS, unlabeled=wide(PLACES))
+    assert {label for labels in updated.tag(wide(TEST)) for label in labels} == {"O", "PER", "LOC"}

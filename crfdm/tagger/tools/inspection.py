@@ -52,6 +52,7 @@ def summary(model: TemplateModel) -> dict[str, Any]:
         "encoding": layout.encoding,
         "columns": layout.columns,
         "label_column": layout.label_columns or layout.label,
+        "forced": model.forced and model.forced.described(),
         "no_split": not model.habits.splits_sentences or None,
         "chains": model.nesting and 1 + len(model.nesting.chains),
     }

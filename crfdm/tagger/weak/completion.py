@@ -31,7 +31,6 @@ from crfdm.tagger.weak.share import missing_entities
 _ROUNDS = 5
 # The count is never exact. So finds up to the first share of it become labels, and up to the second, unknown.
 _SURE, _POSSIBLE = 0.85, 1.3
-_FORBIDDEN = -1e4
 
 
 def completed(
@@ -121,7 +120,7 @@ def _within(
     """The finds, moved as little as brings them and the given labels within the rules."""
     is_fixed = ~labeller.is_open & (given.states >= 0)
     is_other = given.states[:, None] != np.arange(labeller.problem.labels)
-    offsets = np.where(is_fixed[:, None] & is_other, np.float32(_FORBIDDEN), finds.bias)
+    offsets = np.where(is_fixed[:, None] & is_other, np.float32(-np.inf), finds.bias)
     decoding = scores.shifted(offsets).decode(rules)
     warn_of_violations(decoding)
     return labeller.finds(scores.shifted(offsets), decoding.offsets.astype(np.float32), labeller.is_open)

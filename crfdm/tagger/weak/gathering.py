@@ -13,6 +13,7 @@ from crfdm.data.layers import iob2_tags, longest_first, parted, spans_of
 from crfdm.data.rules import Rule
 from crfdm.data.schemes import IOB2, Scheme, detect_scheme, read_chunks, write_chunks
 from crfdm.data.terms import Terms
+from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.weak.lessons import Lessons, Part, types_of
 from crfdm.tagger.weak.repeats import Repeats
@@ -29,30 +30,32 @@ def gathered(
     pool: Corpus | None,
     terms: Terms | None,
     teacher: Teacher | None,
+    earlier: TemplateModel | None,
     rules: Sequence[Rule],
     options: TrainOptions,
 ) -> Lessons:
-    """The first part sets the scheme and the columns. A program's labels are never taken to be complete."""
+    """The first file, or else an `earlier` model, sets the scheme and the columns."""
     spelt: list[tuple[Part, Scheme | None]] = []
     if real is not None:
         scheme = _scheme(real)
         sought = types_of(real.required_labels(), scheme) if options.incomplete else frozenset()
         spelt.append((Part("the labelled text", real, 1, sought), scheme))
-    if weak is not None:
+    if weak is not None:  # A program's labels are never taken to be complete.
         scheme = _scheme(weak)
         sought = types_of(weak.required_labels(), scheme) if scheme and scheme.outside else frozenset()
         spelt.append((Part("the weak labels", weak, _WEAK_WEIGHT, sought), scheme))
     if pool is not None and (terms is not None or teacher is not None):
-        width = len(spelt[0][0].corpus.columns) if spelt else 1
+        needed = max(earlier.featurizer.template.columns_needed, 1) if earlier else 1
+        width = len(spelt[0][0].corpus.columns) if spelt else needed
         _check_columns("the unlabelled text", pool, width)
         if teacher is not None and spelt:
             _check_same_task(*spelt[0], teacher)
         part, scheme = _labelled_pool(pool, terms, real, teacher, rules)
-        # With no labelled file, the model has no columns to remember.
-        text = replace(
-            part.corpus, columns=pool.columns[:width], layout=Layout(encoding=pool.layout.encoding)
-        )
-        spelt.append((part._replace(corpus=text), scheme))
+        layout = earlier.layout if earlier else Layout(encoding=pool.layout.encoding)
+        part = part._replace(corpus=replace(part.corpus, columns=pool.columns[:width], layout=layout))
+        if not spelt and scheme and earlier and earlier.codec.scheme:
+            part, scheme = _alike(part, scheme, part, earlier.codec.scheme), earlier.codec.scheme
+        spelt.append((part, scheme))
     (first, scheme), *others = spelt
     parts = [first, *(_alike(*other, first, scheme) for other in others)]
     return Lessons(parts, scheme, options.marks_all_types)

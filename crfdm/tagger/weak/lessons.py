@@ -63,11 +63,10 @@ class Lessons:
         return replace(self, parts=parts, scheme=scheme)
 
     def unmarked_types(self, part: Part, codec: LabelCodec) -> list[str]:
-        """A part that marks nothing at all is taken at its word, as counter-examples."""
         if self.marks_all_types or codec.scheme is None or codec.scheme.outside is None:
             return []
         marked = types_of(part.corpus.required_labels(), codec.scheme)
-        return [kind for kind in codec.types if kind not in marked | self.marked_types] if marked else []
+        return [kind for kind in codec.types if kind not in marked | self.marked_types]
 
     def never_marked(self, codec: LabelCodec) -> list[str]:
         """Say which types each part leaves unknown, and return those that all do."""

@@ -47,6 +47,8 @@ def missing_entities(labeller: Labeller, corpus: Corpus, dev: Corpus | None, rul
             "mark more, or give `dev` or `constraints`"
         )
         return 0
+    if total is not None and total < len(marks):
+        source = "since `dev` has no more than are marked" if dev else "since none seems to be missing"
     total = max(total or 0, len(marks))
     for rule in overall:
         bounded = np.clip(total * length / tokens, rule.min, rule.max) * tokens / length

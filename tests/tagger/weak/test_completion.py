@@ -163,3 +163,13 @@ def test_a_term_that_ends_other_terms_may_be_a_piece_of_a_longer_name():
     tagger = crfdm.train(terms=terms, unlabeled=text)
     sentences = [["they", "had", kinds[1], "fever", "then"], ["he", "had", "fever", "then"]]
     assert tagger.tag(sentences) == [["O", "O", "B-ILL", "I-ILL", "O"], ["O", "O", "B-ILL", "O"]]
+
+
+def test_a_half_marked_file_with_no_marks_says_nothing():
+    blank = stories(1200, marks=lambda *_: False)
+    assert f1(crfdm.train(blank, incomplete=True, weak=FULL[:400])) > 0.85
+
+
+def test_a_rule_that_the_marks_alone_break_gets_a_warning():
+    with pytest.warns(CrfdmWarning, match="within the rule"):
+        crfdm.train(HALF[:300], incomplete=True, constraints=[Share("LOC", max=0.001)])
