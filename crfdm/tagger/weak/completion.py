@@ -24,7 +24,7 @@ from crfdm.tagger.prediction import predict
 from crfdm.tagger.run import TrainingRun, require_chunks
 from crfdm.tagger.weak.labeller import Finds, Labeller
 from crfdm.tagger.weak.lessons import Lessons, Part
-from crfdm.tagger.weak.pieces import Pieces
+from crfdm.tagger.weak.pieces import LooseMatches
 from crfdm.tagger.weak.repeats import Repeats
 from crfdm.tagger.weak.share import missing_entities
 
@@ -57,7 +57,7 @@ def completed(
     bounds_of(rules, run.model.codec, known.corpus.token_count)
     labeller, labels = Labeller.of(known, run), known.corpus.required_labels()
     missing = missing_entities(labeller, known.corpus, options.dev, rules) if len(labeller.marks) else 0
-    pieces = Pieces.of(known, labeller)
+    pieces = LooseMatches.of(known, labeller)
     if missing or len(pieces.runs) or (rules and len(labeller.marks)):
         sure, possible = _rounds(labeller, pieces, missing, rules)
         log.info("found %s that had no mark", counted(len(sure.runs), "entity", "entities"))
@@ -87,7 +87,7 @@ def _with_known_names(part: Part, earlier: TemplateModel | None) -> Part:
     return part._replace(corpus=corpus.with_layers([labels]))
 
 
-def _rounds(labeller: Labeller, pieces: Pieces, missing: int, rules: Sequence[Rule]) -> tuple[Finds, Flags]:
+def _rounds(labeller: Labeller, pieces: LooseMatches, missing: int, rules: Sequence[Rule]) -> tuple[Finds, Flags]:
     """The entities that the last round is sure of, and the tokens that may be in others."""
     given, offsets = labeller.problem.targets, labeller.problem.batch.offsets
     targets, anything = given, np.ones(labeller.problem.labels, bool)

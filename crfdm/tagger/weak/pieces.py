@@ -15,7 +15,7 @@ _REACH = 2
 
 
 @dataclass(frozen=True)
-class Pieces:
+class LooseMatches:
     """The matches of terms that begin or end a longer known name, and the open tokens `beside` that edge."""
 
     runs: Runs
@@ -23,7 +23,7 @@ class Pieces:
     labeller: Labeller
 
     @classmethod
-    def of(cls, lessons: Lessons, labeller: Labeller) -> "Pieces":
+    def of(cls, lessons: Lessons, labeller: Labeller) -> "LooseMatches":
         corpus, marks = lessons.corpus, labeller.marks
         is_matched = np.repeat([part.is_matched for part in lessons.parts], np.diff(lessons.bounds))
         marks, words = marks[is_matched[marks.starts]], corpus.columns[0].respelt(str.lower)
