@@ -28,9 +28,8 @@ def add_option_flags(parser: Any, names: Iterable[str]) -> None:
         is_repeated = declaration.file == "read many"
         help = declaration.described(DEFAULTS[name]) + (" It may be repeated." if is_repeated else "")
         if declaration.is_switch:
-            parser.add_argument(
-                *FLAGS[name], dest=name, action="store_true", help=with_flags(help, SPELLINGS)
-            )
+            action = "store_false" if DEFAULTS[name] else "store_true"
+            parser.add_argument(*FLAGS[name], dest=name, action=action, help=with_flags(help, SPELLINGS))
             continue
         parser.add_argument(
             *FLAGS[name],

@@ -59,6 +59,14 @@ class TrainOptions:
         ),
         False,
     )
+    context: bool = option(
+        Option(
+            "A model that is trained on documents uses a word's whole document, unless this is switched off.",
+            flags=("--no-context",),
+            is_switch=True,
+        ),
+        True,
+    )
 
     terms: TermSources | None = option(
         Option(

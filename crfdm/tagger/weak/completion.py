@@ -87,7 +87,9 @@ def _with_known_names(part: Part, earlier: TemplateModel | None) -> Part:
     return part._replace(corpus=corpus.with_layers([labels]))
 
 
-def _rounds(labeller: Labeller, pieces: LooseMatches, missing: int, rules: Sequence[Rule]) -> tuple[Finds, Flags]:
+def _rounds(
+    labeller: Labeller, pieces: LooseMatches, missing: int, rules: Sequence[Rule]
+) -> tuple[Finds, Flags]:
     """The entities that the last round is sure of, and the tokens that may be in others."""
     given, offsets = labeller.problem.targets, labeller.problem.batch.offsets
     targets, anything = given, np.ones(labeller.problem.labels, bool)
