@@ -1,14 +1,13 @@
 """One thread's tokens a second in the kernels alone, beside what arithmetic and memory would allow."""
 
 import argparse
-import statistics
 from collections.abc import Callable
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import crfdm
-from benchmarks.common import CRFPP_TEMPLATE, corpus, data_path
+from benchmarks.common import corpus
 from benchmarks.figures import rough, seconds
 from benchmarks.pages import RESULTS, Benchmark, Row, Rows
 from crfdm.base.arrays import padded
@@ -83,17 +82,6 @@ def rates(flags: argparse.Namespace) -> Rows:
     limits = machine_limits()
     for labels in flags.labels:
         yield kernel_row(corpus("conll2000")[: flags.sentences], labels, *limits)
-
-
-@benchmark.table(RESULTS, "One sentence from Python", ["Template", "Microseconds"])
-def latency(flags: argparse.Namespace) -> Rows:
-    """The table gives the median time of `Tagger.tag` on one sentence of CoNLL-2000, over 500 sentences."""
-    text = corpus("conll2000")[:500]
-    columns = (column.split(text.offsets) for column in text.columns)
-    sentences = [list(zip(*pair, strict=True)) for pair in zip(*columns, strict=True)]
-    for name, template in (("CRF++'s", data_path(CRFPP_TEMPLATE)), ("`chunking`", "chunking")):
-        tagger = crfdm.train(corpus("conll2000")[: flags.sentences], template=template)
-        yield [name, rough(1e6 * statistics.median(seconds(tagger.tag, [one]) for one in sentences))]
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ Indices = NDArray[np.int64]
 
 LANES = 8
 CACHE_LINE = 64
+_WORTH_ALIGNING = 2**14  # bytes
 
 
 def padded(labels: int) -> int:
@@ -20,14 +22,24 @@ def padded(labels: int) -> int:
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike, zeroed: bool = True) -> NDArray[Any]:
-    """An array that starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = (np.zeros if zeroed else np.empty)(size + CACHE_LINE, np.uint8)
+    """An array that starts on a cache line, so that no vector straddles two. A small one starts anywhere."""
+    size, make = math.prod(shape) * np.dtype(dtype).itemsize, np.zeros if zeroed else np.empty
+    if size < _WORTH_ALIGNING:
+        return make(shape, dtype)
+    memory = make(size + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % CACHE_LINE)
+
+
+def for_kernels(values: Any, dtype: DTypeLike) -> NDArray[Any]:
+    """A contiguous, writable array. Any other kind would compile a kernel again."""
+    array = np.ascontiguousarray(values, dtype)
+    return array if array.flags.writeable else array.copy()
 
 
 def offsets_of(lengths: Sequence[int] | NDArray[np.integer]) -> NDArray[np.int64]:
     """Where runs of these lengths start when laid end to end, and then their total."""
+    if isinstance(lengths, list):
+        return np.array([0, *accumulate(lengths)], np.int64)
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:], dtype=np.int64)
     return offsets
@@ -50,7 +62,9 @@ def gather_runs(
 def part_bounds(offsets: NDArray[np.int64], tokens_a_part: int) -> Iterator[tuple[int, int]]:
     """Cut sentences into runs of about this many tokens: the first of each, and one past its last."""
     first = 0
-    while first < len(offsets) - 1:
+    while first < len(offsets) - 2:
         last = max(first + 1, int(offsets.searchsorted(offsets[first] + tokens_a_part, "right")) - 1)
         yield first, last
         first = last
+    if first < len(offsets) - 1:
+        yield first, first + 1

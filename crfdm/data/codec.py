@@ -1,6 +1,7 @@
 """The map between the user's labels and the states that the chain learns."""
 
 from dataclasses import asdict, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,22 +9,24 @@ from numpy.typing import NDArray
 
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, warn
+from crfdm.base.memory import without_cached
 from crfdm.data.corpus import Column
 from crfdm.data.partial_labels import Automaton, encode_chunks, encode_classes, plain_classes
 from crfdm.data.schemes import (
+    APART,
     BEGIN,
     END,
+    JOINED,
     PARTING_SCHEMES,
     SINGLE,
     UNKNOWN,
     Chunks,
     Flags,
     Scheme,
+    chunk_labels,
     detect_scheme,
-    read_chunks,
     used_labels,
     warn_if_nearly_chunks,
-    write_chunks,
 )
 
 INNER_SCHEMES = {"bioes": "IOBES", "bio": "IOB2", "none": None}
@@ -120,14 +123,37 @@ class LabelCodec:
         """The labels of a path, in the user's scheme."""
         if self.scheme is None or self.inner == "none":
             return Column(self.states, np.asarray(states, np.int32))
-        return write_chunks(self.chunks(states, offsets), offsets, self.scheme)
+        (labels, ids), links = self._labels_by_links, self._links_along(states, offsets)
+        return Column(labels, ids.take(states * 9 + links[:-1] * 3 + links[1:]))
 
     def chunks(self, states: NDArray[np.int32], offsets: NDArray[np.int64]) -> Chunks:
         """The chunks of a path. Their kinds index `types`."""
-        path = Column(self.states, np.asarray(states, np.int32))
         if self._automaton is None:
-            return Chunks(self.types, path.ids, *np.ones((2, len(path.ids)), bool))
-        return read_chunks(path, offsets, self._automaton.scheme)
+            return Chunks(self.types, np.asarray(states, np.int32), *np.ones((2, len(states)), bool))
+        kind, is_cut = self.state_type.take(states), self._links_along(states, offsets) != JOINED
+        inside = kind >= 0
+        return Chunks(self.types, kind, inside & is_cut[:-1], inside & is_cut[1:])
+
+    def _links_along(self, states: NDArray[np.int32], offsets: NDArray[np.int64]) -> NDArray[np.int32]:
+        """The link before each token, and after the last."""
+        links = np.empty(len(states) + 1, np.int32)
+        self.links.take(states[:-1] * len(self.states) + states[1:], out=links[1:-1], mode="wrap")
+        links[offsets] = APART
+        return links
+
+    @cached_property
+    def links(self) -> NDArray[np.int32]:
+        """How state i and a following state j are linked."""
+        alike = (self.state_type[:, None] == self.state_type) & (self.state_type >= 0)
+        return np.add(alike, self.joins, dtype=np.int32)
+
+    @cached_property
+    def _labels_by_links(self) -> tuple[list[str], NDArray[np.int32]]:
+        assert self.scheme is not None
+        labels, ids = chunk_labels(self.types, self.scheme)
+        return labels, ids[self.state_type]
+
+    __getstate__ = without_cached
 
     def to_json(self) -> dict[str, Any]:
         return {"states": self.states, "scheme": self.scheme and asdict(self.scheme), "inner": self.inner}

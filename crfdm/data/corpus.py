@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import gather_runs, offsets_of
-from crfdm.base.checks import as_list, check_text, label_texts
+from crfdm.base.checks import as_list, check_text, is_text, label_texts
 from crfdm.base.errors import CrfdmError
 from crfdm.base.wording import counted
 from crfdm.data.documents import Document, Documents
@@ -124,18 +124,13 @@ class Corpus:
         cls, sentences: Iterable[Iterable[Token]], labels: Iterable[Iterable[str]] | None = None
     ) -> "Corpus":
         """Make a corpus of sentences whose tokens are strings, or tuples with a string a column."""
-        rows = [
-            _rows(sentence, index)
+        lists = [
+            sentence if type(sentence) is list else as_list(f"sentence {index} is", sentence, "tokens")
             for index, sentence in enumerate(as_list("the sentences are", sentences, "sentences"))
         ]
-        width = next((len(row) for sentence in rows for row in sentence), 1)
-        for index, sentence in enumerate(rows):
-            if any(len(row) != width for row in sentence):
-                raise CrfdmError(
-                    f"sentence {index}: every token needs {counted(width, 'column')}, as the first has"
-                )
-        columns = tuple(Column.of(row[c] for sentence in rows for row in sentence) for c in range(width))
-        lengths = [len(sentence) for sentence in rows]
+        columns, lengths = _columns(list(chain.from_iterable(lists))), list(map(len, lists))
+        if columns is None:
+            _blame(lists)
         return cls(columns, offsets_of(lengths), None if labels is None else _label_column(labels, lengths))
 
     @classmethod
@@ -214,8 +209,9 @@ class Corpus:
 
     def required_documents(self) -> Documents:
         """`documents`, or else the whole corpus as one."""
-        whole = Documents([Document(path=self.place(0)[0])], np.array([0, self.token_count]))
-        return whole if self.documents is None else self.documents
+        if self.documents is not None:
+            return self.documents
+        return Documents([Document(path=self.place(0)[0])], np.array([0, self.token_count]))
 
     def _layer(self, index: int) -> Column:
         """Past its last layer, a corpus has no entities."""
@@ -245,16 +241,36 @@ def as_corpus(sentences: Sentences) -> Corpus:
     return sentences if isinstance(sentences, Corpus) else Corpus.from_sentences(sentences)
 
 
-def _rows(sentence: Iterable[Token], index: int) -> list[Sequence[str]]:
-    tokens = as_list(f"sentence {index} is", sentence, "tokens")
-    rows = [(token,) if isinstance(token, str) else token for token in tokens]
-    for t, row in enumerate(rows):
-        if not (isinstance(row, tuple | list) and row and all(isinstance(cell, str) for cell in row)):
-            raise CrfdmError(
-                f"sentence {index}: a token is a string or a tuple of strings, but token {t} is {row!r:.40}"
-            )
-    check_text(f"sentence {index}", "".join(map("".join, rows)))
-    return rows
+def _columns(tokens: list[Any]) -> tuple[Column, ...] | None:
+    """None unless the tokens are all text, with the same number of columns."""
+    cells: list[Sequence[Any]] = [tokens]
+    if not set(map(type, tokens)) <= {str}:
+        rows = [(token,) if isinstance(token, str) else token for token in tokens]
+        if not all(issubclass(kind, tuple | list) for kind in set(map(type, rows))):
+            return None
+        cells = list(zip(*rows, strict=True)) if len(set(map(len, rows))) == 1 else []
+    try:
+        columns = tuple(map(Column.of, cells))
+        return columns if columns and all(is_text("".join(column.values)) for column in columns) else None
+    except TypeError:
+        return None
+
+
+def _blame(sentences: list[list[Any]]) -> NoReturn:
+    """Say where the fault lies that `_columns` met."""
+    widths = []
+    for index, sentence in enumerate(sentences):
+        rows = [(token,) if isinstance(token, str) else token for token in sentence]
+        for t, row in enumerate(rows):
+            if not (isinstance(row, tuple | list) and row and all(isinstance(cell, str) for cell in row)):
+                fault = f"a token is a string or a tuple of strings, but token {t} is {row!r:.40}"
+                raise CrfdmError(f"sentence {index}: {fault}")
+        check_text(f"sentence {index}", "".join(map("".join, rows)))
+        widths += [(index, len(row)) for row in rows]
+    index = next(index for index, width in widths if width != widths[0][1])
+    raise CrfdmError(
+        f"sentence {index}: every token needs {counted(widths[0][1], 'column')}, as the first has"
+    )
 
 
 def _label_column(labels: Iterable[Iterable[str]], lengths: list[int]) -> Column:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,10 +70,13 @@ class Documents:
 
     def surface(self) -> list[str]:
         """The tokens as the text spells them."""
-        texts = [document.text or "" for document in self.items]
-        homes = np.repeat(np.arange(len(texts)), np.diff(self.bounds))
-        places = zip(homes.tolist(), *(side.tolist() for side in self.places()), strict=True)
-        return [texts[home][start:end] for home, start, end in places]
+        starts, ends = self.places()
+        places = zip(starts.tolist(), ends.tolist(), strict=True)
+        return [
+            (document.text or "")[start:end]
+            for document, (first, after) in zip(self.items, pairwise(self.bounds.tolist()), strict=True)
+            for start, end in islice(places, after - first)
+        ]
 
     @classmethod
     def join(cls, parts: Sequence["Documents"]) -> "Documents":

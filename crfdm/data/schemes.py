@@ -7,7 +7,6 @@ links is the same for all schemes. The edge of a sentence counts as an outside t
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -150,8 +149,8 @@ class Chunks(NamedTuple):
 
     def spans(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int32]]:
         """Each chunk's first token, the token after its last, and its kind."""
-        starts = np.flatnonzero(self.begins)
-        return starts, np.flatnonzero(self.ends) + 1, self.kind[starts]
+        (starts,) = self.begins.nonzero()
+        return starts, self.ends.nonzero()[0] + 1, self.kind[starts]
 
 
 def link_between(role_before: Codes, kind_before: Codes, role_after: Codes, kind_after: Codes) -> Codes:
@@ -163,12 +162,6 @@ def link_between(role_before: Codes, kind_before: Codes, role_after: Codes, kind
 
 def parse_labels(labels: list[str], scheme: Scheme) -> tuple[list[str], Codes, NDArray[np.int32]]:
     """The types of some labels, and each label's role and kind. `?` and `A|B` are outside."""
-    types, roles, kinds = _parsed(tuple(labels), scheme)
-    return list(types), roles.copy(), kinds.copy()
-
-
-@lru_cache(16)  # A model's states are parsed for every sentence that is tagged alone.
-def _parsed(labels: tuple[str, ...], scheme: Scheme) -> tuple[list[str], Codes, NDArray[np.int32]]:
     parsed = [scheme.parse(label) if len(scheme.alternatives(label)) == 1 else ("O", "") for label in labels]
     types = sorted({kind for role, kind in parsed if role != "O"})
     number = {kind: index for index, kind in enumerate(types)}
@@ -204,11 +197,17 @@ def write_chunks(chunks: Chunks, offsets: NDArray[np.int64], scheme: Scheme) -> 
     inside = chunks.kind >= 0
     alike = inside & (chunks.kind == previous_of(chunks.kind, offsets, -1))
     link = alike.astype(np.int8) + (alike & ~chunks.begins)
+    values, ids = chunk_labels(chunks.types, scheme)
+    return Column(values, ids[chunks.kind, link, rolled(link, -1)])
+
+
+def chunk_labels(types: list[str], scheme: Scheme) -> tuple[list[str], NDArray[np.int32]]:
+    """The labels of some types, and a token's index in them by its kind and its two links."""
     roles = scheme.roles
-    rank = np.array([roles.find(role) for role in ROLES], np.int32)[scheme.role_table]
-    ids = np.where(inside, 1 + chunks.kind * len(roles) + rank[link, rolled(link, -1)], 0)
-    values = [scheme.label("O", ""), *(scheme.label(role, kind) for kind in chunks.types for role in roles)]
-    return Column(values, ids.astype(np.int32))
+    rank = np.array([roles.find(role) for role in ROLES])[scheme.role_table]
+    ids = np.zeros((len(types) + 1, 3, 3), np.int32)
+    ids[:-1] = 1 + np.arange(len(types))[:, None, None] * len(roles) + rank
+    return [scheme.label("O", ""), *(scheme.label(role, kind) for kind in types for role in roles)], ids
 
 
 def known_tokens(labels: Column, scheme: Scheme) -> Flags:

@@ -1,29 +1,25 @@
 """Plain text to sentences of tokens that know their place in the text."""
 
 import re
+import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crfdm.base import limits
-from crfdm.base.arrays import gather_runs, offsets_of, rolled
+from crfdm.base.arrays import offsets_of
+from crfdm.base.memory import WordMemo
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Document, Documents
-from crfdm.data.habits import ADDRESS, LONGEST_WORD, SHAPES, TITLES, Habits
-
-Piece = tuple[int, int, str]  # start, end, and the token as the corpus would spell it
+from crfdm.data.habits import ADDRESS, LONGEST_WORD, SHAPES, Habits
+from crfdm.data.token_places import Chunked, placed, traits_of
 
 _CHUNK = re.compile("([^\\s\x00-\x1f\x7f\u200b\ufeff]+)")
 _PRETOKENIZED_CHUNK = re.compile("([^ \t\r\n]+)")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
-_STOP = re.compile("[.!?…]+")
-_WIDE_STOP = re.compile("[。！？｡।؟]+")  # needs neither a space nor a capital after it
-_QUOTE = re.compile("[\"'»«“]")
-_CLOSER = re.compile("[”’)\\]」』）]|''|-R[RSC]B-")
-_SHORTENED = re.compile("|".join(["[A-Z]", *(title[:-1] for title in TITLES)]))
-_CACHED_CHUNKS = 200_000
+_PIECE = struct.Struct("3q")
 
 
 class Tokenizer:
@@ -41,51 +37,43 @@ class Tokenizer:
         self._word_lengths = {start: sorted(found, reverse=True) for start, found in lengths.items()}
         self._clitic = re.compile(f"(?:{_any_of(habits.clitics)})$", re.IGNORECASE)
         self._elision = re.compile(_any_of(habits.elisions), re.IGNORECASE)
-        self._cache: dict[str, list[Piece]] = {}
+        self._splits_sentences = habits.splits_sentences and not pretokenized
+        self._cut = WordMemo(self._pieces)
 
     def split(self, lines: Sequence[str], cuts: Sequence[Iterable[int]] | None = None) -> Corpus:
         """Each line, which may hold line breaks, as a document of sentences. No token crosses `cuts`."""
-        # Gaps and chunks alternate, so their lengths add up to the places. Each distinct chunk is cut once.
         splitter = _PRETOKENIZED_CHUNK if self._pretokenized else _CHUNK
         joined = "\n".join(lines)
         parts = splitter.split(joined) if cuts is None else _split_at(splitter, lines, cuts)
-        chunk_starts = offsets_of(np.fromiter(map(len, parts), np.int64))[1:-1:2]
         chunks = Column.of(parts[1::2])
-        if len(self._cache) > _CACHED_CHUNKS:
-            self._cache = {}
-        cut_chunks = list(map(self._pieces, chunks.values))
-        pieces = [piece for chunk in cut_chunks for piece in chunk]
-        chosen, bounds = gather_runs(offsets_of(list(map(len, cut_chunks))), chunks.ids.astype(np.int64))
-        shifts = np.repeat(chunk_starts, np.diff(bounds))
-        starts = np.array([piece[0] for piece in pieces], np.int64)[chosen] + shifts
-        ends = np.array([piece[1] for piece in pieces], np.int64)[chosen] + shifts
-        spelt = Column.of(piece[2] for piece in pieces)
-        words = Column(spelt.values, spelt.ids[chosen])
+        cut = list(map(self._cut.__getitem__, chunks.values))
+        counts = [len(words) for words, _ in cut]
+        words = Column.of(chain.from_iterable([words for words, _ in cut]))
+        paragraphs = [gap.end() for gap in _BLANK_LINE.finditer(joined)] if self._splits_sentences else []
+        text = Chunked(
+            np.fromiter(map(len, parts), np.int64, len(parts)),
+            chunks.ids,
+            offsets_of(counts),
+            np.frombuffer(bytearray().join([pieces for _, pieces in cut]), np.int64),
+            words.ids,
+            offsets_of([len(line) + 1 for line in lines]),
+            np.array([*paragraphs, len(joined) + 1], np.int64),
+        )
+        unsplit = self._habits.unsplit_tokens if self._splits_sentences else limits.SENTENCE_TOKENS
+        tokens = placed(text, unsplit, limits.SENTENCE_TOKENS)
+        documents = Documents(list(map(Document, lines)), tokens.line_offsets, tokens.starts, tokens.ends)
+        return Corpus(
+            (Column(words.values, tokens.words),), tokens.offsets, lines=tokens.lines, documents=documents
+        )
 
-        line_starts = offsets_of([len(line) + 1 for line in lines])
-        line_tokens = np.searchsorted(starts, line_starts)
-        line_lengths = np.diff(line_tokens)
-        line_of = np.repeat(np.arange(len(lines)), line_lengths)
-        opens = (np.arange(len(starts)) - line_tokens[line_of]) % limits.SENTENCE_TOKENS == 0
-        if not self._pretokenized and self._habits.splits_sentences:
-            paragraphs = starts.searchsorted([gap.end() for gap in _BLANK_LINE.finditer(joined)])
-            opens[paragraphs[paragraphs < len(starts)]] = True
-            lengths = np.diff(np.append(np.flatnonzero(opens), len(starts)))
-            is_long = np.repeat(lengths > self._habits.unsplit_tokens, lengths)
-            opens |= is_long & _sentence_starts(words, starts > rolled(ends, 1), rolled(opens, -1))
-        shifts = line_starts[line_of]
-        documents = Documents(list(map(Document, lines)), line_tokens, starts - shifts, ends - shifts)
-        offsets = np.append(np.flatnonzero(opens), len(starts))
-        return Corpus((words,), offsets, lines=(line_of + 1).astype(np.int32), documents=documents)
-
-    def _pieces(self, chunk: str) -> list[Piece]:
+    def _pieces(self, chunk: str) -> tuple[Sequence[str], bytes]:
+        """A chunk's tokens as the corpus would spell them, and the start, end and traits of each."""
         if self._pretokenized or (chunk.isascii() and chunk.isalnum() and not self._habits.characters):
-            return [(0, len(chunk), chunk)]
-        if (pieces := self._cache.get(chunk)) is None:
-            pieces = [(start, end, self._spell(chunk, start, end)) for start, end in self._spans(chunk)]
-            if len(chunk) <= LONGEST_WORD:
-                self._cache[chunk] = pieces
-        return pieces
+            return (chunk,), _PIECE.pack(0, len(chunk), traits_of(chunk))
+        spans = list(self._spans(chunk))
+        words = [self._spell(chunk, start, end) for start, end in spans]
+        packed = (_PIECE.pack(*span, traits_of(word)) for span, word in zip(spans, words, strict=True))
+        return words, b"".join(packed)
 
     def _spans(self, chunk: str) -> Iterable[tuple[int, int]]:
         shape, plain = chunk.translate(SHAPES), chunk.replace("’", "'")
@@ -163,22 +151,3 @@ def _split_at(splitter: re.Pattern[str], lines: Sequence[str], cuts: Sequence[It
             start = end
         parts[-1] += "\n"
     return parts
-
-
-def _sentence_starts(words: Column, spaced: NDArray[np.bool_], last: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The tokens that follow a full stop and its closing quotes, and that could open a sentence.
-
-    `spaced` tokens have a gap before them, and `last` ones end a line. When in doubt there is no
-    break, since a wrong one may cut an entity in two.
-    """
-
-    def where(pattern: re.Pattern[str]) -> NDArray[np.bool_]:
-        return np.array([pattern.fullmatch(word) is not None for word in words.values], bool)[words.ids]
-
-    stop, wide_stop = where(_STOP) & ~rolled(where(_SHORTENED), 1), where(_WIDE_STOP)
-    trailing = where(_CLOSER) | (where(_QUOTE) & (last | ~spaced))
-    # The last token before each that is not a closing quote or bracket.
-    previous = rolled(np.maximum.accumulate(np.where(trailing, 0, np.arange(len(last)))), 1)
-    opener = np.array([not (w[0].islower() or w[0].isdigit() or w[0] in ",;:)") for w in words.values], bool)
-    after_stop = stop[previous] & spaced & opener[words.ids]
-    return (after_stop | wide_stop[previous]) & ~(trailing | stop | wide_stop)

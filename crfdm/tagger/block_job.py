@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -43,9 +42,9 @@ class TaggingJob:
     pretokenized: bool = False
     colour: bool = False
 
-    @cached_property
+    @property
     def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.models[0].habits, pretokenized=self.pretokenized)
+        return self.models[0].tokenizer(self.pretokenized)
 
     def constrained(self, blocks: Iterable[Block], constraints: Any) -> "TaggingJob":
         """This job, with the last model shifted so that its labels for these blocks obey the rules."""

@@ -1,5 +1,6 @@
 """From a prediction back to the text that its corpus was cut from."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -9,9 +10,8 @@ import numpy as np
 
 from crfdm.base.arrays import Indices
 from crfdm.data.assembling import cut_documents
-from crfdm.data.corpus import Column, Corpus
+from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Document, Span
-from crfdm.data.tokenizer import Tokenizer
 from crfdm.io.tagged_text import Entity, TaggedText, entity_objects
 from crfdm.tagger.amending import Labelling
 from crfdm.tagger.model import TemplateModel
@@ -33,7 +33,7 @@ def annotated(model: TemplateModel, corpus: Corpus) -> Corpus:
     documents = corpus.documents
     has_text = documents is not None and documents.has_text
     if documents is not None and has_text and corpus.layers and len(corpus.columns) == 1:
-        corpus = replace(cut_documents(documents.items, Tokenizer(model.habits)), layout=corpus.layout)
+        corpus = replace(cut_documents(documents.items, model.tokenizer()), layout=corpus.layout)
     layers = predict(model, corpus).layers
     if has_text:
         items = map(with_entities, corpus.required_documents(), document_entities(corpus, layers))
@@ -52,11 +52,14 @@ def document_entities(corpus: Corpus, paths: Sequence[Labelling]) -> list[list[E
 
 
 def tagged_texts(corpus: Corpus, prediction: Prediction) -> list[TaggedText]:
-    documents = corpus.required_documents()
-    columns = Column.of(documents.surface()), prediction.best.labels
-    tokens, labels = (_by_document(corpus, column.split(corpus.offsets)) for column in columns)
-    texts = [document.text or "" for document in documents]
-    return list(map(TaggedText, texts, document_entities(corpus, prediction.layers), tokens, labels))
+    documents, labels = corpus.required_documents(), prediction.best.labels.split(corpus.offsets)
+    words = documents.surface()
+    tokens = [words[first:after] for first, after in pairwise(corpus.offsets.tolist())]
+    texts, entities = (
+        [document.text or "" for document in documents],
+        document_entities(corpus, prediction.layers),
+    )
+    return list(map(TaggedText, texts, entities, _by_document(corpus, tokens), _by_document(corpus, labels)))
 
 
 def json_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]:
@@ -80,19 +83,13 @@ def json_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]
 def _entities(corpus: Corpus, paths: Sequence[Labelling], bounds: Indices) -> list[list[Entity]]:
     """The entities of each run of tokens, in order, and an outer one before those inside it."""
     documents, runs = corpus.required_documents(), [list[Entity]() for _ in range(len(bounds) - 1)]
-    starts, ends = documents.places()
-    for path in paths:
-        firsts, afters, kinds = path.chunks.spans()
-        places = (
-            bounds.searchsorted(firsts, "right") - 1,
-            documents.homes(firsts),
-            starts[firsts],
-            ends[afters - 1],
-        )
-        fields = (field.tolist() for field in (*places, kinds, path.confidence[firsts]))
-        for run, home, start, end, kind, confidence in zip(*fields, strict=True):
-            text = (documents[home].text or "")[start:end]
-            runs[run].append(Entity(start, end, text, path.chunks.types[kind], confidence))
+    (starts, ends), in_runs, in_documents = documents.places(), bounds.tolist(), documents.bounds.tolist()
+    for _, chunks, confidence in paths:
+        (firsts,) = chunks.begins.nonzero()
+        fields = firsts, starts[firsts], ends[chunks.ends], chunks.kind[firsts], confidence[firsts]
+        for first, start, end, kind, sure in zip(*map(np.ndarray.tolist, fields), strict=True):
+            text = (documents.items[bisect_right(in_documents, first) - 1].text or "")[start:end]
+            runs[bisect_right(in_runs, first) - 1].append(Entity(start, end, text, chunks.types[kind], sure))
     return runs if len(paths) == 1 else [sorted(run, key=lambda one: (one.start, -one.end)) for run in runs]
 
 

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.errors import CrfdmError
+from crfdm.base.memory import without_cached
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.forcing import Forced
 from crfdm.data.habits import Habits
+from crfdm.data.tokenizer import Tokenizer
 from crfdm.inference.chain import ChainScores
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.nesting import Arrangement
@@ -77,6 +79,16 @@ class ChainModel(Generic[AnyFeaturizer]):
     nesting: Nesting | None = None
     profiles: tuple[Profile, ...] = ()
     forced: Forced | None = None
+
+    __getstate__ = without_cached
+
+    def tokenizer(self, pretokenized: bool = False) -> Tokenizer:
+        """It cuts text as the training corpus was cut."""
+        return self._tokenizers[bool(pretokenized)]
+
+    @cached_property
+    def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
+        return Tokenizer(self.habits), Tokenizer(Habits(), pretokenized=True)
 
     @cached_property
     def grammar(self) -> Grammar:

@@ -73,6 +73,8 @@ class Batch(NamedTuple):
 
     def part(self, first: int, last: int) -> "Batch":
         """A view of sentences `first` up to `last`."""
+        if last - first == len(self.offsets) - 1:
+            return self
         start, end = self.offsets[first], self.offsets[last]
         unary, pair = (rows._replace(starts=rows.starts[start : end + 1]) for rows in (self.unary, self.pair))
         return Batch(self.offsets[first : last + 1] - start, unary, pair, self.dense[start:end])

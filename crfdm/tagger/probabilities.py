@@ -24,13 +24,8 @@ def chunk_confidence(
 
     A token in no chunk gets the probability of that if `outside`, and otherwise 1.
     """
-    lone = (chunks.kind < 0) & outside
-    covered = lone | (chunks.kind >= 0)
-    spans = AskedSpans(*chunks._replace(begins=chunks.begins | lone, ends=chunks.ends | lone).spans())
-    confidence = np.ones(len(covered))
-    found = span_probabilities(scores, spans, codec.state_type, codec.joins)
-    confidence[covered] = np.repeat(found, spans.ends - spans.starts)
-    return confidence
+    spans = AskedSpans(chunks.kind, chunks.begins, chunks.ends, bool(outside))
+    return span_probabilities(scores, spans, codec.state_type, codec.joins)
 
 
 class LabelMarginals:
@@ -46,9 +41,7 @@ class LabelMarginals:
         scheme, kinds = codec.scheme, codec.state_type
         if scheme is None or codec.inner == "none":
             return
-        alike = (kinds[:, None] == kinds) & (kinds >= 0)
-        link = np.where(codec.joins, JOINED, np.where(alike, TOUCHING, APART))
-        self._links = (link[:, :, None] == np.arange(3)) & codec.allowed[:, :, None]
+        self._links = (codec.links[:, :, None] == np.arange(3)) & codec.allowed[:, :, None]
         before, after = self._links.any(axis=0), self._links.any(axis=1)
         before[:, APART] |= codec.can_start
         after[:, APART] |= codec.can_end

@@ -67,7 +67,7 @@ class TrainingRun:
         if options.dev is not None:
             _check_same_task(corpus, require_tokens(options.dev, "score"))
         known = earlier.featurizer if earlier else TemplateFeaturizer.empty(template_over(corpus, template))
-        featurizer = known.grown(corpus, len(codec.states), options.min_count)
+        featurizer, batch = known.grown(corpus, len(codec.states), options.min_count)
         if featurizer.unary.size + featurizer.pair.size == 0 and embedder is None:
             times = counted(options.min_count, "time")
             warn(f"no feature occurs {times} or more, so the model cannot see the text; lower `min_count`")
@@ -77,7 +77,10 @@ class TrainingRun:
         model = ChainModel(
             featurizer, codec, start, layout, habits.unsplit() if options.no_split else habits, embedder
         )
-        batch, has_transitions = encode(model, corpus), featurizer.template.transition_line is not None
+        batch, has_transitions = (
+            _with_vectors(batch, model, corpus),
+            featurizer.template.transition_line is not None,
+        )
         problem = Problem.of(model, batch, *codec.encode(labels, corpus.offsets), transitions=has_transitions)
         scored = None if options.dev is None else cut_afresh(options.dev, model.habits)
         dev = None if scored is None else HeldOut(scored, Features(encode(model, scored)))
@@ -87,7 +90,7 @@ class TrainingRun:
     def with_attributes_of(self, text: Corpus) -> "TrainingRun":
         """The run with weights for another text's attributes too. Known attributes keep their rows."""
         model, dev = self.model, self.dev
-        featurizer = model.featurizer.grown(text, self.problem.labels, self.options.min_count)
+        featurizer, _ = model.featurizer.grown(text, self.problem.labels, self.options.min_count)
         start = _start(featurizer, model.codec, model.embedder, model.weights)
         if dev is not None:
             dev = HeldOut(
@@ -124,7 +127,10 @@ def _layout_read(corpus: Corpus, template: Template) -> Layout:
 
 def encode(model: TemplateModel, corpus: Corpus) -> Batch:
     """A corpus's attribute ids and dense vectors, to be scored under many weights."""
-    batch = model.featurizer.encode(corpus)
+    return _with_vectors(model.featurizer.encode(corpus), model, corpus)
+
+
+def _with_vectors(batch: Batch, model: TemplateModel, corpus: Corpus) -> Batch:
     if model.embedder is None:
         return batch
     return batch._replace(dense=np.require(model.embedder.vectors(corpus), np.float32, ["C", "W"]))

@@ -16,7 +16,6 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.forcing import read_forced
 from crfdm.data.terms import TermSources
-from crfdm.data.tokenizer import Tokenizer
 from crfdm.io.folders import files_in
 from crfdm.io.tagged_text import TaggedText
 from crfdm.io.text_columns import TaggedTexts, texts_and_rows
@@ -137,7 +136,7 @@ class Tagger:
         """
         lines, rows = texts_and_rows(text)
         *earlier, _ = models = [chain_of(tagger) for tagger in (*after, self)]
-        cut = Tokenizer(models[0].habits, pretokenized=pretokenized).split(lines)
+        cut = models[0].tokenizer(pretokenized).split(lines)
         wanted = Wanted(min_confidence=min_confidence, entities=True)
         results = tagged_texts(cut, predict(self._model, with_predictions(cut, earlier), wanted))
         return results[0] if isinstance(text, str) else TaggedTexts(results, rows)

@@ -28,6 +28,6 @@ def run(data, folder):
         return  # it could name a file outside the scratch folder
     saved(b"San Remo\nAnna\n", folder, "places")
     template = load_template(saved(data, folder)).for_columns(len(CORPUS.columns))
-    featurizer = TemplateFeaturizer.empty(template).grown(CORPUS, labels=4)
+    featurizer, _ = TemplateFeaturizer.empty(template).grown(CORPUS, labels=4)
     featurizer.encode(CORPUS)
-    assert featurizer.grown(CORPUS, labels=4).unary.size == featurizer.unary.size
+    assert featurizer.grown(CORPUS, labels=4)[0].unary.size == featurizer.unary.size

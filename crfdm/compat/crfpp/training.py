@@ -70,11 +70,11 @@ def learn(
     gold = corpus.required_labels()
     labels, ranks = np.unique(np.array(_encoded(gold.values), object), return_inverse=True)
     featurizer = TemplateFeaturizer.empty(template.for_columns(len(corpus.columns)), normalize=False)
-    featurizer = featurizer.grown(corpus, len(labels), max(options.freq, 1))
+    featurizer, batch = featurizer.grown(corpus, len(labels), max(options.freq, 1))
     start = Weights.zeros(len(labels), featurizer.unary.size, featurizer.pair.size)
     problem = Problem.of(
         ChainModel(featurizer, LabelCodec.numbered(len(labels)), start),
-        featurizer.encode(corpus),
+        batch,
         ranks.astype(np.int32)[gold.ids],
         transitions=template.transition_line is not None
         and corpus.token_count - len(corpus) >= max(options.freq, 1),

@@ -19,7 +19,7 @@ from crfdm.base.errors import CrfdmError
 from crfdm.compat.crfsuite.dict_walk import Spelt, spell
 from crfdm.jit.decorators import kernel
 from crfdm.tagger.features.attribute_table import AttributeTable, Keys, find_keys, insert_keys, with_room
-from crfdm.tagger.features.strings import KEY, Strings
+from crfdm.tagger.features.strings import Strings
 from crfdm.tagger.potentials import Batch, Features, SparseRows
 
 Ids = NDArray[np.int32]
@@ -89,7 +89,7 @@ class DictFeaturizer:
 
     def _ids(self, names: Strings, grow: bool) -> Ids:
         """Each name's id, or -1."""
-        keys, ids = np.ascontiguousarray(names.keys_and_powers()[:, KEY]), np.empty(names.size, np.int32)
+        keys, ids = names.keys(), np.empty(names.size, np.int32)
         if not grow:
             _find(self._slots, keys, ids)
             return ids

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import padded
+from crfdm.base.arrays import for_kernels, padded
 from crfdm.inference.chain.lattice import (
     Lattice,
     ScoreArray,
@@ -42,6 +42,8 @@ class ChainMarginals(NamedTuple):
 
 def longest_sentence(offsets: NDArray[np.int64], tokens: int) -> int:
     """The greatest length, after checking that the offsets cut `tokens` tokens into sentences."""
+    if len(offsets) == 2 and offsets[0] == 0 and offsets[1] == tokens:
+        return tokens
     lengths = offsets[1:] - offsets[:-1]
     if len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != tokens or lengths.min(initial=0) < 0:
         raise ValueError("sentence offsets must rise from 0 to the number of tokens")
@@ -51,8 +53,8 @@ def longest_sentence(offsets: NDArray[np.int64], tokens: int) -> int:
 def checked(scores: ChainScores) -> tuple[ChainScores, int]:
     """The scores as kernels need them, and the longest sentence. Kernels do not check bounds."""
     dtype = np.float32 if scores.unary.dtype == np.float32 else np.float64
-    offsets = np.require(scores.offsets, np.int64, ["C", "W"])
-    unary, edges = np.require(scores.unary, dtype, ["C", "W"]), np.require(scores.edges, dtype, ["C", "W"])
+    offsets = for_kernels(scores.offsets, np.int64)
+    unary, edges = for_kernels(scores.unary, dtype), for_kernels(scores.edges, dtype)
     if (unary.ndim, edges.ndim) != (2, 3) or len(edges) not in (1, len(unary)):
         raise ValueError("unary must be (tokens, P), and edges (1, L, P) or (tokens, L, P)")
     if not 0 < padded(edges.shape[1]) == edges.shape[2] == unary.shape[1]:

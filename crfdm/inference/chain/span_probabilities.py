@@ -15,14 +15,19 @@ from crfdm.inference.chain.lattice import (
 )
 from crfdm.inference.chain.passes import ChainScores, checked
 from crfdm.jit.decorators import kernel, subkernel
+from crfdm.jit.simd import rolled_loops
 
 
 class AskedSpans(NamedTuple):
-    """Span n is tokens starts[n] up to ends[n] of the batch, with type kinds[n]."""
+    """A span runs from a token that `begins` to the next that `ends`, and has its first token's kind.
 
-    starts: NDArray[np.int64]
-    ends: NDArray[np.int64]
+    With `outside`, each token of kind -1 is a span too.
+    """
+
     kinds: NDArray[np.int32]
+    begins: NDArray[np.bool_]
+    ends: NDArray[np.bool_]
+    outside: bool = False
 
 
 class _Chunking(NamedTuple):
@@ -40,28 +45,22 @@ class _Work(NamedTuple):
 def span_probabilities(
     scores: ChainScores, spans: AskedSpans, label_kinds: NDArray[np.int32], joins: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
-    """The probability of each span, summed over all the paths that spell it. Starts must not fall.
+    """For each token, its span's probability, summed over all the paths that spell it. Others get 1.
 
     Label i has the type label_kinds[i], and joins[i, j] says that j after i goes on in the same chunk.
     """
     scores, longest = checked(scores)
-    labels, width = scores.edges.shape[1:]
-    starts, ends = (np.require(bound, np.int64, ["C", "W"]) for bound in spans[:2])
-    spans = AskedSpans(starts, ends, np.require(spans.kinds, np.int32, ["C", "W"]))
-    chunking = _Chunking(np.require(label_kinds, np.int32, ["C", "W"]), np.require(joins, bool, ["C", "W"]))
-    if (chunking.kinds.shape, chunking.joins.shape) != ((labels,), (labels, labels)):
+    (labels, width), tokens = scores.edges.shape[1:], len(scores.unary)
+    if (label_kinds.shape, joins.shape) != ((labels,), (labels, labels)):
         raise ValueError("every label needs a type, and every pair of labels a join")
-    if not starts.shape == ends.shape == spans.kinds.shape or (np.diff(starts, prepend=0) < 0).any():
-        raise ValueError("spans need a start, an end and a type each, in order")
-    limits = scores.offsets.take(scores.offsets.searchsorted(starts, "right"), mode="clip")
-    if ((ends <= starts) | (ends > limits)).any():
-        raise ValueError("a span must lie within one sentence")
+    if not len(spans.kinds) == len(spans.begins) == len(spans.ends) == tokens:
+        raise ValueError("spans need a kind, a beginning and an end for each token")
     lattice = new_lattice(longest, labels, len(scores.edges) > 1, scores.unary.dtype)
-    work = _Work(np.empty((longest, width), scores.unary.dtype), *np.empty((3, labels)))
-    result = np.zeros(len(starts))
-    if len(scores.unary):  # Even with no spans, so that any text leaves a server warm.
-        _all_spans(scores, spans, chunking, lattice, work, result)
-    return result.clip(0, 1)
+    posterior, result = np.empty((longest, width), scores.unary.dtype), np.empty(tokens)
+    work = _Work(posterior, np.empty(labels), np.empty(labels), np.empty(labels))
+    if tokens:  # Even with no spans, so that any text leaves a server warm.
+        _all_spans(scores, spans, _Chunking(label_kinds, joins), lattice, work, result)
+    return result
 
 
 @kernel
@@ -73,36 +72,53 @@ def _all_spans(
     work: _Work,
     result: NDArray[np.float64],
 ) -> None:
-    """Walk each span backwards, keeping mass[j] = p(y_t = j, and the chunk runs from t to the span's end)."""
-    varying, n = len(scores.edges) > 1, 0
-    if not varying:
-        exponentiate_edges(scores.edges, lattice)
+    rolled_loops()
+    varying, is_prepared = len(scores.edges) > 1, False
     for s in range(len(scores.offsets) - 1):
-        start, end = scores.offsets[s], scores.offsets[s + 1]
-        if n == len(result) or spans.starts[n] >= end:
-            continue
-        edges = scores.edges[start if varying else 0 : end if varying else 1]
-        if varying:
-            exponentiate_edges(edges, lattice)
-        lattice.log_alpha[0, 0] = np.nan  # overwritten only if the pass has to work in logarithms
-        forward_backward(scores.unary[start:end], edges, lattice, work.posterior[: end - start], edges, 0.0)
-        while n < len(result) and spans.starts[n] < end:
-            first, after = spans.starts[n] - start, spans.ends[n] - start
-            # The chunk ends at its last token: take away the paths on which it goes on.
-            for j in range(len(work.mass)):
-                goes_on = after < end - start and chunking.kinds[j] == spans.kinds[n]
-                work.mass[j] = work.posterior[after, j] if goes_on else 0.0
-            _step_back(after, edges, chunking.joins, lattice, work)
-            for j in range(len(work.mass)):
-                fits = chunking.kinds[j] == spans.kinds[n]
-                work.mass[j] = work.posterior[after - 1, j] - work.joined[j] if fits else 0.0
-            for t in range(after - 1, first - 1, -1):
-                _step_back(t, edges, chunking.joins, lattice, work)
-                for j in range(len(work.mass)):
-                    if t == first:  # and it begins at its first
-                        result[n] += work.mass[j] - work.joined[j]
-                    work.mass[j] = work.joined[j]
-            n += 1
+        start, end, is_passed = scores.offsets[s], scores.offsets[s + 1], False
+        edges, first = scores.edges[start if varying else 0 : end if varying else 1], start
+        for t in range(start, end):
+            result[t], is_lone = 1.0, spans.outside and spans.kinds[t] < 0
+            first = t if spans.begins[t] or is_lone else first
+            if not (spans.ends[t] or is_lone):
+                continue
+            if not is_passed:
+                if varying or not is_prepared:
+                    exponentiate_edges(edges, lattice)
+                lattice.log_alpha[0, 0] = np.nan  # overwritten only if the pass has to work in logarithms
+                posterior, is_prepared, is_passed = work.posterior[: end - start], True, True
+                forward_backward(scores.unary[start:end], edges, lattice, posterior, edges, 0.0)
+            span = (first - start, t + 1 - start, end - start)
+            probability = _span_probability(span, spans.kinds[first], edges, chunking, lattice, work)
+            for inside in range(first, t + 1):
+                result[inside] = min(max(probability, 0.0), 1.0)
+
+
+@subkernel
+def _span_probability(
+    span: tuple[int, int, int],
+    kind: int,
+    edges: ScoreArray,
+    chunking: _Chunking,
+    lattice: Lattice,
+    work: _Work,
+) -> float:
+    """Walk it backwards, keeping mass[j] = p(y_t = j, and the chunk runs from t to the span's end)."""
+    rolled_loops()
+    (first, after, length), total = span, 0.0
+    # The chunk ends at its last token: take away the paths on which it goes on.
+    for j in range(len(work.mass)):
+        work.mass[j] = work.posterior[after, j] if after < length and chunking.kinds[j] == kind else 0.0
+    _step_back(after, edges, chunking.joins, lattice, work)
+    for j in range(len(work.mass)):
+        work.mass[j] = work.posterior[after - 1, j] - work.joined[j] if chunking.kinds[j] == kind else 0.0
+    for t in range(after - 1, first - 1, -1):
+        _step_back(t, edges, chunking.joins, lattice, work)
+        for j in range(len(work.mass)):
+            if t == first:  # and it begins at its first
+                total += work.mass[j] - work.joined[j]
+            work.mass[j] = work.joined[j]
+    return total
 
 
 @subkernel

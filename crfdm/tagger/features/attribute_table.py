@@ -27,7 +27,7 @@ class AttributeTable(NamedTuple):
     def of(cls, names: Strings) -> "AttributeTable":
         """The table of distinct names."""
         slots = empty_slots(names.size)
-        keys = np.ascontiguousarray(names.keys_and_powers()[:, KEY])
+        keys = names.keys()
         if insert_keys(slots, keys, 0, np.empty(len(keys), np.int32)) != names.size:
             raise ValueError("two attributes have the same name")
         return cls(names, slots)

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import offsets_of
 from crfdm.jit.decorators import Index, inlined, kernel, subkernel
 from crfdm.jit.simd import rolled_loops
 from crfdm.tagger.features.attribute_table import AttributeTable, Keys, find_keys, insert_keys, with_room
-from crfdm.tagger.features.cells import LITERAL, PADDING, ROW, SOURCE, VALUE_COUNT, VALUES, Cells
+from crfdm.tagger.features.cells import LITERAL, PADDING, ROW, SOURCE, VIEW, Cells, LaidOut
 from crfdm.tagger.features.strings import KEY, POWER, TERMINATOR, ByteSpans, Strings
 from crfdm.tagger.potentials import SparseRows
 
@@ -17,6 +16,7 @@ from crfdm.tagger.potentials import SparseRows
 _WINDOW_KEYS = 2**13
 # The table is checked for room after about this many.
 _STEP_KEYS = 2**17
+_ALL_ONES = np.empty(0, np.float32)
 
 
 class Stretch(NamedTuple):
@@ -46,51 +46,53 @@ class Tally(NamedTuple):
     tokens: NDArray[np.int64]
     lines: NDArray[np.int32]
 
-    def at_least(self, count: int) -> "Tally":
-        frequent = self.counts >= count
-        return Tally(self.counts[frequent], self.tokens[frequent], self.lines[frequent])
+
+class Found(NamedTuple):
+    """The attributes that a table lacked, and a text's rows once those follow the table's own."""
+
+    tally: Tally
+    rows: SparseRows
 
 
 def _new_window(lines: int) -> Stretch:
     tokens = max(_WINDOW_KEYS // lines, 1)
-    bounds = np.empty((2, tokens), np.int64)
-    return Stretch(
-        bounds[0], bounds[1], np.empty(tokens * lines, np.uint64), np.empty(tokens * lines, np.int32)
-    )
+    starts, ends = np.empty(tokens, np.int64), np.empty(tokens, np.int64)
+    return Stretch(starts, ends, np.empty(tokens * lines, np.uint64), np.empty(tokens * lines, np.int32))
 
 
-def _new_shortcuts(cells: Cells) -> Shortcuts:
-    sizes = np.zeros(len(cells.first_macro) - 1, np.int64)
-    single = np.diff(cells.first_macro) == 1
-    macros = cells.macros[cells.first_macro[:-1][single]]
-    sizes[single] = abs(macros[:, ROW]) + macros[:, VALUE_COUNT]
-    starts = offsets_of(sizes)
-    return Shortcuts(starts, np.empty(starts[-1], np.uint64), np.empty(starts[-1], np.int32))
-
-
-def find_attributes(cells: Cells, table: AttributeTable, on_edges: bool) -> SparseRows:
+def find_attributes(text: LaidOut, table: AttributeTable, on_edges: bool) -> SparseRows:
     """Each token's known attributes. Those on edges do not fire at a sentence's first token."""
+    cells, _, room = text
     tokens, lines = cells.sources.shape[1], len(cells.first_macro) - 1
     starts, ids = np.zeros(tokens + 1, np.int64), np.empty(tokens * lines, np.int32)
-    _find(cells, table.slots, on_edges, _new_window(lines), _new_shortcuts(cells), starts, ids)
-    return SparseRows(starts, ids[: starts[-1]], np.empty(0, np.float32))
+    shortcuts = Shortcuts(np.zeros(lines + 1, np.int64), np.empty(room, np.uint64), np.empty(room, np.int32))
+    _find(cells, table.slots, on_edges, _new_window(lines), shortcuts, starts, ids)
+    return SparseRows(starts, ids[: starts[-1]], _ALL_ONES)
 
 
-def tally_attributes(cells: Cells, table: AttributeTable, on_edges: bool) -> Tally:
-    """Count the attributes that the table lacks, in order of first appearance."""
+def tally_attributes(cells: Cells, table: AttributeTable, on_edges: bool, min_count: int) -> Found:
+    """The attributes that the table lacks and that fire often enough, in order of first appearance."""
     tokens, lines = cells.sources.shape[1], len(cells.first_macro) - 1
     window, step = _new_window(lines), max(_STEP_KEYS // lines, 1)
     # Text makes about one new attribute a token, until it is long enough to repeat itself.
     slots, size = with_room(table.slots.copy(), table.size + min(tokens, _STEP_KEYS * 2)), table.size
     tally = Tally(np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.int32))
+    ids = np.empty(tokens * lines, np.int32)
     for first in range(0, tokens, step):
         last = min(first + step, tokens)
         slots = with_room(slots, size + (last - first) * lines)
         if len(tally.counts) < len(slots) // 2:
             tally = Tally(*(_lengthened(part, len(slots) // 2) for part in tally))
         span = (int(cells.offsets.searchsorted(first, "right")) - 1, first, last)
-        size = _tally(cells, slots, size, on_edges, window, span, tally)
-    return Tally._make(part[table.size : size] for part in tally)
+        size = _tally(cells, slots, size, on_edges, window._replace(rows=ids), span, tally)
+    rows = SparseRows(np.arange(0, len(ids) + 1, lines), ids, _ALL_ONES)
+    is_kept = tally.counts[:size] >= min_count
+    is_kept[: table.size] = True
+    if on_edges or not is_kept.all():
+        fires = is_kept[ids]
+        fires.reshape(tokens, lines)[cells.offsets[cells.offsets < tokens]] &= not on_edges
+        rows = rows._replace(ids=(np.cumsum(is_kept, dtype=np.int32) - 1)[ids]).only(fires)
+    return Found(Tally._make(part[table.size : size][is_kept[table.size :]] for part in tally), rows)
 
 
 def _lengthened(array: NDArray[Any], length: int) -> NDArray[Any]:
@@ -142,13 +144,13 @@ def _line_keys(
 ) -> None:
     """Set keys[origin + t · stride] to line n's key at token first + t."""
     rolled_loops()
-    _, sources, first_macro, macros, hashes = cells
+    _, sources, first_macro, macros, views, hashes = cells
     starts, ends, keys, _ = window
     for t in range(count):
         keys[np.uint64(origin + t * stride)] = hashes[n, KEY]
     for m in range(first_macro[n], first_macro[n + 1]):
         ids, position = sources[macros[m, SOURCE]], first + macros[m, ROW]
-        values, padding = macros[m, VALUES], macros[m, PADDING]
+        values, padding = views[macros[m, VIEW]], macros[m, PADDING]
         literal_key, literal_power = hashes[macros[m, LITERAL], KEY], hashes[macros[m, LITERAL], POWER]
         for t in range(count):
             cell, k = (
@@ -162,12 +164,17 @@ def _line_keys(
 def _fill_shortcuts(cells: Cells, slots: Keys, shortcuts: Shortcuts) -> None:
     rolled_loops()
     for n in range(len(shortcuts.starts) - 1):
+        shortcuts.starts[n + 1] = shortcuts.starts[n]
+        if cells.first_macro[n + 1] - cells.first_macro[n] != 1:
+            continue
+        macro = cells.macros[cells.first_macro[n]]
+        values, paddings = cells.views[macro[VIEW]], abs(macro[ROW])
+        shortcuts.starts[n + 1] += paddings + cells.views[macro[VIEW] + 1] - values
         for k in range(shortcuts.starts[n + 1] - shortcuts.starts[n]):
-            macro = cells.macros[cells.first_macro[n]]
-            cell = macro[PADDING] + k if k < abs(macro[ROW]) else macro[VALUES] + k - abs(macro[ROW])
+            cell = macro[PADDING] + k if k < paddings else values + k - paddings
             key = _followed_by(cells.hashes[n, KEY], cells.hashes, cell)
             shortcuts.keys[shortcuts.starts[n] + k] = _followed_by(key, cells.hashes, macro[LITERAL])
-    find_keys(slots, shortcuts.keys, shortcuts.rows)
+    find_keys(slots, shortcuts.keys[: shortcuts.starts[-1]], shortcuts.rows)
 
 
 @kernel
@@ -221,6 +228,7 @@ def _tally(
     span: tuple[int, int, int],
     tally: Tally,
 ) -> int:
+    """The window's `rows` are those of the whole text."""
     sentence: Index
     sentence, begin, end = span
     lines, step = len(cells.first_macro) - 1, len(window.sentence_start)
@@ -229,11 +237,11 @@ def _tally(
         sentence = _open_window(cells.offsets, window, sentence, first, count)
         for n in range(lines):
             _line_keys(cells, window, n, first, count, n, lines)
-        size = insert_keys(slots, window.keys[: count * lines], size, window.rows)
+        size = insert_keys(slots, window.keys[: count * lines], size, window.rows[first * lines :])
         for t in range(count):
             if not (on_edges and first + t == window.sentence_start[t]):
                 for n in range(lines):
-                    row = np.uint64(window.rows[t * lines + n])
+                    row = np.uint64(window.rows[(first + t) * lines + n])
                     if tally.counts[row] == 0:
                         tally.tokens[row], tally.lines[row] = first + t, n
                     tally.counts[row] += 1
@@ -261,9 +269,8 @@ def _spell(
         size = _append(strings, n, names.content, names.starts[k])
         for m in range(cells.first_macro[n], cells.first_macro[n + 1]):
             macro = cells.macros[m]
-            cell = _cell(
-                cells.sources[macro[SOURCE]], macro[VALUES], macro[PADDING], token + macro[ROW], start, end
-            )
+            ids, values = cells.sources[macro[SOURCE]], cells.views[macro[VIEW]]
+            cell = _cell(ids, values, macro[PADDING], token + macro[ROW], start, end)
             size = _append(strings, cell, names.content, size)
             size = _append(strings, macro[LITERAL], names.content, size)
         if len(names.content):

@@ -1,7 +1,7 @@
 """A template and the attributes that it has made: from a corpus to a batch of attribute ids."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,18 @@ from crfdm.base import limits
 from crfdm.base.arrays import padded
 from crfdm.base.container import Container
 from crfdm.base.errors import CrfdmError
+from crfdm.base.memory import without_cached
 from crfdm.data.corpus import Corpus
 from crfdm.inference.chain.passes import longest_sentence
 from crfdm.tagger.features.attribute_table import AttributeTable, empty_slots
-from crfdm.tagger.features.cells import Cells, lay_out
+from crfdm.tagger.features.cells import LaidOut, Plan
 from crfdm.tagger.features.expansion import find_attributes, spell_attributes, tally_attributes
 from crfdm.tagger.features.lexicon import Lexicon
-from crfdm.tagger.features.strings import ByteSpans, Strings
-from crfdm.tagger.features.template import EVERY_FURTHER_COLUMN, Template, TemplateLine
+from crfdm.tagger.features.strings import Strings
+from crfdm.tagger.features.template import EVERY_FURTHER_COLUMN, Template
 from crfdm.tagger.potentials import Batch, Features, SparseRows
+
+_NO_ROWS = SparseRows.none()
 
 
 @dataclass(frozen=True)
@@ -41,68 +44,75 @@ class TemplateFeaturizer:
         nothing = AttributeTable(Strings.of([]), empty_slots(0))
         return cls(template, nothing, nothing, normalize)
 
-    def grown(self, corpus: Corpus, labels: int, min_count: int = 1) -> "TemplateFeaturizer":
-        """Add the attributes that fire at least `min_count` times. Known ones keep their rows."""
+    __getstate__ = without_cached
+
+    def grown(self, corpus: Corpus, labels: int, min_count: int = 1) -> tuple["TemplateFeaturizer", Batch]:
+        """One that also has the attributes that fire at least `min_count` times, and what it encodes.
+
+        Known attributes keep their rows.
+        """
         width = padded(labels)
-        unary = self._grown_table(corpus, False, min_count, width, limits.WEIGHTS)
-        pair = self._grown_table(corpus, True, min_count, labels * width, limits.WEIGHTS - unary.size * width)
-        return replace(self, unary=unary, pair=pair)
+        unary, rows = self._grown_table(corpus, False, min_count, width, limits.WEIGHTS)
+        room = limits.WEIGHTS - unary.size * width
+        pair, edges = self._grown_table(corpus, True, min_count, labels * width, room)
+        return replace(self, unary=unary, pair=pair), _batch(corpus, rows, edges)
 
     def encode(self, corpus: Corpus) -> Batch:
         """The corpus's known attributes, with no dense vectors."""
-        unary, pair = (self._find(corpus, on_edges) for on_edges in (False, True))
-        return Batch(
-            np.require(corpus.offsets, np.int64, ["C", "W"]),
-            unary,
-            pair,
-            np.empty((corpus.token_count, 0), np.float32),
-        )
+        return _batch(corpus, self._find(corpus, False), self._find(corpus, True))
 
     def features(self, corpus: Corpus) -> Features:
         return Features(self.encode(corpus))
 
     def line_counts(self, corpus: Corpus, on_edges: bool, min_count: int = 1) -> list[int]:
         """How many new attributes each of the template's unary or pair lines would bring."""
-        lines, table = self._side(on_edges)
-        if not lines:
+        plan, table = self._sides[on_edges]
+        if not plan.lines:
             return []
-        tally = tally_attributes(self._lay_out(lines, corpus)[0], table, on_edges).at_least(min_count)
-        return list(np.bincount(tally.lines, minlength=len(lines)).tolist())
+        tally, _ = tally_attributes(self._lay_out(plan, corpus).cells, table, on_edges, min_count)
+        return list(np.bincount(tally.lines, minlength=len(plan.lines)).tolist())
 
-    def _side(self, on_edges: bool) -> tuple[Sequence[TemplateLine], AttributeTable]:
-        return (self.template.pair_lines, self.pair) if on_edges else (self.template.unary_lines, self.unary)
+    @cached_property
+    def _sides(self) -> list[tuple[Plan, AttributeTable]]:
+        """Those of tokens, and of edges."""
+        template = self.template
+        sides = (template.unary_lines, self.unary), (template.pair_lines, self.pair)
+        return [(Plan(lines, template.lexicons, self.normalize), table) for lines, table in sides]
 
-    def _lay_out(self, lines: Sequence[TemplateLine], corpus: Corpus) -> tuple[Cells, ByteSpans]:
-        needed = self.template.columns_needed
-        if len(corpus.columns) < needed and corpus.token_count:
+    @cached_property
+    def _columns_needed(self) -> int:
+        return self.template.columns_needed
+
+    def _lay_out(self, plan: Plan, corpus: Corpus) -> LaidOut:
+        if len(corpus.columns) < self._columns_needed and corpus.token_count:
             raise CrfdmError(
-                f"the model reads columns 0 to {needed - 1}, but this text lacks "
+                f"the model reads columns 0 to {self._columns_needed - 1}, but this text lacks "
                 f"column {len(corpus.columns)}; "
                 "add it, put a model that predicts it before this one, "
                 "or train on the token's column alone, as with `columns=[0]`",
                 *corpus.place(0),
             )
         longest_sentence(corpus.offsets, len(corpus.columns[0].ids))
-        return lay_out(lines, corpus, self.template.lexicons, self.normalize)
+        return plan.lay_out(corpus)
 
     def _find(self, corpus: Corpus, on_edges: bool) -> SparseRows:
-        lines, table = self._side(on_edges)
-        if not (lines and corpus.token_count):
-            return SparseRows.none()
-        return find_attributes(self._lay_out(lines, corpus)[0], table, on_edges)
+        plan, table = self._sides[on_edges]
+        if not (plan.lines and corpus.token_count):
+            return _NO_ROWS
+        return find_attributes(self._lay_out(plan, corpus), table, on_edges)
 
     def _grown_table(
         self, corpus: Corpus, on_edges: bool, min_count: int, weights_each: int, room: int
-    ) -> AttributeTable:
-        lines, table = self._side(on_edges)
-        if not (lines and corpus.token_count):
-            return table
-        cells, strings = self._lay_out(lines, corpus)
-        tally = tally_attributes(cells, table, on_edges).at_least(min_count)
+    ) -> tuple[AttributeTable, SparseRows]:
+        plan, table = self._sides[on_edges]
+        if not (plan.lines and corpus.token_count):
+            return table, _NO_ROWS
+        cells, strings, _ = self._lay_out(plan, corpus)
+        tally, rows = tally_attributes(cells, table, on_edges, min_count)
         weights = (table.size + len(tally.counts)) * weights_each
         if weights > room:
-            by_line = np.bincount(tally.lines, minlength=len(lines))
-            line = lines[int(by_line.argmax())]
+            by_line = np.bincount(tally.lines, minlength=len(plan.lines))
+            line = plan.lines[int(by_line.argmax())]
             raise CrfdmError(
                 f"the model would need {weights:,} weights ({4 * weights / 1e9:,.1f} GB), past the limit of "
                 f"{limits.WEIGHTS:,}; this line makes {int(by_line.max()) * weights_each:,} of them. "
@@ -111,7 +121,7 @@ class TemplateFeaturizer:
                 line.number,
                 line.text,
             )
-        return AttributeTable.of(table.names.followed_by(spell_attributes(cells, strings, tally)))
+        return AttributeTable.of(table.names.followed_by(spell_attributes(cells, strings, tally))), rows
 
     def to_container(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         metadata = {
@@ -135,3 +145,9 @@ class TemplateFeaturizer:
                     raise ValueError(f"{macro.text} has nothing to read")
         unary, pair = (AttributeTable.from_container(container, prefix) for prefix in ("unary", "pair"))
         return cls(template, unary, pair, bool(metadata["normalize"]))
+
+
+def _batch(corpus: Corpus, unary: SparseRows, pair: SparseRows) -> Batch:
+    return Batch(
+        np.array(corpus.offsets, np.int64), unary, pair, np.empty((corpus.token_count, 0), np.float32)
+    )

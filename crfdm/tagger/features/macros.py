@@ -6,47 +6,41 @@ from typing import Any, NamedTuple
 
 from crfdm.tagger.features.spelling import character_class, shape
 
+Spell = Callable[[str], str]
+
 
 class MacroKind(NamedTuple):
-    """`transform` gets a column's distinct values and the macro's argument."""
+    """`spelling` gets the macro's argument, and gives the function of a cell."""
 
     argument: str | None  # "number", "regex", "file" or None
-    transform: Callable[[list[str], Any], list[str]]
+    spelling: Callable[[Any], Spell] = lambda _: str
     default: int | None = None
     wapiti: bool = False
     affix: int = 0  # 1 or -1: the result is then cut to its first or last characters, in compiled code
 
 
-def _unchanged(words: list[str], argument: object) -> list[str]:
-    return words
+def _test(pattern: str) -> Spell:
+    search = re.compile(pattern).search
+    return lambda word: "true" if search(word) else "false"
 
 
-def _tests(words: list[str], pattern: str) -> list[str]:
-    return ["true" if match else "false" for match in map(re.compile(pattern).search, words)]
-
-
-def _matches(words: list[str], pattern: str) -> list[str]:
-    return [match[0] if match else "" for match in map(re.compile(pattern).search, words)]
-
-
-def _first_groups(words: list[str], pattern: str) -> list[str]:
-    regex = re.compile(pattern)
-    group = min(regex.groups, 1)
-    return [(match[group] or "") if match else "" for match in map(regex.search, words)]
+def _match(pattern: str, group: int = 0) -> Spell:
+    search = re.compile(pattern).search
+    return lambda word: (match[group] or "") if (match := search(word)) else ""
 
 
 MACROS = {
-    "x": MacroKind(None, _unchanged),
-    "lower": MacroKind(None, lambda words, _: list(map(str.lower, words))),
-    "prefix": MacroKind("number", _unchanged, affix=1),
-    "suffix": MacroKind("number", _unchanged, affix=-1),
-    "shape": MacroKind("number", lambda words, run: [shape(word, run) for word in words], default=1),
-    "class": MacroKind(None, lambda words, _: list(map(character_class, words))),
-    "regex": MacroKind("regex", _first_groups),
-    "t": MacroKind("regex", _tests, wapiti=True),
-    "m": MacroKind("regex", _matches, wapiti=True),
-    # A lexicon's marks depend on the neighbouring tokens, so `Cells` makes them before this runs.
-    "lexicon": MacroKind("file", _unchanged),
+    "x": MacroKind(None),
+    "lower": MacroKind(None, lambda _: str.lower),
+    "prefix": MacroKind("number", affix=1),
+    "suffix": MacroKind("number", affix=-1),
+    "shape": MacroKind("number", lambda run: lambda word: shape(word, run), default=1),
+    "class": MacroKind(None, lambda _: character_class),
+    "regex": MacroKind("regex", lambda pattern: _match(pattern, min(re.compile(pattern).groups, 1))),
+    "t": MacroKind("regex", _test, wapiti=True),
+    "m": MacroKind("regex", _match, wapiti=True),
+    # A lexicon's marks depend on the neighbouring tokens, so they are made before any spelling.
+    "lexicon": MacroKind("file"),
 }
 
 
@@ -55,4 +49,4 @@ def padding(kind: MacroKind, argument: Any, distance: int) -> str:
     if not kind.wapiti:
         return f"_B{distance:+d}"
     name = f"_x{distance:+d}"
-    return kind.transform([name if abs(distance) <= 4 else name[:3] + "#"], argument)[0]
+    return kind.spelling(argument)(name if abs(distance) <= 4 else name[:3] + "#")

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from crfdm.base.errors import CrfdmError
 from crfdm.data.corpus import Corpus
-from crfdm.data.tokenizer import Tokenizer
 from crfdm.inference import chain
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.potentials import SparseRows
@@ -74,7 +73,7 @@ def tokens_of_text(
     model: TemplateModel, text: str, line: int | None, word: str | None
 ) -> list[tuple[Corpus, int]]:
     """The token of some plain text that `find_token` picks or, if none is named, the first of each entity."""
-    corpus = Tokenizer(model.habits).split([text])
+    corpus = model.tokenizer().split([text])
     return entity_starts(model, corpus) if line is None and word is None else [find_token(corpus, line, word)]
 
 

@@ -20,8 +20,7 @@ class LineCost(NamedTuple):
 
 def token_features(template: Template, sentence: Corpus) -> list[list[str]]:
     """Each token's features: one for each U line and, after the first token, for each B line with macros."""
-    featurizer = TemplateFeaturizer.empty(template).grown(sentence, labels=1)
-    batch = featurizer.encode(sentence)
+    featurizer, batch = TemplateFeaturizer.empty(template).grown(sentence, labels=1)
     features: list[list[str]] = [[] for _ in range(sentence.token_count)]
     for rows, table in ((batch.unary, featurizer.unary), (batch.pair, featurizer.pair)):
         for found, start, end in zip(features, rows.starts, rows.starts[1:], strict=False):

@@ -68,12 +68,17 @@ def test_a_span_s_probability_is_that_of_the_paths_which_spell_it(varying, sprea
                 expected[start + first, start + after, kind] += np.exp(score - log_z)
         spans += [(a, b, kind) for a in range(start, end) for b in range(a + 1, end + 1) for kind in (0, 1)]
     scores = padded_scores(OFFSETS, unary, edges)
-    found = span_probabilities(scores, AskedSpans(*np.array(spans).T), KINDS, JOINS)
-    np.testing.assert_allclose(found, [expected[span] for span in spans], atol=2e-6)
+    tokens = np.arange(len(unary))
+    for first, after, kind in spans:
+        asked = AskedSpans(np.full(len(tokens), kind, np.int32), tokens == first, tokens == after - 1)
+        wanted = np.where((first <= tokens) & (tokens < after), expected[first, after, kind], 1)
+        np.testing.assert_allclose(span_probabilities(scores, asked, KINDS, JOINS), wanted, atol=2e-6)
+    outside = AskedSpans(np.full(len(tokens), -1, np.int32), tokens < 0, tokens < 0, outside=True)
+    wanted = [expected[t, t + 1, -1] for t in tokens]
+    np.testing.assert_allclose(span_probabilities(scores, outside, KINDS, JOINS), wanted, atol=2e-6)
 
 
-@pytest.mark.parametrize("span", [(3, 5), (-1, 1), (2, 2), (12, 13)])
-def test_a_span_outside_its_sentence_is_refused(span):
-    scores = padded_scores(OFFSETS, *random_scores(0, False, 1))
+def test_spans_of_another_text_are_refused():
+    scores, flags = padded_scores(OFFSETS, *random_scores(0, False, 1)), np.ones(13, bool)
     with pytest.raises(ValueError, match="span"):
-        span_probabilities(scores, AskedSpans(*np.array([[*span, 0]]).T), KINDS, JOINS)
+        span_probabilities(scores, AskedSpans(np.zeros(13, np.int32), flags, flags), KINDS, JOINS)

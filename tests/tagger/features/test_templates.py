@@ -23,7 +23,11 @@ def spelt(rows, table):
 def learnt(template, sentences, min_count=1):
     corpus = Corpus.from_sentences(sentences)
     template = template if isinstance(template, Template) else Template.parse(template)
-    return TemplateFeaturizer.empty(template.for_columns(len(corpus.columns))).grown(corpus, 3, min_count)
+    empty = TemplateFeaturizer.empty(template.for_columns(len(corpus.columns)))
+    featurizer, batch = empty.grown(corpus, 3, min_count)
+    for made, found in zip(batch[1:3], featurizer.encode(corpus)[1:3], strict=True):
+        assert [part.tolist() for part in made] == [part.tolist() for part in found]
+    return featurizer
 
 
 def features(template, sentences, featurizer=None):
