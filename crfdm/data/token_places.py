@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices
 from crfdm.data.habits import TITLES
-from crfdm.jit.decorators import kernel, subkernel
+from crfdm.jit.decorators import Index, kernel, subkernel
 from crfdm.jit.simd import rolled_loops
 
 _STOP, _WIDE_STOP, _QUOTE, _CLOSER, _SHORTENED, _OPENER, _SPACED, _OPENS = (1 << bit for bit in range(8))
@@ -67,7 +67,9 @@ def placed(text: Chunked, unsplit_tokens: int, longest: int) -> Placed:
 
 
 @subkernel
-def _add_sentences(traits: NDArray[np.uint8], first: int, after: int, offsets: Indices, count: int) -> int:
+def _add_sentences(
+    traits: NDArray[np.uint8], first: Index, after: int, offsets: Indices, count: Index
+) -> int:
     """Add the tokens that follow a full stop and its closing quotes, and that could open a sentence.
 
     When in doubt there is no break, since a wrong one may cut an entity in two.
@@ -83,7 +85,7 @@ def _add_sentences(traits: NDArray[np.uint8], first: int, after: int, offsets: I
         if may_open and not (after_stop or after_wide_stop):
             offsets[count] = t
             count += 1
-    return count
+    return int(count)
 
 
 @kernel
@@ -111,13 +113,13 @@ def _place(
         position += text.lengths[2 * c + 1]
     for later in range(line + 1, len(tokens.line_offsets)):
         tokens.line_offsets[later] = t
-    count = first = np.int64(0)
+    count = first = 0
     for after in range(1, t + 1):
         if after == t or traits[after] & _OPENS:
             tokens.offsets[count] = first
             count += 1
             if after - first > unsplit_tokens:
-                count = _add_sentences(traits, first, after, tokens.offsets, count)
+                count = _add_sentences(traits, np.int64(first), after, tokens.offsets, np.int64(count))
             first = after
     tokens.offsets[count] = t
     return count

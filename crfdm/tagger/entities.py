@@ -87,7 +87,7 @@ def _entities(corpus: Corpus, paths: Sequence[Labelling], bounds: Indices) -> li
     for _, chunks, confidence in paths:
         (firsts,) = chunks.begins.nonzero()
         fields = firsts, starts[firsts], ends[chunks.ends], chunks.kind[firsts], confidence[firsts]
-        for first, start, end, kind, sure in zip(*map(np.ndarray.tolist, fields), strict=True):
+        for first, start, end, kind, sure in zip(*[field.tolist() for field in fields], strict=True):
             text = (documents.items[bisect_right(in_documents, first) - 1].text or "")[start:end]
             runs[bisect_right(in_runs, first) - 1].append(Entity(start, end, text, chunks.types[kind], sure))
     return runs if len(paths) == 1 else [sorted(run, key=lambda one: (one.start, -one.end)) for run in runs]

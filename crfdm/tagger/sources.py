@@ -1,5 +1,6 @@
 """The first stage of training: open and check all that the options name, before any long work."""
 
+from dataclasses import replace
 from os import PathLike, fspath
 from typing import NamedTuple
 
@@ -56,6 +57,8 @@ def open_sources(corpus: Corpus | None, options: TrainOptions) -> Sources:
     terms = None if options.terms is None else read_terms(options.terms, encoding)
     forced = kept if options.force is None else read_forced(options.force, kept, encoding)
     embedder = training_embedder(max(texts, key=len) if terms or options.weak else texts[0], options, earlier)
+    if earlier is not None and earlier.embedder is not None:  # Its own may have moved, and keeps no vectors.
+        earlier = with_vector_cache(replace(earlier, embedder=embedder))
     return Sources(template, earlier, embedder, _teacher(options), pool, rules, terms, forced)
 
 

@@ -75,4 +75,4 @@ def test_labels_that_are_all_outside_are_refused(tagger):
     nothing = Corpus.from_sentences([["Ada", "left"]], [["O", "O"]])
     with pytest.raises(CrfdmError, match="every label is O"):
         crfdm.train(nothing)
-    assert crfdm.train(nothing, init=tagger).tag([["Ada", "left"]]) == [["O", "O"]]
+    assert crfdm.train(nothing, init=tagger, marks_all_types=True).tag([["Ada", "left"]]) == [["O", "O"]]

@@ -94,4 +94,4 @@ def test_a_later_rule_wins_in_any_case_and_may_be_quoted(tagger, tmp_path):
 
 def test_inspect_shows_the_expressions(tagger, cli, tmp_path):
     tagger.forcing(RULES).save(tmp_path / "ner.crf")
-    assert re.search(r"forced +1 term, .*INV-", cli("inspect", tmp_path / "ner.crf").out)
+    assert re.search(r"forced +'1 term', /INV-\\d\+/", cli("inspect", tmp_path / "ner.crf").out)

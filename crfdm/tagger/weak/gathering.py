@@ -77,7 +77,8 @@ def _labelled_pool(
         if scheme is not None:  # A transformer's labels may be ill-formed.
             labels = write_chunks(read_chunks(labels, pool.offsets, scheme), pool.offsets, scheme)
         if terms is None:
-            return Part("the teacher's labels", pool.with_layers([labels])), scheme
+            checked = types_of(Column.of(teacher.codec.states), scheme)
+            return Part("the teacher's labels", pool.with_layers([labels]), checked=checked), scheme
         if scheme is None:
             raise CrfdmError("terms are entities, but the teacher gives plain classes; leave out one of them")
         taught = spans_of(read_chunks(labels, pool.offsets, scheme))

@@ -19,6 +19,7 @@ class Part(NamedTuple):
     """Text with its labels. Of the types in `sought`, it may have entities that are not marked.
 
     If it `is_matched` against a list, a mark may also be only a piece of its entity.
+    It was searched for the types in `checked`, so a lack of those marks is real.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Part(NamedTuple):
     weight: float = 1.0
     sought: frozenset[str] = frozenset()
     is_matched: bool = False
+    checked: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Lessons:
         if self.marks_all_types or codec.scheme is None or codec.scheme.outside is None:
             return []
         marked = types_of(part.corpus.required_labels(), codec.scheme)
-        return [kind for kind in codec.types if kind not in marked | self.marked_types]
+        return [kind for kind in codec.types if kind not in marked | part.checked | self.marked_types]
 
     def never_marked(self, codec: LabelCodec) -> list[str]:
         """Say which types each part leaves unknown, and return those that all do."""
