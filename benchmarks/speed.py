@@ -169,5 +169,16 @@ def growth(flags: argparse.Namespace) -> Rows:
         yield [work, rough(copies * space.tokens / 1e6), threads, *_cells(cost)]
 
 
+@benchmark.table(RESULTS, "Scoring and converting", ["Command", "Million tokens", *COST])
+def scoring(flags: argparse.Namespace) -> Rows:
+    """crfdm scores and converts its own output for one copy of the corpus, and for ten."""
+    space = _workspace(flags.sentences)
+    for words in (["eval"], ["eval", "--errors"], ["convert", "--scheme", "BILOU"]):
+        for copies in (1, 10):
+            measure(*space.tagging("crfdm", space.copies(copies)), output=space.folder / "tagged")
+            cost = measure(*CRFDM, *words, space.folder / "tagged")
+            yield [f"`{' '.join(words)}`", rough(copies * space.tokens / 1e6), *_cells(cost)]
+
+
 if __name__ == "__main__":
     benchmark.main()

@@ -4,7 +4,6 @@ While the format stays, only labels change: comments and other columns are kept.
 """
 
 import argparse
-import sys
 
 from crfdm import io
 from crfdm.base import log, open_output, printable
@@ -56,16 +55,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     file = io.LabelledFile(arguments.file, scheme=arguments.from_scheme, **reading_options(arguments))
-    io.log_summary(file.corpus)
+    io.log_summary(file.text)
     if arguments.check:
-        found = file.flaws()
-        sys.stdout.writelines(f"{printable(flaw)}\n" for flaw in found)
-        log.info(
-            "%s: %s ill-formed", file.scheme.name if file.scheme else "plain classes", len(found) or "none"
-        )
+        found = 0
+        for flaw in file.flaws():
+            print(printable(flaw))
+            found += 1
+        log.info("%s: %s ill-formed", file.scheme.name if file.scheme else "plain classes", found or "none")
         return 1 if found else 0
-    labels = file.labels_in(arguments.scheme, repair=arguments.repair, discard=arguments.discard)
+    text = file.relabelled(arguments.scheme, repair=arguments.repair, discard=arguments.discard)
     format = arguments.format or io.format_by_name(arguments.output or "")
     with open_output(arguments.output) as out:
-        file.write(labels, out, format, output_label=arguments.output_label)
+        file.write(text, out, format, output_label=arguments.output_label)
     return 0

@@ -7,6 +7,7 @@ crfdm eval -m MODEL GOLD    tag the gold file first
 
 import argparse
 import json
+import sys
 from functools import partial
 
 from crfdm import base, evaluation, tagger
@@ -21,6 +22,15 @@ EXAMPLES = """\
   crfdm eval -m ner.crf test.conll --train train.conll --html report.html
   crfdm eval -m new.crf test.conll --against old.crf
 """
+
+_FEWEST_MISSES_FOR_ADVICE = 20
+_VECTORS = ("train --vectors NAME", "adds pretrained vectors, which know many such words")
+_ENCODER = ("train --encoder NAME", "adds a transformer, which helps most but tags far more slowly")
+_REMEDIES = (
+    ("train --unlabeled FILE", "adapts to unlabelled text of this kind"),
+    ("select", "picks the sentences of this kind that are best labelled next"),
+    ("tune --budget SECONDS", "measures what helps on your corpus, and saves the best model"),
+)
 
 
 def _numbers(text: str) -> list[int]:
@@ -95,11 +105,18 @@ def run(arguments: argparse.Namespace) -> None:
         against=arguments.against,
         training=arguments.train,
         by_words=bool(arguments.html),
+        mistakes=bool(arguments.html or arguments.errors or arguments.all_errors),
     )
     if arguments.html:
         title = f"{arguments.model or arguments.predicted or 'Scores'} on {base.source_name(arguments.file)}"
         with base.atomic_write(arguments.html) as page:
             page.write(evaluation.report_page(report, title).encode())
+    _print(report, arguments)
+    sys.stdout.flush()
+    _advise(report, files.chain)
+
+
+def _print(report: "evaluation.Report", arguments: argparse.Namespace) -> None:
     if arguments.json:
         fields = report.to_json(errors=arguments.errors or arguments.all_errors)
         if arguments.errors:
@@ -110,3 +127,20 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.errors and not arguments.all_errors:
         causes.append(report.tally() + (". --all-errors lists each one." if report.mistakes else ""))
     print(*causes, *report.paragraphs(errors=arguments.all_errors), sep="\n\n")
+
+
+def _advise(report: "evaluation.Report", model: "tagger.TemplateModel | None") -> None:
+    """Where most misses hold an unseen word, name what would help and the model does not have yet."""
+    seen, unseen = report.misses
+    if unseen <= seen or unseen < _FEWEST_MISSES_FOR_ADVICE:
+        return
+    remedies = [_VECTORS] if model is None or model.embedder is None else []
+    remedies += _REMEDIES if model is not None and model.runs_own_threads else (_ENCODER, *_REMEDIES)
+    what = "wrong tokens are" if report.scores.mode == "classes" else "missed entities hold"
+    base.log.info(
+        "\n%s of the %s %s a word that training did not teach. What helps with those:\n%s",
+        f"{unseen:,}",
+        f"{seen + unseen:,}",
+        what,
+        "\n".join(f"  crfdm {command:<24}{effect}" for command, effect in remedies),
+    )

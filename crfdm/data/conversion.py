@@ -1,6 +1,6 @@
 """Labels from one tagging scheme to another, and what is wrong with them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -54,12 +54,15 @@ def flaws(labels: Column, offsets: NDArray[np.int64], scheme: Scheme) -> Iterato
         yield Flaw(token, f"{label} between {before} and {after} is ill-formed in {scheme.name}")
 
 
-def convert_labels(labels: Column, offsets: NDArray[np.int64], source: Scheme, target: Scheme) -> Column:
+def convert_labels(
+    labels: Column, offsets: NDArray[np.int64], source: Scheme, target: Scheme, used: Iterable[str] = ()
+) -> Column:
     """The same chunks in another scheme, ill-formed ones read as conlleval reads them.
 
     `?` and strays stay. A label whose new spelling depends on an unknown neighbour becomes a choice.
+    If these labels are a part of a text, `used` are those of the whole.
     """
-    parts = (part for label in used_labels(labels) for part in source.alternatives(label))
+    parts = (part for label in used or used_labels(labels) for part in source.alternatives(label))
     types = sorted({kind for role, kind in map(source.parse, parts) if role != "O"})
     if len(types) > limits.LABELS // 4:
         raise CrfdmError(f"more than the limit of {limits.LABELS // 4:,} chunk types; check `label_column`")

@@ -7,7 +7,7 @@ import numpy as np
 from crfdm.base.arrays import Indices
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Span
-from crfdm.data.schemes import UNKNOWN, UNTYPED, Chunks, Scheme, detect_scheme, read_chunks
+from crfdm.data.schemes import UNKNOWN, UNTYPED, Census, Chunks, Scheme, read_chunks
 
 
 def parted(spans: Iterable[Span]) -> tuple[list[Span], list[Span]]:
@@ -55,15 +55,22 @@ def spans_of(chunks: Chunks) -> list[Span]:
 
 def scheme_of(layers: Sequence[Column], offsets: Indices) -> Scheme | None:
     """The one scheme of all these columns of tags, of which some may hold nothing but the outside."""
-    if len(layers) == 1:
-        return detect_scheme(layers[0], offsets)
-    starts = [offsets[:-1] + layer * offsets[-1] for layer in range(len(layers))]
-    return detect_scheme(Column.join(layers), np.concatenate([*starts, [len(layers) * offsets[-1]]]))
+    return Census(lambda: [(layer, offsets) for layer in layers]).scheme
+
+
+def padded_layers(layers: Sequence[Column], depth: int) -> list[Column]:
+    """This many layers. Past its last, a text has no entities."""
+    missing = (Column(["O"], np.zeros_like(layers[0].ids)) for _ in range(depth - len(layers)))
+    return [*layers[:depth], *missing]
 
 
 def spans_by_layer(corpus: Corpus) -> list[list[Span]]:
     """Each layer's entities, in tokens from the corpus's start. Plain classes have none."""
-    scheme = scheme_of(corpus.layers, corpus.offsets)
+    return spans_in(corpus, scheme_of(corpus.layers, corpus.offsets))
+
+
+def spans_in(corpus: Corpus, scheme: Scheme | None) -> list[list[Span]]:
+    """As `spans_by_layer`, where the scheme is known."""
     return [spans_of(read_chunks(layer, corpus.offsets, scheme)) if scheme else [] for layer in corpus.layers]
 
 

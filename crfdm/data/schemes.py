@@ -6,7 +6,9 @@ links is the same for all schemes. The edge of a sentence counts as an outside t
 """
 
 from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -242,7 +244,29 @@ def used_labels(labels: Column) -> dict[str, int]:
 
 def detect_scheme(labels: Column, offsets: NDArray[np.int64]) -> Scheme | None:
     """The scheme that explains the labels best, or None if they are plain classes."""
-    counts = used_labels(labels)
+    return Census(lambda: [(labels, offsets)]).scheme
+
+
+@dataclass(frozen=True)
+class Census:
+    """What only all of a text's labels show. `runs` gives them anew, some whole sentences at a time."""
+
+    runs: Callable[[], Iterable[tuple[Column, NDArray[np.int64]]]]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        counts = Counter[str]()
+        for labels, _ in self.runs():
+            counts.update(used_labels(labels))
+        return counts
+
+    @cached_property
+    def scheme(self) -> Scheme | None:
+        return _best_scheme(self)
+
+
+def _best_scheme(census: Census) -> Scheme | None:
+    counts = census.counts
     found = _spelling(counts, suffix=False) or _spelling(counts, suffix=True)
     if found is None:
         return Scheme("IO", unprefixed=True) if _are_unprefixed_types(counts) else None
@@ -254,7 +278,7 @@ def detect_scheme(labels: Column, offsets: NDArray[np.int64]) -> Scheme | None:
         scheme = replace(spelling, name=name)
         own = {scheme.label(role, "").upper() for role in scheme.roles}
         foreign = sum(count for letter, count in letters.items() if letter not in own)
-        return foreign + int(ill_formed(labels, offsets, scheme).sum())
+        return foreign + sum(int(ill_formed(*run, scheme).sum()) for run in census.runs())
 
     errors = {}
     for name in SCHEME_NAMES:
@@ -279,11 +303,13 @@ def _are_unprefixed_types(counts: dict[str, int]) -> bool:
     return outside > max([_OUTSIDE_SHARE * (outside + sum(others)), *others]) and not any(is_other)
 
 
+def has_bare_insides(used: Collection[str]) -> bool:
+    """Whether only a chunk's first tag has a type, as in `B_PS I`."""
+    return "I" in used and "B" not in used and not any(label[:2] in ("I-", "I_") for label in used)
+
+
 def with_typed_insides(labels: Column, offsets: NDArray[np.int64]) -> Column:
-    """Where only a chunk's first tag has a type, as in `B_PS I`, each bare `I` gets that of its chunk."""
-    used = used_labels(labels) if "I" in labels.values else {}
-    if "I" not in used or "B" in used or any(label[:2] in ("I-", "I_") for label in used):
-        return labels
+    """Each bare `I` gets the type of its chunk."""
     is_inside = np.array([label == "I" for label in labels.values])[labels.ids]
     continues = is_inside & previous_of(np.ones_like(is_inside), offsets, False)
     opener = labels.ids[np.maximum.accumulate(np.where(continues, 0, np.arange(len(continues))))]

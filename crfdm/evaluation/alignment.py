@@ -1,7 +1,8 @@
 """Gold and predicted labels side by side, as the chunks that count."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,21 +10,22 @@ from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, offsets_of
 from crfdm.data.corpus import Column
+from crfdm.data.layers import padded_layers
 from crfdm.data.partial_labels import plain_classes
+from crfdm.data.parts import CorpusParts
 from crfdm.data.schemes import (
     ROLES,
     UNKNOWN,
     UNTYPED,
+    Census,
     Chunks,
     Flags,
     Scheme,
-    detect_scheme,
     ill_formed,
     next_of,
     parse_labels,
     previous_of,
     read_chunks,
-    used_labels,
     write_chunks,
 )
 
@@ -62,15 +64,47 @@ class Alignment(NamedTuple):
         return np.column_stack([np.diff(np.searchsorted(side, self.offsets)) for side in starts])
 
 
-def align(gold: Column, predicted: Column, offsets: Indices, *, strict: bool = False) -> Alignment:
+class Conventions(NamedTuple):
+    """What is settled from all of both sides' labels: their schemes, or else the plain classes to score."""
+
+    schemes: tuple[Scheme, Scheme] | None
+    classes: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, gold: Census, predicted: Census) -> "Conventions":
+        if schemes := _schemes(gold, predicted):
+            return cls(schemes)
+        guesses = list(predicted.counts)
+        return cls(None, frozenset(plain_classes(gold.counts, guesses)) | ({*guesses} - {UNKNOWN}))
+
+
+def align_parts(gold: CorpusParts, predicted: CorpusParts, *, strict: bool = False) -> Iterator[Alignment]:
+    """An alignment for each part, in which the two sides have the same sentences."""
+    depth = max(gold.depth, predicted.depth)
+    conventions = Conventions.of(gold.census(depth), predicted.census(depth))
+    for one, other in zip(gold, predicted, strict=True):
+        layers = padded_layers(one.layers, depth)
+        yield align_layers(layers, other.layers, one.offsets, strict=strict, conventions=conventions)
+
+
+def align(
+    gold: Column,
+    predicted: Column,
+    offsets: Indices,
+    *,
+    strict: bool = False,
+    conventions: Conventions | None = None,
+) -> Alignment:
     """Match predicted chunks with gold ones.
 
     A chunk on or beside an unknown gold label cannot be judged, so it counts on neither side. Nor does
     an ill-formed one, if `strict`.
     """
-    schemes = _schemes(gold, predicted, offsets)
+    schemes, classes = conventions or Conventions.of(
+        Census(lambda: [(gold, offsets)]), Census(lambda: [(predicted, offsets)])
+    )
     if schemes is None:
-        return _align_classes(gold, predicted, offsets)
+        return _align_classes(gold, predicted, offsets, classes)
     gold_scheme, predicted_scheme = schemes
     vague = [UNKNOWN in label.split("|") or len(gold_scheme.alternatives(label)) > 1 for label in gold.values]
     unknown = np.array(vague, bool)[gold.ids]
@@ -92,7 +126,12 @@ def align(gold: Column, predicted: Column, offsets: Indices, *, strict: bool = F
 
 
 def align_layers(
-    gold: Sequence[Column], predicted: Sequence[Column], offsets: Indices, *, strict: bool = False
+    gold: Sequence[Column],
+    predicted: Sequence[Column],
+    offsets: Indices,
+    *,
+    strict: bool = False,
+    conventions: Conventions | None = None,
 ) -> Alignment:
     """Match the set of all predicted chunks with that of all gold ones, whichever layer each is in.
 
@@ -100,11 +139,12 @@ def align_layers(
     """
     depth, tokens = max(len(gold), len(predicted)), int(offsets[-1])
     if depth == 1:
-        return align(gold[0], predicted[0], offsets, strict=strict)
+        return align(gold[0], predicted[0], offsets, strict=strict, conventions=conventions)
     # The layers are read as one long text, and then folded back onto each other.
-    empty = Column(["O"], np.zeros(tokens, np.int32))
-    left, right = (Column.join([*side, *[empty] * (depth - len(side))]) for side in (gold, predicted))
-    unfolded = align(left, right, offsets_of(np.tile(np.diff(offsets), depth)), strict=strict)
+    left, right = (Column.join(padded_layers(side, depth)) for side in (gold, predicted))
+    unfolded = align(
+        left, right, offsets_of(np.tile(np.diff(offsets), depth)), strict=strict, conventions=conventions
+    )
     scored = np.asarray(unfolded.scored.reshape(depth, tokens).all(axis=0))
     unjudged = ~scored | previous_of(~scored, offsets, False) | next_of(~scored, offsets, False)
     folded = [_folded(spans, unjudged) for spans in (unfolded.gold, unfolded.predicted)]
@@ -129,17 +169,16 @@ def _folded(spans: ScoredSpans, unjudged: Flags) -> set[tuple[int, int, int]]:
     return {(start, end, kind) for start, end, kind in places if not unjudged[start:end].any()}
 
 
-def _schemes(gold: Column, predicted: Column, offsets: Indices) -> tuple[Scheme, Scheme] | None:
+def _schemes(gold: Census, predicted: Census) -> tuple[Scheme, Scheme] | None:
     """Predictions are held to the gold scheme, unless they are plainly written in another."""
-    scheme = detect_scheme(gold, offsets)
-    if scheme is None or not parse_labels(list(used_labels(gold)), scheme)[0]:
-        both = np.concatenate([offsets, offsets[1:] + offsets[-1]])
-        scheme = detect_scheme(Column.join([gold, predicted]), both)
+    scheme = gold.scheme
+    if scheme is None or not parse_labels(list(gold.counts), scheme)[0]:
+        scheme = Census(lambda: chain(gold.runs(), predicted.runs())).scheme
     if scheme is None:
         return None
-    own = detect_scheme(predicted, offsets)
+    own = predicted.scheme
     if own is not None:
-        types, roles, _ = parse_labels(list(used_labels(predicted)), own)
+        types, roles, _ = parse_labels(list(predicted.counts), own)
         if types and not {ROLES[role] for role in roles.tolist()} <= {*scheme.roles, "O"}:
             return scheme, own
         if types and (own.name == scheme.name or {own.name, scheme.name} <= {"IOBES", "BILOU", "BMES"}):
@@ -168,10 +207,8 @@ def _matched(spans: ScoredSpans, others: ScoredSpans) -> ScoredSpans:
     return spans
 
 
-def _align_classes(gold: Column, predicted: Column, offsets: Indices) -> Alignment:
-    guesses = used_labels(predicted)
-    classes = set(plain_classes(used_labels(gold), list(guesses))) | (guesses.keys() - {UNKNOWN})
-    types = sorted(classes | guesses.keys())
+def _align_classes(gold: Column, predicted: Column, offsets: Indices, classes: frozenset[str]) -> Alignment:
+    types = sorted({*classes, UNKNOWN})
     number = {label: index for index, label in enumerate(types)}
     scored = np.array([label in classes for label in gold.values], bool)[gold.ids]
     gold_kinds, predicted_kinds = (

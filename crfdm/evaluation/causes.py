@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from crfdm.base.terminal import printable
 from crfdm.base.wording import counted
-from crfdm.data.corpus import place_of
 from crfdm.evaluation.alignment import rates
 from crfdm.evaluation.mistakes import MISSED, SPURIOUS, WRONG_TYPE, Mistake
 from crfdm.evaluation.report import Report
@@ -30,7 +31,7 @@ def causes_of(report: Report) -> list[Cause]:
     groups: dict[str, list[Mistake]] = {}
     for mistake in report.mistakes:
         groups.setdefault(_name(mistake), []).append(mistake)
-    counts, causes = report.alignment.sentence_counts().sum(axis=0), []
+    counts, causes = np.array(report.sums.totals), []
     for name, mistakes in groups.items():
         gained, dropped = sum(len(one.gold) for one in mistakes), sum(len(one.predicted) for one in mistakes)
         mended = counts + (gained, gained - dropped, 0)  # noqa: RUF005
@@ -73,4 +74,4 @@ def _examples(mistakes: list[Mistake], report: Report) -> Iterator[str]:
             bare = mistake._replace(first=mistake.start, end=mistake.after)
             notes.insert(0, f"predicted {bare.bracketed(mistake.predicted, words)}")
         context = mistake.bracketed(mistake.gold or mistake.predicted, words)
-        yield f"  {place_of(report.gold, mistake.start)}: {context}" + f"  ({', '.join(notes)})" * bool(notes)
+        yield f"  {report.place(mistake)}: {context}" + f"  ({', '.join(notes)})" * bool(notes)

@@ -1,15 +1,14 @@
 """Where and how predictions go wrong."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from crfdm.base.arrays import Indices
 from crfdm.data.documents import Span
-from crfdm.evaluation.alignment import Alignment, rates
-from crfdm.evaluation.scores import TypeScores
+from crfdm.evaluation.alignment import Alignment
 
 MISSED, SPURIOUS, WRONG_TYPE, WRONG_BOUNDARY = KINDS = ("missed", "spurious", "wrong type", "wrong boundary")
 
@@ -77,14 +76,15 @@ def mistake_of(gold: list[Span], predicted: list[Span], offsets: Indices) -> Mis
     return Mistake(kind, gold, predicted, max(low, start - _CONTEXT_TOKENS), min(high, end + _CONTEXT_TOKENS))
 
 
-def confusions(alignment: Alignment, mistakes: list[Mistake]) -> Counter[tuple[str | None, str | None, str]]:
+def confusions(
+    correct: Mapping[str, int], mistakes: list[Mistake]
+) -> Counter[tuple[str | None, str | None, str]]:
     """Counts by gold type, predicted type and kind of mistake, which is "" if both have the same span.
 
-    Each gold chunk counts once, and so does each spurious one.
+    `correct` counts each type's right chunks. Each gold chunk counts once, and so does each spurious one.
     """
-    right = np.bincount(alignment.gold.kinds[alignment.gold.correct]).tolist()
     counts: Counter[tuple[str | None, str | None, str]] = Counter(
-        {(kind, kind, ""): count for kind, count in zip(alignment.types, right, strict=False)}
+        {(kind, kind, ""): count for kind, count in correct.items()}
     )
     for kind, gold, predicted, _, _ in mistakes:
         if kind == WRONG_TYPE:
@@ -94,18 +94,3 @@ def confusions(alignment: Alignment, mistakes: list[Mistake]) -> Counter[tuple[s
         else:
             counts.update((span.label, None, kind) for span in gold)
     return counts
-
-
-def by_familiarity(alignment: Alignment, is_seen: Callable[[int, int], bool]) -> dict[str, TypeScores]:
-    """Scores apart for the chunks that `is_seen(start, end)`, and for the others."""
-    gold, predicted = (
-        np.array(list(map(is_seen, spans.starts.tolist(), spans.ends.tolist())), bool)
-        for spans in (alignment.gold, alignment.predicted)
-    )
-    scores = {}
-    for name, seen in (("seen", True), ("unseen", False)):
-        support, found = int((gold == seen).sum()), int((predicted == seen).sum())
-        correct = alignment.gold.correct[gold == seen].sum()
-        precision, recall, f1 = rates(np.array([correct, found, support])).tolist()
-        scores[name] = TypeScores(precision, recall, f1, support, found)
-    return scores

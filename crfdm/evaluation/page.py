@@ -78,7 +78,7 @@ def _table(rows: list[list[str]], style: str = "") -> str:
 
 
 def _matrix(report: Report) -> Iterator[str]:
-    counts, by_type = confusions(report.alignment, report.mistakes), report.scores.by_type
+    counts, by_type = confusions(report.sums.correct, report.mistakes), report.scores.by_type
     commonest = sorted(by_type, key=lambda kind: -by_type[kind].support - by_type[kind].predicted)
     types = sorted(commonest[:_MATRIX_TYPES])
     fates = [] if report.scores.mode == "classes" else [WRONG_BOUNDARY, MISSED]
@@ -113,10 +113,7 @@ def _mistakes(report: Report, kind: str) -> Iterator[str]:
     yield f"<details open><summary>{kind} ({len(mistakes):,})</summary>"
     yield f'<table class="mistakes">{_row(["line", "gold", "predicted"], "th")}'
     for mistake in mistakes[:_MISTAKES_OF_A_KIND]:
-        yield (
-            f'<tr><td class="muted">{report.gold.place(mistake.start)[1]}</td>'
-            f"{_sides(mistake, report.words)}</tr>"
-        )
+        yield f'<tr><td class="muted">{report.line(mistake)}</td>{_sides(mistake, report.words)}</tr>'
     yield "</table>"
     if len(mistakes) > _MISTAKES_OF_A_KIND:
         yield _note(f"These are the first {_MISTAKES_OF_A_KIND:,}; --all-errors lists them all.")

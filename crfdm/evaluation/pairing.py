@@ -1,5 +1,6 @@
 """Find gold and predicted labels in files, and make sure that they are of the same tokens."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -12,16 +13,15 @@ from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import is_live, source_name
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout, place_of
+from crfdm.data.parts import CorpusParts, as_parts
 from crfdm.data.schemes import (
     Chunks,
     Flags,
     Scheme,
-    detect_scheme,
     known_tokens,
     parse_labels,
     read_chunks,
     stray_tokens,
-    used_labels,
     warn_if_nearly_chunks,
     write_chunks,
 )
@@ -31,19 +31,20 @@ from crfdm.io.columns.plausibility import counts_rows, has_chunk_tags
 from crfdm.io.columns.treebank import keyed_values
 from crfdm.io.detection import format_of, has_columns
 from crfdm.io.labels import settled_labels
-from crfdm.io.reading import read, require_sentences
+from crfdm.io.reading import read_in_parts, require_sentences
 from crfdm.io.request import JSON_FORMATS, Request, column_names
 
 
 def read_tagged(
     path: StrPath, predicted_columns: Sequence[int], reading: Mapping[str, Any]
-) -> tuple[Corpus, Corpus]:
+) -> tuple[CorpusParts, CorpusParts]:
     """The gold and the predicted side of a file that has both. By default, gold is just before predicted.
 
     With several label columns, as many columns at the end are the predictions.
     """
     options: dict[str, Any] = {name: reading.get(name) for name in ("encoding", "input_format")}
-    rows = require_sentences(read(path, labeled=False, text_flag=None, **options), path)
+    text = require_sentences(read_in_parts(path, labeled=False, **options), path)
+    rows = text.first
     if rows.layout.format != "columns" or len(rows.columns) < 2:
         raise CrfdmError(
             "this file does not hold both gold and predicted labels; run: crfdm eval GOLD PREDICTED",
@@ -64,8 +65,8 @@ def read_tagged(
     others = [column for column in range(width) if column not in taken]
     if token is None:
         token = next((column for column in others if not counts_rows(rows.columns[column], rows.offsets)), 0)
-    rows = replace(rows, layout=replace(rows.layout, columns=(token,)))
-    sides = _side(rows, token, gold), _side(rows, token, predicted)
+    layout = replace(rows.layout, columns=(token,))
+    sides = _side(text, token, gold, layout), _side(text, token, predicted, layout)
     if len(named) < 2 and not predicted_columns and (layers := _gold_layers(rows)):
         _warn_of_layers(layers, path)
     elif not named:
@@ -111,35 +112,32 @@ def _differ(one: Column, other: Column) -> Flags:
     return np.asarray(first != second)
 
 
-def warn_if_untouched(gold: Corpus, system: Corpus, gold_path: StrPath, path: StrPath) -> None:
+def warn_if_untouched(gold: CorpusParts, system: CorpusParts, gold_path: StrPath, path: StrPath) -> None:
     """A perfect score means little if the two files differ, but in a field that was not compared."""
-    layout = gold.layout
-    alike = (layout.format, layout.width) == (system.layout.format, system.layout.width)
+    layout, theirs_read = gold.first.layout, system.first.layout
+    alike = (layout.format, layout.width) == (theirs_read.format, theirs_read.width)
     if (
         not alike
         or not has_columns(layout.format)
         or layout.label_columns
-        or gold.token_count != system.token_count
+        or (len(gold), gold.token_count) != (len(system), system.token_count)
+        or gold.census().counts != system.census().counts
     ):
         return
-    if _differ(gold.required_labels(), system.required_labels()).any():
-        return
+    for one_part, other_part in zip(gold, system.regrouped(gold.sizes), strict=True):
+        if one_part.labels != other_part.labels:
+            return
     if any(name == "-" or is_live(name) for name in (gold_path, path)):
         return
     # CoNLL-U is never read without a label's field, so one that no model predicts stands in.
     is_conllu = layout.format == "conllu"
     fields = [f for f in range(layout.width or 0) if not (is_conllu and f == FORM)]
-    ours, theirs = (
-        read(
-            name,
-            encoding=layout.encoding,
-            columns=fields,
-            label_column=FORM if is_conllu else None,
-            labeled=False,
-            text_flag=None,
-        ).columns
+    options: dict[str, Any] = {"columns": fields, "label_column": FORM if is_conllu else None}
+    starts = [
+        read_in_parts(name, encoding=layout.encoding, labeled=False, **options).first
         for name in (gold_path, path)
-    )
+    ]
+    ours, theirs = (start[: min(map(len, starts))].columns for start in starts)
     for field, one, other in zip(fields, ours, theirs, strict=True):
         parts = {CONLLU_FIELDS[field] if is_conllu else str(field): (one, other)}
         if is_conllu and field == MISC:
@@ -156,13 +154,13 @@ def warn_if_untouched(gold: Corpus, system: Corpus, gold_path: StrPath, path: St
                 return
 
 
-def read_predicted(path: StrPath, gold: Layout, columns: Sequence[int]) -> Corpus:
+def read_predicted(path: StrPath, gold: Layout, columns: Sequence[int]) -> CorpusParts:
     """Predictions in a file laid out as the gold one, or with the labels last, or with nothing else."""
     own = gold.label_columns or (() if gold.label is None else (gold.label,))
     labels = own if gold.format == "conllu" else ()
     if has_columns(format_of(path, Request(gold.encoding))) and not (labels and is_live(path)):
-        rows = read(path, encoding=gold.encoding, labeled=False, text_flag=None)
-        if require_sentences(rows, path).layout.format == "columns":
+        text = require_sentences(read_in_parts(path, encoding=gold.encoding, labeled=False), path)
+        if (rows := text.first).layout.format == "columns":
             width, alike = len(rows.columns), gold.format == "columns"
             usual = (
                 list(map(int, own)) if alike and own and width == gold.width else range(-max(len(own), 1), 0)
@@ -170,73 +168,97 @@ def read_predicted(path: StrPath, gold: Layout, columns: Sequence[int]) -> Corpu
             if len(own) < 2 and not columns and width != gold.width and (layers := _gold_layers(rows)):
                 _warn_of_layers(layers, path)
             token = gold.columns[0] if alike and gold.columns and width >= (gold.width or 0) else 0
-            return _side(rows, token, columns or usual)
+            return _side(text, token, columns or usual, rows.layout)
     encoding = "utf-8" if format_of(path, Request(gold.encoding)) in JSON_FORMATS else gold.encoding
-    return require_sentences(read(path, encoding=encoding, label_column=labels, nested=True), path)
+    return require_sentences(read_in_parts(path, encoding=encoding, label_column=labels, nested=True), path)
 
 
-def _side(rows: Corpus, token: int, labels: Sequence[int]) -> Corpus:
-    width = len(rows.columns)
+def _side(text: CorpusParts, token: int, labels: Sequence[int], layout: Layout) -> CorpusParts:
+    width = len(text.first.columns)
     for column in (token, *labels):
         if not -width <= column < width:
-            raise CrfdmError(f"there is no column {column}; this file's are 0 to {width - 1}", *rows.place(0))
-    side = replace(rows, columns=(rows.columns[token],))
-    return settled_labels(side.with_layers([rows.columns[label] for label in labels]))
+            raise CrfdmError(
+                f"there is no column {column}; this file's are 0 to {width - 1}", *text.first.place(0)
+            )
+
+    def side(rows: Corpus) -> Corpus:
+        tokens = replace(rows, columns=(rows.columns[token],), layout=layout)
+        return tokens.with_layers([rows.columns[label] for label in labels])
+
+    return settled_labels(text.map(side))
 
 
-def paired(gold: Corpus, systems: Sequence[Corpus], *, recut: bool) -> list[Corpus]:
-    """The gold corpus and then each system's, all with the same tokens.
+def paired(gold: CorpusParts, systems: Sequence[CorpusParts], *, recut: bool) -> list[CorpusParts]:
+    """The gold text and then each system's, all with the same tokens in the same parts.
 
     If `recut`, chunks of one text that was tokenised in different ways are compared by characters.
     """
-    if of_texts := by_characters([gold, *systems]):
-        return of_texts
+    sides = [gold, *systems]
+    if of_texts := by_characters([side.first for side in sides]):
+        return [as_parts(side).in_small_parts() for side in of_texts]
     for system in systems:
         _check_labels(gold, system)
-    sides = [gold, *systems]
-    found = [detect_scheme(side.required_labels(), side.offsets) for side in sides]
+    found = [side.census().scheme for side in sides]
     schemes = [scheme for scheme in found if scheme is not None]
     if found[0] is None:
-        warn_if_nearly_chunks(used_labels(gold.required_labels()))
+        warn_if_nearly_chunks(gold.census().counts)
     else:
         for side, scheme in zip(sides, found, strict=True):
-            _warn_of_strays(side, scheme or found[0])
-    unlike = next((side for side in systems if not np.array_equal(side.offsets, gold.offsets)), None)
+            _warn_of_strays(side.digest, scheme or found[0])
+    fingerprints = [_sentence_lengths(side) for side in sides]
+    unlike = next(
+        (side for side, own in zip(sides, fingerprints, strict=True) if own != fingerprints[0]), None
+    )
     if unlike is None:
-        for system in systems:
-            _check_words(gold, system)
-        return sides
-    words = [[word.replace(" ", "") for word in side.columns[0].strings()] for side in sides]
+        gold = gold.in_small_parts()
+        regrouped = [system.regrouped(gold.sizes) for system in systems]
+        for system, in_step in zip(systems, regrouped, strict=True):
+            if system.first.columns[0] is not system.first.label_column:  # a file of labels alone
+                _check_words(gold, in_step)
+        return [gold, *regrouped]
+    whole = [side.whole() for side in sides]
+    words = [[word.replace(" ", "") for word in side.columns[0].strings()] for side in whole]
     if not recut or len(schemes) < len(sides) or len({"".join(side) for side in words}) > 1:
-        raise _mismatch(gold, unlike)
-    warn("this is the gold text cut in another way, so chunks are compared by characters", unlike.place(0)[0])
-    return _recut(sides, schemes, "".join(words[0]), [offsets_of(list(map(len, side))) for side in words])
+        raise _mismatch(whole[0], unlike.whole())
+    message = "this is the gold text cut in another way, so chunks are compared by characters"
+    warn(message, unlike.first.place(0)[0])
+    bounds = [offsets_of(list(map(len, side))) for side in words]
+    return [as_parts(side).in_small_parts() for side in _recut(whole, schemes, "".join(words[0]), bounds)]
 
 
-def _check_labels(gold: Corpus, system: Corpus) -> None:
+def _sentence_lengths(text: CorpusParts) -> bytes:
+    """A hash of them, which does not depend on the parts."""
+    lengths = hashlib.sha256()
+    for part in text:
+        lengths.update(np.diff(part.offsets).astype(np.int64).tobytes())
+    return lengths.digest()
+
+
+def _check_labels(gold: CorpusParts, system: CorpusParts) -> None:
     """Refuse chunk tags against a column of something else, which is a wrong column and not a score of 0."""
     for one, other, name, flag in (
         (system, gold, "gold", "`label_column`"),
         (gold, system, "predicted", "`predicted_column`"),
     ):
-        tags, labels = one.required_labels(), other.required_labels()
-        scheme = detect_scheme(tags, one.offsets)
-        if scheme is None or not parse_labels(list(used_labels(tags)), scheme)[0]:
+        tags, census = one.census(), other.census()
+        scheme = tags.scheme
+        if scheme is None or not parse_labels(list(tags.counts), scheme)[0]:
             continue
-        strays = stray_tokens(labels, scheme)
-        if strays.mean() > 0.5 and detect_scheme(labels, other.offsets) is None:
-            token = int(strays.argmax())
+        strays = sum(count for label, count in census.counts.items() if scheme.is_stray(label))
+        if 2 * strays > other.token_count and census.scheme is None:
+            labels = other.digest.required_labels()
+            token = int(stray_tokens(labels, scheme).argmax())
             raise CrfdmError(
                 f"the {name} label here is {labels.values[labels.ids[token]]!r:.40}, but the other side has"
                 f" {scheme.name} tags; name its column with {flag}, or run: crfdm eval GOLD PREDICTED",
-                *other.place(token),
+                *other.digest.place(token),
             )
-    if used_labels(gold.required_labels()).keys().isdisjoint(used_labels(system.required_labels())):
-        warn("gold and predicted labels have nothing in common; check the columns", system.place(0)[0])
-    elif (
-        list(used_labels(gold.required_labels())) == ["O"] and len(used_labels(system.required_labels())) > 1
-    ):
-        warn("every gold label is O; if they are in another column, give `label_column`", gold.place(0)[0])
+    ours, theirs = gold.census().counts, system.census().counts
+    if ours.keys().isdisjoint(theirs):
+        warn("gold and predicted labels have nothing in common; check the columns", system.first.place(0)[0])
+    elif list(ours) == ["O"] and len(theirs) > 1:
+        message = "every gold label is O; if they are in another column, give `label_column`"
+        warn(message, gold.first.place(0)[0])
 
 
 def _warn_of_strays(side: Corpus, scheme: Scheme) -> None:
@@ -246,26 +268,18 @@ def _warn_of_strays(side: Corpus, scheme: Scheme) -> None:
         warn(f"{label!r:.40} is no {scheme.name} label, so it is scored as outside", *side.place(token))
 
 
-def _differing_words(gold: Corpus, system: Corpus) -> Indices:
-    if system.columns[0] is system.label_column:  # a file of labels alone
-        return np.zeros(0, np.int64)
-    ids, shared = (
-        Column.join([gold.columns[0], system.columns[0]]).ids,
-        min(gold.token_count, system.token_count),
-    )
-    return np.flatnonzero(ids[:shared] != ids[gold.token_count :][:shared])
-
-
-def _contrast(gold: Corpus, system: Corpus, token: int) -> str:
-    theirs, ours = (side.columns[0].values[side.columns[0].ids[token]] for side in (system, gold))
-    return f"the token is {theirs!r:.40}, but at {place_of(gold, token)} it is {ours!r:.40}"
-
-
-def _check_words(gold: Corpus, system: Corpus) -> None:
-    differing = _differing_words(gold, system)
-    if len(differing):
-        token = int(differing[0])
-        warn(f"{_contrast(gold, system, token)} ({len(differing):,} differ in all)", *system.place(token))
+def _check_words(gold: CorpusParts, system: CorpusParts) -> None:
+    count, contrast, place = 0, "", system.first.place(0)
+    for one, other in zip(gold, system, strict=True):
+        differing = np.flatnonzero(_differ(one.columns[0], other.columns[0]))
+        if len(differing) and not count:
+            token = int(differing[0])
+            theirs, ours = (side.columns[0].values[side.columns[0].ids[token]] for side in (other, one))
+            contrast = f"the token is {theirs!r:.40}, but at {place_of(one, token)} it is {ours!r:.40}"
+            place = other.place(token)
+        count += len(differing)
+    if count:
+        warn(f"{contrast} ({count:,} differ in all)", *place)
 
 
 def _mismatch(gold: Corpus, system: Corpus) -> CrfdmError:

@@ -2,65 +2,86 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from itertools import repeat
 from typing import Any
-from unicodedata import normalize
 
+import numpy as np
+
+from crfdm.base.progress import progress_bar
 from crfdm.base.terminal import printable
 from crfdm.base.text_tables import format_table
-from crfdm.data.corpus import Corpus, place_of
+from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Span
-from crfdm.data.schemes import Flags
-from crfdm.evaluation.alignment import Alignment, align_layers
-from crfdm.evaluation.mistakes import KINDS, Mistake, by_familiarity, find_mistakes
-from crfdm.evaluation.scores import HEADER, TypeScores, scores_of
-from crfdm.evaluation.significance import paired_test
+from crfdm.data.parts import CorpusParts
+from crfdm.evaluation.alignment import Alignment, align_parts, rates
+from crfdm.evaluation.familiarity import Familiarity
+from crfdm.evaluation.mentions import shifted
+from crfdm.evaluation.mistakes import KINDS, Mistake, find_mistakes
+from crfdm.evaluation.scores import HEADER, Tally, TypeScores
+from crfdm.evaluation.significance import SentenceCounts, difference_of, distinct_rows
 
 
 class Report:
-    """Scores of `predicted` on `gold`, and against `other` if it is given."""
+    """Scores of `predicted` on `gold`, and against `other` if it is given. All have the same parts.
+
+    Only sums are kept of the text, unless `mistakes` are wanted. Those count their tokens in `words`, which
+    holds their contexts and nothing else. `misses` counts the gold chunks that were not found: those whose
+    words are all in the `vocabulary`, and the others.
+    """
 
     def __init__(
         self,
-        gold: Corpus,
-        predicted: Corpus,
-        other: Corpus | None = None,
+        gold: CorpusParts,
+        predicted: CorpusParts,
+        other: CorpusParts | None = None,
         *,
-        strict: bool = False,
+        strict: bool,
+        mistakes: bool,
+        familiarity: Familiarity | None,
+        vocabulary: Familiarity | None,
     ) -> None:
-        def aligned(system: Corpus) -> Alignment:
-            return align_layers(gold.layers, system.layers, gold.offsets, strict=strict)
+        self.mistakes: list[Mistake] = []
+        self.words: list[str] = []
+        self._places: dict[int, tuple[str | None, int | None]] = {}
+        self.sums, both = Tally(), SentenceCounts()
+        familiar, known = np.zeros((2, 2, 3), np.int64)
+        rivals = repeat(None) if other is None else align_parts(gold, other, strict=strict)
+        with progress_bar("scoring", gold.token_count, "tokens") as advance:
+            for part, ours, theirs in zip(
+                gold, align_parts(gold, predicted, strict=strict), rivals, strict=False
+            ):
+                self.sums.add(ours)
+                if theirs is not None:
+                    both.update(distinct_rows(np.hstack([ours.sentence_counts(), theirs.sentence_counts()])))
+                familiar += familiarity.counts(part, ours) if familiarity else 0
+                known += vocabulary.counts(part, ours) if vocabulary else 0
+                if mistakes:
+                    self._keep_mistakes(part, ours)
+                advance(part.token_count)
+        self.scores, self.difference = self.sums.scores(), difference_of(both) if both else None
+        self.misses: list[int] = (known[:, 2] - known[:, 0]).tolist()
+        self._familiarity_names = familiarity.names if familiarity else ()
+        self.familiarity = {
+            name: TypeScores(*rates(row).tolist(), support=int(row[2]), predicted=int(row[1]))  # type: ignore[misc]
+            for name, row in zip(("seen", "unseen"), familiar if familiarity else (), strict=False)
+        }
 
-        self.gold, self.alignment = gold, aligned(predicted)
-        self.scores = scores_of(self.alignment)
-        self.familiarity: dict[str, TypeScores] = {}
-        self._familiarity_names: tuple[str, ...] = ()
-        self.difference = None
-        if other is not None:
-            self.difference = paired_test(self.alignment.sentence_counts(), aligned(other).sentence_counts())
+    def _keep_mistakes(self, part: Corpus, alignment: Alignment) -> None:
+        words = part.columns[0].strings()
+        for mistake in find_mistakes(alignment):
+            kind, gold, predicted, first, end = mistake
+            by = len(self.words) - first
+            self._places[mistake.start + by] = part.place(mistake.start)
+            self.words += words[first:end]
+            self.mistakes.append(
+                Mistake(kind, [*shifted(gold, by)], [*shifted(predicted, by)], first + by, end + by)
+            )
 
-    @cached_property
-    def words(self) -> list[str]:
-        return self.gold.columns[0].strings()
+    def line(self, mistake: Mistake) -> int | None:
+        return self._places[mistake.start][1]
 
-    @cached_property
-    def mistakes(self) -> list[Mistake]:
-        return find_mistakes(self.alignment)
-
-    def part_by_training(self, train: Corpus) -> None:
-        """Score apart the chunks whose exact words are a chunk of this corpus."""
-        words, spans = (
-            train.columns[0].strings(),
-            align_layers(train.layers, train.layers, train.offsets).gold,
-        )
-        seen = {_spelling(words[start:end]) for start, end in zip(spans.starts, spans.ends, strict=True)}
-        self.familiarity = by_familiarity(self.alignment, lambda a, b: _spelling(self.words[a:b]) in seen)
-        self._familiarity_names = ("seen in training", "unseen in training")
-
-    def part_by_words(self, known: Flags) -> None:
-        """Score apart the chunks whose tokens are all known."""
-        self.familiarity = by_familiarity(self.alignment, lambda start, end: bool(known[start:end].all()))
-        self._familiarity_names = ("seen: the model knows every word", "unseen: a word is new to it")
+    def place(self, mistake: Mistake) -> str:
+        return ":".join(str(part) for part in self._places[mistake.start] if part is not None)
 
     def familiarity_rows(self) -> list[list[str]]:
         rows = zip(self._familiarity_names, self.familiarity.values(), strict=True)
@@ -88,7 +109,7 @@ class Report:
         if errors:
             for mistake in self.mistakes:
                 yield printable(
-                    f"{place_of(self.gold, mistake.start)}: {mistake.kind}\n"
+                    f"{self.place(mistake)}: {mistake.kind}\n"
                     f"  gold       {mistake.bracketed(mistake.gold, self.words)}\n"
                     f"  predicted  {mistake.bracketed(mistake.predicted, self.words)}"
                 )
@@ -115,12 +136,8 @@ class Report:
 
         return {
             "kind": mistake.kind,
-            "line": self.gold.place(mistake.start)[1],
+            "line": self.line(mistake),
             "gold": listed(mistake.gold),
             "predicted": listed(mistake.predicted),
             "context": " ".join(self.words[mistake.first : mistake.end]),
         }
-
-
-def _spelling(words: list[str]) -> str:
-    return normalize("NFC", " ".join(words))

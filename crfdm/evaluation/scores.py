@@ -4,6 +4,7 @@ seqeval misreads BILOU, suffixes, IOB1 in strict mode and every label that is no
 are first read into chunks, and it is handed those in the one spelling that it cannot misread.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,9 +17,10 @@ from crfdm.base.errors import CrfdmError
 from crfdm.base.text_tables import format_table
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus
+from crfdm.data.parts import as_parts
 from crfdm.data.schemes import used_labels, warn_if_nearly_chunks
-from crfdm.evaluation.alignment import Alignment, ScoredSpans, align, align_layers, rates
-from crfdm.evaluation.significance import intervals
+from crfdm.evaluation.alignment import Alignment, ScoredSpans, align, align_parts, rates
+from crfdm.evaluation.significance import SentenceCounts, distinct_rows, intervals
 from crfdm.evaluation.texts import by_characters
 
 LabelledText = Corpus | Iterable[Iterable[Any]]
@@ -136,10 +138,14 @@ def score(gold: LabelledText, predicted: LabelledText, *, strict: bool = False) 
     for index in np.flatnonzero(offsets != predicted_offsets)[:1] - 1:
         sizes = np.diff(offsets)[index], np.diff(predicted_offsets)[index]
         raise CrfdmError(f"sentence {index}: {counted(sizes[0], 'gold label')}, but {sizes[1]} predicted")
-    alignment = align_layers(gold_labels, predicted_labels, offsets, strict=strict)
-    if alignment.scheme is None:
+    sides = (Corpus((), offsets).with_layers(layers) for layers in (gold_labels, predicted_labels))
+    tally, parts = Tally(), [as_parts(side).in_small_parts() for side in sides]
+    for alignment in align_parts(*parts, strict=strict):
+        tally.add(alignment)
+    scores = tally.scores()
+    if scores.scheme is None:
         warn_if_nearly_chunks(used_labels(Column.join([*gold_labels, *predicted_labels])))
-    return scores_of(alignment)
+    return scores
 
 
 def f1(gold: Column, predicted: Column, offsets: Indices) -> float:
@@ -147,46 +153,76 @@ def f1(gold: Column, predicted: Column, offsets: Indices) -> float:
     return float(rates(align(gold, predicted, offsets).sentence_counts().sum(axis=0))[2])
 
 
-def scores_of(alignment: Alignment) -> Scores:
-    """The scores of aligned chunks."""
-    from seqeval.metrics.sequence_labeling import precision_recall_fscore_support
+class Tally:
+    """The sums over a text's blocks. seqeval sees each block once, and its counts are added up.
 
-    sides = (alignment.gold, alignment.predicted)
-    tokens = int(alignment.scored.sum())
-    accuracy = int(alignment.agrees.sum()) / max(tokens, 1)
-    present = np.union1d(alignment.gold.kinds, alignment.predicted.kinds).tolist()
-    by_type, micro, macro = {}, [0.0] * 3, [0.0] * 3
-    if present:
+    `correct`, `found` and `support` count each type's right, predicted and gold chunks.
+    """
+
+    def __init__(self) -> None:
+        self.correct, self.found, self.support = Counter[str](), Counter[str](), Counter[str]()
+        self._sentences = SentenceCounts()
+        self._tokens = self._scored = self._agreeing = 0
+        self._scheme: str | None = None
+        self._mode = "classes"
+
+    def add(self, alignment: Alignment) -> None:
+        from seqeval.metrics.sequence_labeling import precision_recall_fscore_support
+
+        if alignment.scheme is not None:
+            self._scheme, self._mode = alignment.scheme.name, "strict" if alignment.strict else "lenient"
+        self._sentences.update(distinct_rows(alignment.sentence_counts()))
+        self._tokens += len(alignment.scored)
+        self._scored += int(alignment.scored.sum())
+        self._agreeing += int(alignment.agrees.sum())
+        sides = (alignment.gold, alignment.predicted)
+        if not (present := np.union1d(*(side.kinds for side in sides)).tolist()):
+            return
         spelt = (
             _side_by_side(alignment)
             if alignment.has_overlaps
             else [[_plain_spelling(side, alignment)] for side in sides]
         )
-        *per_type, support = precision_recall_fscore_support(*spelt, zero_division=0)
-        found = np.bincount(alignment.predicted.kinds, minlength=len(alignment.types))[present]
-        rows = zip(*(column.tolist() for column in (*per_type, support, found)), strict=True)
-        by_type = {alignment.types[kind]: TypeScores(*row) for kind, row in zip(present, rows, strict=True)}
-        macro = [float(column.mean()) for column in per_type]
-        if alignment.scheme is None:
-            micro = [accuracy] * 3
-        else:
-            micro = list(
-                map(float, precision_recall_fscore_support(*spelt, average="micro", zero_division=0))
-            )
-    return Scores(
-        precision=micro[0],
-        recall=micro[1],
-        f1=micro[2],
-        accuracy=accuracy,
-        by_type=by_type,
-        macro=TypeScores(macro[0], macro[1], macro[2], len(sides[0].starts), len(sides[1].starts)),
-        intervals=dict(zip(_MEASURES, intervals(alignment.sentence_counts()), strict=True)),
-        mode="classes" if alignment.scheme is None else "strict" if alignment.strict else "lenient",
-        scheme=alignment.scheme.name if alignment.scheme else None,
-        sentences=len(alignment.offsets) - 1,
-        tokens=tokens,
-        unknown=len(alignment.scored) - tokens,
-    )
+        _, recalls, _, supports = precision_recall_fscore_support(*spelt, zero_division=0)
+        found = np.bincount(alignment.predicted.kinds, minlength=len(alignment.types)).tolist()
+        for kind, recall, support in zip(present, recalls.tolist(), supports.tolist(), strict=True):
+            name = alignment.types[kind]
+            self.correct[name] += round(recall * support)
+            self.found[name] += found[kind]
+            self.support[name] += support
+
+    @property
+    def totals(self) -> tuple[int, int, int]:
+        return self.correct.total(), self.found.total(), self.support.total()
+
+    def scores(self) -> Scores:
+        accuracy, overall = self._agreeing / max(self._scored, 1), _type_scores(*self.totals)
+        by_type = {
+            name: _type_scores(self.correct[name], self.found[name], self.support[name])
+            for name in sorted(self.support)
+        }
+        means = [float(np.mean([row[k] for row in by_type.values()] or 0.0)) for k in range(3)]
+        micro = (accuracy,) * 3 if self._scheme is None and by_type else overall[:3]
+        return Scores(
+            precision=micro[0],
+            recall=micro[1],
+            f1=micro[2],
+            accuracy=accuracy,
+            by_type=by_type,
+            macro=overall._replace(precision=means[0], recall=means[1], f1=means[2]),
+            intervals=dict(zip(_MEASURES, intervals(self._sentences), strict=True)),
+            mode=self._mode,
+            scheme=self._scheme,
+            sentences=self._sentences.total(),
+            tokens=self._scored,
+            unknown=self._tokens - self._scored,
+        )
+
+
+def _type_scores(correct: int, found: int, support: int) -> TypeScores:
+    """In seqeval's own order of operations, so that the figures equal its to the last digit."""
+    precision, recall = correct / max(found, 1), correct / max(support, 1)
+    return TypeScores(precision, recall, 2 * precision * recall / (precision + recall or 1), support, found)
 
 
 def _plain_spelling(spans: ScoredSpans, alignment: Alignment) -> list[str]:

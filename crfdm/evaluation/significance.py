@@ -4,6 +4,8 @@ Sentences with equal counts are interchangeable, so a resample draws how many it
 distinct row. Its cost does not grow with the corpus.
 """
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,11 @@ from numpy.typing import NDArray
 from crfdm.base.arrays import Indices
 from crfdm.evaluation.alignment import rates
 
-_RESAMPLES = 2_000
+# How many sentences have each row of `Alignment.sentence_counts`.
+SentenceCounts = Counter[tuple[int, ...]]
+
+_RESAMPLES, _BATCH = 2_000, 100
+_BATCHES = range(_RESAMPLES // _BATCH)
 _SIGNIFICANCE = 0.05
 _PERCENTILES = (2.5, 97.5)
 
@@ -30,33 +36,50 @@ class Difference(NamedTuple):
         return self.p_value < _SIGNIFICANCE
 
 
-def intervals(counts: Indices) -> list[tuple[float, float]]:
-    """The 95% bootstrap intervals of precision, recall and F1, from `Alignment.sentence_counts`."""
-    low, high = np.percentile(rates(_resampled_totals(counts)), _PERCENTILES, axis=0).tolist()
+def distinct_rows(counts: Indices) -> SentenceCounts:
+    rows, repeats = np.unique(counts, axis=0, return_counts=True)
+    return Counter(dict(zip(map(tuple, rows.tolist()), repeats.tolist(), strict=True)))
+
+
+def intervals(counts: SentenceCounts) -> list[tuple[float, float]]:
+    """The 95% bootstrap intervals of precision, recall and F1."""
+    totals = _resampled_totals(*_arrays(counts or {(0, 0, 0): 1}))
+    low, high = np.percentile(rates(totals), _PERCENTILES, axis=0).tolist()
     return list(zip(low, high, strict=True))
 
 
 def paired_test(first: Indices, second: Indices) -> Difference:
-    """Compare two systems' counts on the same sentences.
+    """Compare two systems' `Alignment.sentence_counts` on the same sentences."""
+    return difference_of(distinct_rows(np.hstack([first, second])))
+
+
+def difference_of(both: SentenceCounts) -> Difference:
+    """Each row has one system's counts and then the other's.
 
     The interval is a paired bootstrap's. The p-value is the share of random swaps of the systems'
     answers, sentence by sentence, that make a difference at least as large.
     """
-    both = np.hstack([first, second])
-    total = both.sum(axis=0)
+    rows, repeats = _arrays(both)
+    total = repeats @ rows
     observed = float(_f1_difference(total))
-    low, high = np.percentile(_f1_difference(_resampled_totals(both)), _PERCENTILES).tolist()
-    changes, repeats = np.unique(np.hstack([second, first]) - both, axis=0, return_counts=True)
-    swaps = np.random.default_rng(0).binomial(repeats, 0.5, (_RESAMPLES, len(repeats)))
-    as_large = np.abs(_f1_difference(total + swaps @ changes)) >= abs(observed) - 1e-12
+    low, high = np.percentile(_f1_difference(_resampled_totals(rows, repeats)), _PERCENTILES).tolist()
+    swapped = SentenceCounts()
+    for change, count in zip((np.roll(rows, 3, axis=1) - rows).tolist(), repeats.tolist(), strict=True):
+        swapped[tuple(change)] += count
+    (changes, times), random = _arrays(swapped), np.random.default_rng(0)
+    shifts = np.vstack([random.binomial(times, 0.5, (_BATCH, len(times))) @ changes for _ in _BATCHES])
+    as_large = np.abs(_f1_difference(total + shifts)) >= abs(observed) - 1e-12
     return Difference(observed, (low, high), (1 + int(as_large.sum())) / (1 + _RESAMPLES))
 
 
-def _resampled_totals(counts: Indices) -> Indices:
-    if not len(counts):
-        return np.zeros((1, counts.shape[1]), np.int64)
-    rows, repeats = np.unique(counts, axis=0, return_counts=True)
-    return np.random.default_rng(0).multinomial(len(counts), repeats / len(counts), _RESAMPLES) @ rows
+def _arrays(counts: Mapping[tuple[int, ...], int]) -> tuple[Indices, Indices]:
+    rows = sorted(counts)
+    return np.array(rows, np.int64), np.array([counts[row] for row in rows], np.int64)
+
+
+def _resampled_totals(rows: Indices, repeats: Indices) -> Indices:
+    random, sentences = np.random.default_rng(0), repeats.sum()
+    return np.vstack([random.multinomial(sentences, repeats / sentences, _BATCH) @ rows for _ in _BATCHES])
 
 
 def _f1_difference(totals: Indices) -> NDArray[np.float64]:

@@ -5,46 +5,59 @@ from dataclasses import replace
 from crfdm.base.errors import CrfdmError, warn
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.joint_labels import joined_labels
-from crfdm.data.layers import scheme_of
-from crfdm.data.schemes import with_typed_insides
+from crfdm.data.parts import CorpusParts
+from crfdm.data.schemes import has_bare_insides, used_labels, with_typed_insides
 from crfdm.io.columns.plausibility import check_labelled, has_chunk_tags, warn_of_likelier_labels
 from crfdm.io.request import Request
 
 
-def vetted(corpus: Corpus, request: Request) -> Corpus:
+def vetted(text: CorpusParts, request: Request) -> CorpusParts:
     """Check one file's labels. Among chunk tags, a CoNLL-U word without the label's key is outside."""
-    if not len(corpus):
-        return corpus
-    layers = list(corpus.layers)
-    if isinstance(corpus.layout.label, str) and any("_" in layer.values for layer in layers):
-        filled = [layer.respelt(lambda value: "O" if value == "_" else value) for layer in layers]
-        if has_chunk_tags(Column.join(filled)):
-            corpus = corpus.with_layers(filled)
-    check_labelled(corpus)
-    if corpus.layout.format in ("columns", "csv") and not request.label_columns and request.like is None:
-        warn_of_likelier_labels(corpus)
-    return corpus
+    if not len(text):
+        return text
+    layout = text.first.layout
+    has_gaps = isinstance(layout.label, str) and any("_" in layer.values for layer in text.digest.layers)
+    if has_gaps and has_chunk_tags(Column.join(_with_gaps_outside(text.digest).layers)):
+        text = text.map(_with_gaps_outside)
+    check_labelled(text.digest, text.census().counts)
+    if layout.format in ("columns", "csv") and not request.label_columns and request.like is None:
+        warn_of_likelier_labels(text.digest)
+    return text
 
 
-def vetted_for_rewriting(corpus: Corpus, request: Request) -> Corpus:
+def _with_gaps_outside(corpus: Corpus) -> Corpus:
+    return corpus.with_layers(
+        [one.respelt(lambda value: "O" if value == "_" else value) for one in corpus.layers]
+    )
+
+
+def vetted_for_rewriting(text: CorpusParts, request: Request) -> CorpusParts:
     """As `vetted`, but `_` stays as it is, and what could not be trained on can still be rewritten."""
     try:
-        vetted(corpus, request)
+        vetted(text, request)
     except CrfdmError as error:
         warn(str(error))
-    return _with_typed_insides(corpus)
+    return _with_typed_insides(text)
 
 
-def settled_labels(corpus: Corpus) -> Corpus:
+def settled_labels(text: CorpusParts) -> CorpusParts:
     """Several columns of chunk tags stay layers, and any others become one label."""
-    corpus = _with_typed_insides(corpus)
-    if not corpus.further_layers or scheme_of(corpus.layers, corpus.offsets) is not None:
-        return corpus
-    return replace(corpus, label_column=joined_labels(corpus), further_layers=())
+    text = _with_typed_insides(text)
+    if text.depth < 2 or text.scheme is not None:
+        return text
+    return text.map(lambda part: replace(part, label_column=joined_labels(part), further_layers=()))
 
 
-def _with_typed_insides(corpus: Corpus) -> Corpus:
+def _with_typed_insides(text: CorpusParts) -> CorpusParts:
     """CRF++'s labels are only strings, so a file that is read as it reads one keeps them."""
-    if corpus.layout.format == "crfpp":
-        return corpus
-    return corpus.with_layers([with_typed_insides(layer, corpus.offsets) for layer in corpus.layers])
+    are_bare = ["I" in layer.values and has_bare_insides(used_labels(layer)) for layer in text.digest.layers]
+    if text.first.layout.format == "crfpp" or not any(are_bare):
+        return text
+
+    def typed(part: Corpus) -> Corpus:
+        layers = zip(part.layers, are_bare, strict=True)
+        return part.with_layers(
+            [with_typed_insides(one, part.offsets) if bare else one for one, bare in layers]
+        )
+
+    return text.map(typed)

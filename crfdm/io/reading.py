@@ -2,22 +2,26 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import CHUNK_BYTES, codec_name, source_name
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
+from crfdm.data.parts import CorpusParts, as_parts
 from crfdm.io.columns.blocks import RawBlock
 from crfdm.io.columns.cutting import empty_block, raw_blocks
-from crfdm.io.columns.joining import join_blocks
+from crfdm.io.columns.joining import block_parts, join_blocks
 from crfdm.io.columns.plausibility import check_narrower, check_text_to_tag
 from crfdm.io.detection import format_of, has_columns
 from crfdm.io.document_files import read_documents
 from crfdm.io.folders import files_in
 from crfdm.io.labels import settled_labels, vetted
 from crfdm.io.request import INPUT_FORMATS, OFFSET_UNITS, ColumnNames, Request, checked_choice, column_names
+
+_Read = TypeVar("_Read", Corpus, CorpusParts)
 
 
 def read(
@@ -75,9 +79,33 @@ def read(
             check_narrower(part, like)
         if like is not None and not labeled:
             check_text_to_tag(part)
-        parts.append(vetted(part, request) if labeled else part)
+        parts.append(vetted(as_parts(part), request).first if labeled else part)
     corpus = Corpus.join(parts) if parts else empty_block(files[0], request).parse().corpus
-    return settled_labels(corpus) if labeled else corpus
+    return settled_labels(as_parts(corpus)).first if labeled else corpus
+
+
+def read_in_parts(
+    path: StrPath,
+    *,
+    like: Layout | None = None,
+    labeled: bool = True,
+    habits: Habits | None = None,
+    **options: Any,
+) -> CorpusParts:
+    """As `read`, with a column file or CoNLL-U in parts. Any other format, and a folder, is read whole."""
+    request = request_of(like, labeled=labeled, text_flag=None, **options)
+    if not is_column_file(path, request):
+        return as_parts(read(path, like=like, labeled=labeled, habits=habits, text_flag=None, **options))
+    text = block_parts(block.parse() for block in raw_blocks(path, request, patient=True))
+    if not len(text):
+        return as_parts(empty_block(path, request).parse().corpus)
+    if like is not None and request.columns is None:
+        check_narrower(text.first, like)
+    return settled_labels(vetted(text, request)) if labeled else text
+
+
+def is_column_file(path: StrPath, request: Request) -> bool:
+    return (path == "-" or not Path(path).is_dir()) and has_columns(format_of(path, request))
 
 
 def request_of(
@@ -133,7 +161,7 @@ def stream(
     return blocks if like is None else _with_start_checked(blocks, request, like, model_labels)
 
 
-def require_sentences(corpus: Corpus, path: StrPath) -> Corpus:
+def require_sentences(corpus: _Read, path: StrPath) -> _Read:
     if not len(corpus):
         raise CrfdmError("this file has no sentences", source_name(path))
     return corpus

@@ -1,26 +1,27 @@
 """A labelled file, written again in another scheme or format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, BinaryIO
 
-from crfdm.base.arrays import offsets_of
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.progress import log
 from crfdm.base.source import content_suffix, source_name
+from crfdm.base.spool import Spool
 from crfdm.base.wording import counted
 from crfdm.data import conversion
-from crfdm.data.corpus import Column, place_of
+from crfdm.data.corpus import Corpus, place_of
 from crfdm.data.joint_labels import label_parts
-from crfdm.data.layers import scheme_of
-from crfdm.data.schemes import Scheme, previous_of, read_chunks
+from crfdm.data.parts import CorpusParts
+from crfdm.data.schemes import Scheme, previous_of, read_chunks, used_labels
 from crfdm.io.annotation_tools import tool_records, whole_file
-from crfdm.io.columns.joining import join_blocks
-from crfdm.io.detection import format_by_suffix, format_of, has_columns
+from crfdm.io.columns.blocks import ParsedBlock, RawBlock
+from crfdm.io.columns.cutting import raw_blocks
+from crfdm.io.columns.joining import block_parts
+from crfdm.io.detection import format_by_suffix
 from crfdm.io.json_lines import as_documents, document_line, sentence_lines
 from crfdm.io.labels import settled_labels, vetted_for_rewriting
-from crfdm.io.reading import read, request_of, stream
+from crfdm.io.reading import is_column_file, read_in_parts, request_of
 from crfdm.io.request import JSON_FORMATS, SPAN_FORMATS, TOOL_FORMATS
 from crfdm.io.writing import write_columns, write_conllu
 
@@ -35,97 +36,121 @@ def format_by_name(path: StrPath) -> str | None:
 
 
 class LabelledFile:
-    """A file's corpus and scheme and, unless `columns` are chosen, its bytes around the labels."""
+    """A file's text and scheme and, unless `columns` are chosen, its bytes around the labels."""
 
     def __init__(self, path: StrPath, *, scheme: str | None = None, **reading: Any) -> None:
         self.name, request = source_name(path), request_of(None, labeled=True, **reading)
-        self._blocks = []
-        if request.columns is None and has_columns(format_of(path, request)) and not Path(path).is_dir():
-            self._blocks = [block.parse() for block in stream(path, labeled=True, **reading)]
-            self.corpus = vetted_for_rewriting(join_blocks(self._blocks), request)
+        self._blocks = Spool[RawBlock]()
+        self._keeps_bytes = request.columns is None and is_column_file(path, request)
+        if self._keeps_bytes:
+            blocks = map(self._kept, raw_blocks(path, request, patient=True))
+            self.text = vetted_for_rewriting(block_parts(blocks), request)
         else:
-            corpus = read(path, **reading)
-            self.corpus = (
-                corpus
-                if corpus.further_layers
-                else corpus.with_layers(label_parts(corpus.required_labels(), corpus.layout))
-            )
-        self._offsets, self.scheme = self.corpus.offsets, scheme_of(self.corpus.layers, self.corpus.offsets)
+            text = read_in_parts(path, **reading)
+            self.text = text if text.depth > 1 else text.map(_with_label_parts)
+        self.scheme = self.text.scheme
         if scheme is not None:
             self.scheme = replace(
                 self.scheme or Scheme("IO", unprefixed=True), name=conversion.scheme_name(scheme)
             )
 
-    def flaws(self) -> list[str]:
+    def _kept(self, block: RawBlock) -> ParsedBlock:
+        self._blocks.append(block)
+        return block.parse()
+
+    def flaws(self) -> Iterator[str]:
         """A line for each ill-formed label, with its place."""
-        found = sorted(self._flaws(self.corpus.layers, self.scheme))
-        return [f"{place_of(self.corpus, token)}: {message}" for token, message in found]
+        return _flaws(self.text, self.scheme)
 
-    def _flaws(self, layers: Sequence[Column], scheme: Scheme | None) -> list[conversion.Flaw]:
-        return (
-            [flaw for layer in layers for flaw in conversion.flaws(layer, self._offsets, scheme)]
-            if scheme
-            else []
-        )
-
-    def labels_in(self, name: str | None, *, repair: bool = False, discard: bool = False) -> Sequence[Column]:
-        """Each label column in the named scheme, spelt the usual way; or else in the file's own."""
+    def relabelled(self, name: str | None, *, repair: bool = False, discard: bool = False) -> CorpusParts:
+        """The text with its labels in the named scheme, spelt the usual way; or else in the file's own."""
         name = name and conversion.scheme_name(name)
-        layers, source, found = list(self.corpus.layers), self.scheme, self.flaws()
+        text, source, flaws = self.text, self.scheme, self.flaws()
         if source is None:
-            if len(self.corpus) and (name or repair or discard):
+            if len(text) and (name or repair or discard):
+                labels = text.first.required_labels()
                 raise CrfdmError(
-                    f"labels such as {layers[0].values[layers[0].ids[0]]!r:.40} are plain classes, "
+                    f"labels such as {labels.values[labels.ids[0]]!r:.40} are plain classes, "
                     "which have no scheme; if the chunk tags are in another column, "
                     "name it with `label_column`",
-                    *self.corpus.place(0),
+                    *text.first.place(0),
                 )
-            return layers
+            return text
+        first = next(flaws, None)
+        found = bool(first) + sum(1 for _ in flaws)
         if found and not (repair or discard):
             fate = "read as conlleval reads them" if name else "kept; `repair` or `discard` mends them"
-            warn(f"{found[0]}\n{counted(len(found), 'such label')} {fate}, and `check` lists them")
+            warn(f"{first}\n{counted(found, 'such label')} {fate}, and `check` lists them")
         if discard:
-            layers = [conversion.without_ill_formed(labels, self._offsets, source) for labels in layers]
+            text = text.map(lambda part: _without_ill_formed(part, source))
         target = Scheme(name, outside=source.outside and "O") if name else source
         if name or repair or discard:
-            layers = [conversion.convert_labels(labels, self._offsets, source, target) for labels in layers]
+            text = _converted(text, source, target)
         if repair or discard:
-            left = len(self._flaws(layers, target))
-            log.info("mended %d of %s", len(found) - left, counted(len(found), "ill-formed label"))
+            left = sum(1 for _ in _flaws(text, target))
+            log.info("mended %d of %s", found - left, counted(found, "ill-formed label"))
         if name == "IO":
             self._warn_of_merges(source)
-        return layers
+        return text
 
     def _warn_of_merges(self, source: Scheme) -> None:
-        chunked = (read_chunks(labels, self._offsets, source) for labels in self.corpus.layers)
-        touching = (
-            chunks.begins & (chunks.kind == previous_of(chunks.kind, self._offsets, -1)) for chunks in chunked
-        )
-        if merged := sum(int(flags.sum()) for flags in touching):
+        merged = 0
+        for labels, offsets in self.text.census(self.text.depth).runs():
+            _, kind, begins, _ = read_chunks(labels, offsets, source)
+            merged += int((begins & (kind == previous_of(kind, offsets, -1))).sum())
+        if merged:
             warn(f"IO cannot part touching chunks of one type: {merged:,} were merged", self.name)
 
     def write(
-        self, layers: Sequence[Column], out: BinaryIO, format: str | None, *, output_label: str | None = None
+        self, text: CorpusParts, out: BinaryIO, format: str | None, *, output_label: str | None = None
     ) -> None:
-        """Write the file with these labels in a format, by default the one that is most like its own."""
-        corpus, read_as = self.corpus.with_layers(layers), self.corpus.layout.format
+        """Write what `relabelled` gave in a format, by default the one that is most like the file's own."""
+        read_as = text.first.layout.format
         own = "conllu" if read_as == "conllu" else "jsonl" if read_as in SPAN_FORMATS else "conll"
         format = format or own
         if output_label is not None and format != "conllu":
             raise CrfdmError("`output_label` is a field of CoNLL-U; add `format='conllu'`")
-        if format == own and self._blocks and output_label is None:
-            bounds = offsets_of([block.corpus.token_count for block in self._blocks])
-            for block, start, end in zip(self._blocks, bounds, bounds[1:], strict=False):
-                out.write(block.relabel([Column(values, ids[start:end]) for values, ids in layers]))
+        if format == own and self._keeps_bytes and output_label is None:
+            parts = iter(text)
+            for block in map(RawBlock.parse, self._blocks):
+                out.write(block.relabel((next(parts) if len(block.corpus) else block.corpus).layers))
         elif format == "conll":
-            write_columns(corpus, out)
+            write_columns(text, out)
         elif format == "conllu":
-            write_conllu(corpus, out, label_column=output_label)
+            write_conllu(text, out, label_column=output_label)
         elif format in TOOL_FORMATS:
             out.writelines(
-                whole_file(format, (tool_records(format, one, None) for one in as_documents(corpus)))
+                whole_file(format, (tool_records(format, one, None) for one in as_documents(text)))
             )
-        elif read_as != "jsonl" and corpus.required_documents().has_text:
-            out.writelines(document_line(document).encode() for document in as_documents(corpus))
+        elif read_as != "jsonl" and text.first.required_documents().has_text:
+            out.writelines(document_line(document).encode() for document in as_documents(text))
         else:
-            out.writelines(line.encode() for line in sentence_lines(settled_labels(corpus)))
+            out.writelines(line.encode() for line in sentence_lines(settled_labels(text)))
+
+
+def _with_label_parts(part: Corpus) -> Corpus:
+    return part.with_layers([one.respelt(str) for one in label_parts(part.required_labels(), part.layout)])
+
+
+def _flaws(text: CorpusParts, scheme: Scheme | None) -> Iterator[str]:
+    if scheme is None:
+        return
+    for part in text:
+        found = (flaw for layer in part.layers for flaw in conversion.flaws(layer, part.offsets, scheme))
+        yield from (f"{place_of(part, token)}: {message}" for token, message in sorted(found))
+
+
+def _without_ill_formed(part: Corpus, scheme: Scheme) -> Corpus:
+    return part.with_layers([conversion.without_ill_formed(one, part.offsets, scheme) for one in part.layers])
+
+
+def _converted(text: CorpusParts, source: Scheme, target: Scheme) -> CorpusParts:
+    used = [used_labels(layer) for layer in text.digest.layers]
+
+    def converted(part: Corpus) -> Corpus:
+        layers = zip(part.layers, used, strict=True)
+        return part.with_layers(
+            [conversion.convert_labels(one, part.offsets, source, target, known) for one, known in layers]
+        )
+
+    return text.map(converted)

@@ -8,20 +8,21 @@ from itertools import accumulate
 from crfdm.base.progress import log
 from crfdm.base.wording import counted, listed
 from crfdm.data.corpus import Corpus
-from crfdm.data.layers import scheme_of, spans_by_layer
-from crfdm.data.schemes import used_labels
+from crfdm.data.layers import spans_in
+from crfdm.data.parts import CorpusParts, as_parts
 from crfdm.io.columns.choice import CONLLU_FIELDS
 from crfdm.io.request import COLUMN_FORMATS
 
 _COUNTS_WIDTH = 160
 
 
-def log_summary(corpus: Corpus) -> None:
-    if len(corpus):
-        log.info("%s", "\n  ".join(_lines(corpus)))
+def log_summary(text: Corpus | CorpusParts) -> None:
+    if len(text):
+        log.info("%s", "\n  ".join(_lines(as_parts(text))))
 
 
-def _lines(corpus: Corpus) -> Iterator[str]:
+def _lines(text: CorpusParts) -> Iterator[str]:
+    corpus = text.first
     layout, files = corpus.layout, [name for _, name in corpus.sources]
     yield f"read {files[0] if len(files) == 1 else counted(len(files), 'file')} in the format {layout.format}"
     if layout.format in (*COLUMN_FORMATS, "csv", "iob") and layout.columns:
@@ -33,13 +34,13 @@ def _lines(corpus: Corpus) -> Iterator[str]:
         yield f"labels from {layout.label}"
     cells = (column.values[column.ids[0]] for column in (*corpus.columns, *corpus.layers))
     yield f"first row: {listed(cells):.200}"
-    sizes = {"document": len(corpus.documents or files), "sentence": len(corpus), "token": corpus.token_count}
+    sizes = {"document": text.document_count or len(files), "sentence": len(text), "token": text.token_count}
     yield ", ".join(counted(count, noun) for noun, count in sizes.items())
-    if scheme_of(corpus.layers, corpus.offsets) is None:
-        counts = Counter(used_labels(corpus.required_labels()))
+    if text.scheme is None:
+        counts = text.census().counts
         total = f"{counted(len(counts), 'class', 'classes')} and no entities"
     else:
-        counts = Counter(span.label for span in set().union(*spans_by_layer(corpus)))
+        counts = Counter(span.label for part in text for span in set().union(*spans_in(part, text.scheme)))
         total = counted(counts.total(), "entity", "entities")
         total += f" in {len(corpus.layers)} layers" if corpus.further_layers else ""
     yield f"{total}: {_commonest(counts)}" if counts else total

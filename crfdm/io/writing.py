@@ -1,7 +1,7 @@
 """Write a corpus as a column file or as CoNLL-U, so that reading it back gives the same corpus."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import BinaryIO
 
@@ -9,8 +9,10 @@ import numpy as np
 
 from crfdm.base.errors import CrfdmError
 from crfdm.base.source import codec_name
+from crfdm.base.spool import Spool
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus
+from crfdm.data.parts import CorpusParts, as_parts
 from crfdm.io.columns import treebank
 from crfdm.io.columns.blocks import RawBlock
 from crfdm.io.columns.choice import CONLLU_FIELDS, FEATS, FORM, ID, UPOS, conllu_label
@@ -23,7 +25,7 @@ _AS_COLUMNS = Request(labeled=False, format="columns")
 
 
 def write_columns(
-    corpus: Corpus,
+    text: Corpus | CorpusParts,
     out: BinaryIO,
     *,
     extra: Sequence[Column] = (),
@@ -31,17 +33,34 @@ def write_columns(
     encoding: str = "utf-8",
 ) -> None:
     """Write a row a token: its observed columns, its labels if it has any, and then `extra`."""
-    _write_rows(corpus, [*corpus.columns, *corpus.layers, *extra], out, separator, encoding, "columns")
+    _write_rows(
+        as_parts(text),
+        lambda part: [*part.columns, *part.layers, *extra],
+        out,
+        separator,
+        encoding,
+        "columns",
+    )
 
 
 def write_conllu(
-    corpus: Corpus, out: BinaryIO, *, label_column: int | str | None = None, encoding: str = "utf-8"
+    text: Corpus | CorpusParts,
+    out: BinaryIO,
+    *,
+    label_column: int | str | None = None,
+    encoding: str = "utf-8",
 ) -> None:
     """Write the token as FORM and the label as UPOS, or where `label_column` says, such as `misc:name`.
 
     A corpus that was read from CoNLL-U puts its columns and label back in their own fields. Any other
     keeps its further columns in MISC.
     """
+    _write_rows(
+        as_parts(text), lambda part: _conllu_fields(part, label_column), out, "\t", encoding, "conllu"
+    )
+
+
+def _conllu_fields(corpus: Corpus, label_column: int | str | None) -> list[Column]:
     layout, lengths = corpus.layout, np.diff(corpus.offsets)
     was_conllu = layout.format == "conllu"
     fields = [Column(["_"], np.zeros(corpus.token_count, np.int32))] * len(CONLLU_FIELDS)
@@ -65,31 +84,58 @@ def write_conllu(
         fields[place] = (
             labels if key is None else treebank.with_key(fields[place], key, labels, sort=place == FEATS)
         )
-    _write_rows(corpus, fields, out, "\t", encoding, "conllu")
-
-
-def _document_starts(corpus: Corpus) -> list[int]:
-    """Marks are worth their rows only between documents of several sentences. JSON lines get none."""
-    documents = corpus.documents
-    if documents is None or corpus.layout.format in (None, "jsonl") or len(documents) in (1, len(corpus)):
-        return []
-    return list(documents.bounds[:-1].tolist())
+    return fields
 
 
 def _write_rows(
-    corpus: Corpus, columns: Sequence[Column], out: BinaryIO, separator: str, encoding: str, format: str
+    text: CorpusParts,
+    columns_of: Callable[[Corpus], Sequence[Column]],
+    out: BinaryIO,
+    separator: str,
+    encoding: str,
+    format: str,
 ) -> None:
     """Nothing is written until all is known to read back."""
-    codec = codec_name(encoding)
-    for column in columns:
-        check_fields(corpus, column, separator, codec)
-    opening = (
-        "# newdoc\n"
-        if format == "conllu"
-        else separator.join(["-DOCSTART-", *"O" * (len(columns) - 1)]) + "\n\n"
-    )
-    marks = dict.fromkeys(_document_starts(corpus), opening)
-    corpus_offsets, batches, dialect = np.unique(corpus.offsets), [], None
+    codec, batches, dialect = codec_name(encoding), Spool[bytes](), None
+    # Marks are worth their rows only between documents of several sentences. JSON lines get none.
+    has_marks = text.first.layout.format not in (None, "jsonl") and 1 < text.document_count != len(text)
+    for corpus, goes_on in text.with_continuations():
+        columns = columns_of(corpus)
+        for column in columns:
+            check_fields(corpus, column, separator, codec)
+        opening = (
+            "# newdoc\n"
+            if format == "conllu"
+            else separator.join(["-DOCSTART-", *"O" * (len(columns) - 1)]) + "\n\n"
+        )
+        starts = corpus.required_documents().bounds[goes_on:-1].tolist() if has_marks else []
+        for low, cells, data in _batches(corpus, columns, separator, dict.fromkeys(starts, opening)):
+            batches.append(data)
+            if format == "conllu":  # a row that starts with its word's number is nothing else
+                continue
+            try:
+                block = RawBlock(dialect, 2, data) if dialect else opening_block(data, _AS_COLUMNS)
+                dialect, back = block.dialect, [column.strings() for column in block.parse().corpus.columns]
+            except CrfdmError:
+                back = []
+            if back != cells:
+                pairs = zip_longest(zip(*cells, strict=True), zip(*back, strict=True))
+                row, written = next((row, one) for row, (one, read) in enumerate(pairs) if one != read)
+                raise CrfdmError(
+                    f"the row {separator.join(written)!r:.60} cannot be written, for it would be read back "
+                    "as a comment, a header, a document marker or other columns; write JSON lines or CoNLL-U",
+                    *corpus.place(low + row),
+                )
+    encoder = codecs.getincrementalencoder(codec)()
+    for batch in batches:
+        out.write(encoder.encode(batch.decode()))
+
+
+def _batches(
+    corpus: Corpus, columns: Sequence[Column], separator: str, marks: dict[int, str]
+) -> Iterator[tuple[int, list[list[str]], bytes]]:
+    """For some sentences at a time: their first token, each column's strings, and their rows as UTF-8."""
+    corpus_offsets = np.unique(corpus.offsets)
     for first in range(0, len(corpus_offsets) - 1, _BATCH_SENTENCES):
         offsets = corpus_offsets[first : first + _BATCH_SENTENCES + 1]
         cells = [Column(values, ids[offsets[0] : offsets[-1]]).strings() for values, ids in columns]
@@ -99,22 +145,4 @@ def _write_rows(
             marks.get(start, "") + "\n".join(rows[start - low : end - low])
             for start, end in pairwise(offsets.tolist())
         )
-        batches.append("".join(f"{sentence}\n\n" for sentence in sentences).encode())
-        if format == "conllu":  # a row that starts with its word's number is nothing else
-            continue
-        try:
-            block = RawBlock(dialect, 2, batches[-1]) if dialect else opening_block(batches[-1], _AS_COLUMNS)
-            dialect, back = block.dialect, [column.strings() for column in block.parse().corpus.columns]
-        except CrfdmError:
-            back = []
-        if back != cells:
-            pairs = zip_longest(zip(*cells, strict=True), zip(*back, strict=True))
-            row = next(row for row, (written, read) in enumerate(pairs) if written != read)
-            raise CrfdmError(
-                f"the row {rows[row]!r:.60} cannot be written, for it would be read back as a comment, "
-                "a header, a document marker or other columns; write JSON lines or CoNLL-U",
-                *corpus.place(int(offsets[0]) + row),
-            )
-    encoder = codecs.getincrementalencoder(codec)()
-    for batch in batches:
-        out.write(encoder.encode(batch.decode()))
+        yield low, cells, "".join(f"{sentence}\n\n" for sentence in sentences).encode()

@@ -10,7 +10,7 @@ from seqeval import scheme as seqeval_schemes
 
 from crfdm.base.errors import CrfdmError
 from crfdm.evaluation.scores import f1, score
-from crfdm.evaluation.significance import intervals, paired_test
+from crfdm.evaluation.significance import distinct_rows, intervals, paired_test
 from tests.data.reference import NAMES, column, spell
 
 GOLD = (9, [(0, 3, "X"), (3, 4, "X"), (5, 7, "Y"), (7, 8, "X")])
@@ -139,7 +139,7 @@ def test_unequal_shapes_are_refused(gold, predicted, message):
 def test_the_interval_of_an_accuracy_is_the_binomial_one():
     counts = np.array([[1, 1, 1]] * 800 + [[0, 1, 1]] * 200)
     margin = 1.96 * (0.8 * 0.2 / 1000) ** 0.5
-    assert intervals(counts)[2] == pytest.approx((0.8 - margin, 0.8 + margin), abs=0.003)
+    assert intervals(distinct_rows(counts))[2] == pytest.approx((0.8 - margin, 0.8 + margin), abs=0.003)
 
 
 def test_the_p_value_is_that_of_enumerating_the_swaps():

@@ -29,15 +29,22 @@ _TO_LAST_BLANK_LINE = re.compile(rb"(?s)(?:.*(?:\n|\r(?!\n)))?[ \t]*+(?:\r\n|\n|
 _DOCUMENT_MARKS = (b"\n-DOCSTART-", b"\n# newdoc")
 
 
-def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iterator[RawBlock]:
-    """Yield blocks of about `size` bytes. What they parse to does not depend on `size`."""
-    name = source_name(path)
+def raw_blocks(
+    path: StrPath, request: Request, size: int = CHUNK_BYTES, *, patient: bool = False
+) -> Iterator[RawBlock]:
+    """Yield blocks of about `size` bytes. What they parse to does not depend on `size`.
+
+    A pipe's sentences come as soon as they are finished, unless the caller is `patient`.
+    """
+    name, live = source_name(path), is_live(path) and not patient
     if request.format is None and content_suffix(path) == ".conllu":
         request = request._replace(format="conllu")
     lines = line_chunks(path, None if request.format == "crfpp" else request.encoding, size)
-    chunks = _whole_sentences(lines, name, waits=not is_live(path))
+    chunks = _whole_sentences(
+        _filled(lines, size) if patient and is_live(path) else lines, name, waits=not live
+    )
     for chunk in chunks:
-        head = _gather_sample(chunk, chunks, is_live(path))
+        head = _gather_sample(chunk, chunks, live)
         if request.format is None:
             _refuse_signed(head, name)
         first, settled = _first_block(head, name, request)
@@ -47,6 +54,14 @@ def raw_blocks(path: StrPath, request: Request, size: int = CHUNK_BYTES) -> Iter
                 yield from (RawBlock(first.dialect, *later) for later in chunks)
             except CrfdmError as fault:
                 yield RawBlock(first.dialect, 0, b"", fault=fault)
+
+
+def _filled(chunks: Iterator[Chunk], size: int) -> Iterator[Chunk]:
+    for line, first in chunks:
+        data = bytearray(first)
+        while len(data) < size and (more := next(chunks, None)):
+            data += more.data
+        yield Chunk(line, bytes(data))
 
 
 def _refuse_signed(head: Chunk, name: str) -> None:

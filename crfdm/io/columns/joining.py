@@ -1,6 +1,6 @@
-"""A column file's blocks as one corpus, with the documents that the file marks."""
+"""A column file's blocks as one corpus, whole or in parts, with the documents that the file marks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from crfdm.base.arrays import offsets_of
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Document, Documents
+from crfdm.data.parts import CorpusParts
 from crfdm.io.columns.blocks import ParsedBlock
 
 
@@ -62,3 +63,33 @@ def join_blocks(blocks: Iterable[ParsedBlock]) -> Corpus:
         documents=documents,
     )
     return corpus.with_layers(columns[observed:])
+
+
+def block_parts(blocks: Iterable[ParsedBlock]) -> CorpusParts:
+    """A part for each block that has sentences."""
+    is_marked = False
+
+    def parts() -> Iterator[Corpus]:
+        nonlocal is_marked
+        current, names = None, dict[int, str | None]({0: None})
+        for block in blocks:
+            part, starts = block.corpus, block.document_starts()
+            is_marked, names = is_marked or bool(starts), names | dict(starts)
+            opened = {
+                token: Document(name=name, path=part.place(0)[0], line=part.place(token)[1])
+                for token, name in names.items()
+                if token < part.token_count
+            }
+            # A mark at the block's very end opens the next block's first document.
+            names = {0: names[part.token_count]} if part.token_count in names else {}
+            if len(part):
+                held = {0: current} | opened if current else opened
+                current = held[max(held)]
+                yield replace(
+                    part, documents=Documents([*held.values()], np.array([*held, part.token_count]))
+                )
+        if current is None:
+            yield Corpus.from_sentences([], [])
+
+    found = CorpusParts(parts())
+    return found if is_marked else found.map(lambda part: replace(part, documents=None))

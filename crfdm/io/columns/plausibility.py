@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,10 +25,13 @@ _MOST_WARNINGS = 5
 _FEWEST_FOR_A_HABIT = 20
 
 
-def check_labelled(corpus: Corpus) -> None:
-    """Raise on what cannot be meant, and warn of what is unlikely to be. The corpus is one file's."""
+def check_labelled(corpus: Corpus, occurrences: Mapping[str, int]) -> None:
+    """Raise on what cannot be meant, and warn of what is unlikely to be.
+
+    The corpus is one file's, or its digest, and `occurrences` counts the whole file's labels.
+    """
     labels = corpus.required_labels()
-    counts = np.bincount(labels.ids, minlength=len(labels.values)).tolist()
+    counts = [occurrences.get(label, 0) for label in labels.values]
     if corpus.layout.format in ("columns", "csv"):
         _check_one_label_a_row(corpus, counts)
     if len(labels.values) > limits.LABELS:
@@ -158,7 +161,7 @@ def _check_conllu_field(corpus: Corpus) -> None:
 def _check_one_label_a_row(corpus: Corpus, counts: list[int]) -> None:
     labels = corpus.required_labels().values
     many = [index for index, label in enumerate(labels) if _MANY_LABELS.fullmatch(label)]
-    if 2 * sum(counts[index] for index in many) > corpus.token_count:
+    if 2 * sum(counts[index] for index in many) > sum(counts):
         raise CrfdmError(
             f"{labels[many[0]]!r:.60} is a whole sentence's labels; give each token a row of its own, "
             'or write JSON lines with a "tokens" and a "tags" list',

@@ -94,8 +94,8 @@ def _largest(values: np.ndarray, count: int) -> list[int]:
     )
 
 
-def known_words(model: TemplateModel, corpus: Corpus) -> Flags | None:
-    """The tokens whose very word has weights; None if no template line reads the word alone."""
+def word_knowledge(model: TemplateModel) -> Callable[[Corpus], Flags] | None:
+    """Finds the tokens whose very word has weights; None if no template line reads the word alone."""
     template = model.featurizer.template
     lines = tuple(
         line
@@ -106,7 +106,7 @@ def known_words(model: TemplateModel, corpus: Corpus) -> Flags | None:
     if not lines:
         return None
     featurizer = replace(model.featurizer, template=replace(template, lines=lines))
-    return np.diff(featurizer.encode(corpus).unary.starts) > 0
+    return lambda corpus: np.diff(featurizer.encode(corpus).unary.starts) > 0
 
 
 def overview(model: TemplateModel, labels: Sequence[str], top: int) -> Overview:

@@ -1,0 +1,64 @@
+"""How much of a score comes from remembering: entities and words that training saw, and the others."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+
+from crfdm.base.arrays import Indices, offsets_of
+from crfdm.data.corpus import Corpus
+from crfdm.data.parts import CorpusParts
+from crfdm.data.schemes import Flags
+from crfdm.evaluation.alignment import Alignment, ScoredSpans, align_parts
+
+
+class Familiarity(NamedTuple):
+    """`seen` gives a flag for each chunk of each side in a text, and `names` says what yes and no mean."""
+
+    names: tuple[str, str]
+    seen: Callable[[Corpus, Iterable[ScoredSpans]], list[Flags]]
+
+    def counts(self, text: Corpus, alignment: Alignment) -> Indices:
+        """The correct, predicted and gold chunks: a row of the seen, and one of the unseen."""
+        gold, predicted = self.seen(text, (alignment.gold, alignment.predicted))
+        sides = gold[alignment.gold.correct], predicted, gold
+        return np.array([[side.sum() for side in sides], [(~side).sum() for side in sides]])
+
+
+def by_words(known: Callable[[Corpus], Flags]) -> Familiarity:
+    """A chunk is seen if its tokens are all known."""
+
+    def seen(text: Corpus, sides: Iterable[ScoredSpans]) -> list[Flags]:
+        new_before = offsets_of((~known(text)).astype(np.int64))
+        return [new_before[side.starts] == new_before[side.ends] for side in sides]
+
+    return Familiarity(("seen: the model knows every word", "unseen: a word is new to it"), seen)
+
+
+def by_training(train: CorpusParts) -> Familiarity:
+    """A chunk is seen if its exact words are a chunk of this text."""
+    known = {
+        spelling
+        for part, alignment in zip(train, align_parts(train, train), strict=True)
+        for spelling in _spellings(part.columns[0].strings(), alignment.gold)
+    }
+
+    def seen(text: Corpus, sides: Iterable[ScoredSpans]) -> list[Flags]:
+        words = text.columns[0].strings()
+        return [np.array([one in known for one in _spellings(words, side)], bool) for side in sides]
+
+    return Familiarity(("seen in training", "unseen in training"), seen)
+
+
+def words_of(train: CorpusParts) -> Callable[[Corpus], Flags]:
+    """Which tokens are, in some case, words of this text."""
+    known = {word.lower() for part in train for word in part.columns[0].values}
+    return lambda text: np.array([word.lower() in known for word in text.columns[0].values], bool)[
+        text.columns[0].ids
+    ]
+
+
+def _spellings(words: list[str], spans: ScoredSpans) -> Iterable[str]:
+    places = zip(spans.starts.tolist(), spans.ends.tolist(), strict=True)
+    return (normalize("NFC", " ".join(words[start:end])) for start, end in places)
