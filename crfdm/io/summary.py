@@ -7,9 +7,10 @@ from itertools import accumulate
 
 from crfdm.base.progress import log
 from crfdm.base.wording import counted, listed
-from crfdm.data.corpus import Corpus
+from crfdm.data.corpus import Column, Corpus
 from crfdm.data.layers import spans_in
 from crfdm.data.parts import CorpusParts, as_parts
+from crfdm.data.schemes import UNTYPED, Scheme, read_chunks, used_labels
 from crfdm.io.columns.choice import CONLLU_FIELDS
 from crfdm.io.request import COLUMN_FORMATS
 
@@ -40,10 +41,17 @@ def _lines(text: CorpusParts) -> Iterator[str]:
         counts = text.census().counts
         total = f"{counted(len(counts), 'class', 'classes')} and no entities"
     else:
-        counts = Counter(span.label for part in text for span in set().union(*spans_in(part, text.scheme)))
+        counts = sum((_entity_counts(part, text.scheme) for part in text), Counter())
         total = counted(counts.total(), "entity", "entities")
         total += f" in {len(corpus.layers)} layers" if corpus.further_layers else ""
     yield f"{total}: {_commonest(counts)}" if counts else total
+
+
+def _entity_counts(corpus: Corpus, scheme: Scheme) -> Counter[str]:
+    if corpus.further_layers:  # An entity may stand in several.
+        return Counter(span.label for span in set().union(*spans_in(corpus, scheme)))
+    types, kind, begins, _ = read_chunks(corpus.required_labels(), corpus.offsets, scheme)
+    return Counter(used_labels(Column([name or UNTYPED for name in types], kind[begins])))
 
 
 def _commonest(counts: Counter[str]) -> str:

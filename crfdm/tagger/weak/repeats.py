@@ -10,7 +10,7 @@ from crfdm.base.errors import warn
 from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Span
 from crfdm.data.layers import longest_first, parted, spans_of
-from crfdm.data.schemes import Scheme, known_tokens, read_chunks
+from crfdm.data.schemes import Scheme, known_tokens, read_chunks, used_labels
 from crfdm.data.terms import Entry
 
 # Complete corpora have rates from 0.8 up, since some names are also common words.
@@ -90,6 +90,8 @@ class Repeats:
 def warn_if_incomplete(corpus: Corpus, scheme: Scheme | None) -> None:
     if scheme is None or scheme.outside is None:
         return
+    if 2 * used_labels(corpus.required_labels()).get(scheme.outside, 0) < corpus.token_count:
+        return  # Most of the text is marked, as in chunking.
     rate = Repeats.of(corpus[: int(corpus.offsets.searchsorted(_TOKENS_CHECKED))], scheme).rate
     if rate < _ALARMING_RATE:
         warn(
