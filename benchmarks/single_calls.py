@@ -3,7 +3,7 @@
 import argparse
 import statistics
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from benchmarks.figures import ratio, rough, seconds
 from benchmarks.pages import RESULTS, Benchmark, Rows
 
 ROUNDS = 5
+Call = Callable[[list[str]], object]
 
 benchmark = Benchmark(__file__, __doc__)
 benchmark.flag("--sentences", type=int, help="train on only this many")
@@ -24,10 +25,27 @@ def shape(word: str) -> str:
     return "Xx" if word.istitle() else "X" if word.isupper() else "d" if word.isdigit() else "x"
 
 
-def features(words: list[str]) -> list[list[str]]:
-    """Nearly the features of the `ner` template, as lists of strings, which is the peer's quickest input."""
+def windows(words: list[str]) -> Iterator[tuple[str, ...]]:
+    """Each word, five lower-cased words around it, and three shapes."""
     low, form = (["<", "<", *map(spell, words), ">", ">"] for spell in (str.lower, shape))
-    windows = zip(words, low, low[1:], low[2:], low[3:], low[4:], form[1:], form[2:], form[3:], strict=False)
+    return zip(words, low, low[1:], low[2:], low[3:], low[4:], form[1:], form[2:], form[3:], strict=False)
+
+
+def as_dicts(words: list[str]) -> list[dict[str, Any]]:
+    """Nearly the features of the `ner` template, in the form that sklearn-crfsuite's tutorial teaches."""
+    return [
+        {
+            "bias": 1.0, "w": word, "l-2": a, "l-1": b, "l": c, "l+1": d, "l+2": e, "l-1l": f"{b} {c}",
+            "ll+1": f"{c} {d}", "p1": word[:1], "p2": c[:2], "p3": c[:3], "p4": c[:4], "p5": c[:5],
+            "s1": c[-1:], "s2": c[-2:], "s3": c[-3:], "s4": c[-4:], "s5": c[-5:], "h-1": f, "h": g, "h+1": h,
+            "h-1h": f"{f} {g}", "hh+1": f"{g} {h}", "l-1h": f"{b} {g}", "hl+1": f"{g} {d}",
+        }
+        for word, a, b, c, d, e, f, g, h in windows(words)
+    ]  # fmt: skip
+
+
+def as_strings(words: list[str]) -> list[list[str]]:
+    """The same features in the form that the peer reads fastest."""
     return [
         [
             "bias", f"w{word}", f"a{a}", f"b{b}", f"c{c}", f"d{d}", f"e{e}", f"f{b} {c}", f"g{c} {d}",
@@ -35,20 +53,20 @@ def features(words: list[str]) -> list[list[str]]:
             f"6{c[-1:]}", f"7{c[-2:]}", f"8{c[-3:]}", f"9{c[-4:]}", f"0{c[-5:]}",
             f"h{f}", f"i{g}", f"j{h}", f"k{f} {g}", f"l{g} {h}", f"m{b} {g}", f"n{g} {d}",
         ]
-        for word, a, b, c, d, e, f, g, h in windows
+        for word, a, b, c, d, e, f, g, h in windows(words)
     ]  # fmt: skip
 
 
-def trained_peer(text: crfdm.Corpus, path: Path) -> Any:
+def trained_peer(text: crfdm.Corpus, features: Callable[[list[str]], Any], path: Path) -> Call:
     trainer, tagger = pycrfsuite.Trainer("pa", {"max_iterations": 5}, verbose=False), pycrfsuite.Tagger()
     for words, labels in zip(text.tokens, text.labels, strict=True):
         trainer.append(features(words), labels)
     trainer.train(str(path))
     tagger.open(str(path))
-    return tagger
+    return lambda words: tagger.tag(features(words))
 
 
-def median_times(calls: Sequence[Callable[[list[str]], object]], sentences: list[list[str]]) -> list[float]:
+def median_times(calls: Sequence[Call], sentences: list[list[str]]) -> list[float]:
     """The calls take turns on runs of sentences, so that the machine's moods fall on all alike."""
     times: list[list[float]] = [[] for _ in calls]
     for run in range(ROUNDS):
@@ -57,12 +75,16 @@ def median_times(calls: Sequence[Callable[[list[str]], object]], sentences: list
     return list(map(statistics.median, times))
 
 
-@benchmark.table(RESULTS, "One sentence from Python", ["Call", "Microseconds", "Times as fast as the peer"])
+@benchmark.table(
+    RESULTS,
+    "One sentence from Python",
+    ["Call", "Microseconds", "Times as fast as dicts", "Times as fast as strings"],
+)
 def latency(flags: argparse.Namespace) -> Rows:
     """Both taggers learn WNUT-17, crfdm with its `ner` template and python-crfsuite with nearly the same
-    features, built in plain Python. Each call gets one of the dev and test sentences that have 15 to 25
-    tokens, and sees it once. The table gives the median. `tag_text` also cuts the text, and finds the
-    confidence of each entity.
+    features, built in plain Python: as the usual dicts, and as the lists of strings that it reads fastest.
+    Each call gets one of the dev and test sentences that have 15 to 25 tokens, and sees it once. The table
+    gives the median. `tag_text` also cuts the text, and finds the confidence of each entity.
     """
     text = corpus("wnut")[: flags.sentences]
     unseen = [words for part in ("dev", "test") for words in corpus("wnut", part).tokens]
@@ -70,15 +92,15 @@ def latency(flags: argparse.Namespace) -> Rows:
         crfdm.train(text, template="ner").save(Path(folder, "ours"))
         # Two taggers, so that neither call finds words that the other has just met.
         first, second = crfdm.load(Path(folder, "ours")), crfdm.load(Path(folder, "ours"))
-        peer = trained_peer(text, Path(folder, "theirs"))
-        calls: dict[str, Callable[[list[str]], object]] = {
-            "python-crfsuite's `tag`, with its features": lambda words: peer.tag(features(words)),
+        calls: dict[str, Call] = {
+            "python-crfsuite, with feature dicts": trained_peer(text, as_dicts, Path(folder, "dicts")),
+            "python-crfsuite, with lists of strings": trained_peer(text, as_strings, Path(folder, "strings")),
             "`Tagger.tag`": lambda words: first.tag([words]),
             "`Tagger.tag_text`": lambda words: second.tag_text(" ".join(words)),
         }
         times = median_times(list(calls.values()), [words for words in unseen if 15 <= len(words) <= 25])
     for title, time in zip(calls, times, strict=True):
-        yield [title, rough(1e6 * time), ratio(times[0] / time)]
+        yield [title, rough(1e6 * time), *(ratio(theirs / time) for theirs in times[:2])]
 
 
 if __name__ == "__main__":

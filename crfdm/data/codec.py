@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,14 @@ INNER_SCHEMES = {"bioes": "IOBES", "bio": "IOB2", "none": None}
 
 # The schemes in which a chunk of one token has a role that longer chunks cannot make do with.
 _LONE_ROLE = {"IOB2": "B", "IOE2": "E", "IOBES": "S", "BILOU": "S", "BMES": "S"}
+
+
+class Listed(NamedTuple):
+    """A codec's tables as lists, which Python reads faster one entry at a time."""
+
+    kinds: list[int]
+    links: list[bytes]
+    labels: list[list[list[str]]]  # by state, link before and link after
 
 
 class LabelCodec:
@@ -152,6 +160,14 @@ class LabelCodec:
         assert self.scheme is not None
         labels, ids = chunk_labels(self.types, self.scheme)
         return labels, ids[self.state_type]
+
+    @cached_property
+    def listed(self) -> Listed:
+        is_plain = self.scheme is None or self.inner == "none"
+        own = np.arange(len(self.states)).repeat(9).reshape(-1, 3, 3)
+        labels, ids = (self.states, own) if is_plain else self._labels_by_links
+        links = list(map(bytes, self.links.astype(np.uint8)))
+        return Listed(self.state_type.tolist(), links, np.array(labels, object)[ids].tolist())
 
     __getstate__ = without_cached
 

@@ -12,6 +12,7 @@ from crfdm.jit.decorators import Index, kernel, subkernel
 from crfdm.jit.simd import rolled_loops
 
 _STOP, _WIDE_STOP, _QUOTE, _CLOSER, _SHORTENED, _OPENER, _SPACED, _OPENS = (1 << bit for bit in range(8))
+MAY_END = _STOP | _WIDE_STOP  # No sentence ends without one of these, but at a blank line.
 _PATTERNS = {
     _STOP: "[.!?…]+",
     _WIDE_STOP: "[。！？｡।؟]+",  # needs neither a space nor a capital after it

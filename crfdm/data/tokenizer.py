@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,19 @@ from crfdm.base.memory import WordMemo
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Document, Documents
 from crfdm.data.habits import ADDRESS, LONGEST_WORD, SHAPES, Habits
-from crfdm.data.token_places import Chunked, placed, traits_of
+from crfdm.data.token_places import MAY_END, Chunked, placed, traits_of
 
 _CHUNK = re.compile("([^\\s\x00-\x1f\x7f\u200b\ufeff]+)")
 _PRETOKENIZED_CHUNK = re.compile("([^ \t\r\n]+)")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
 _PIECE = struct.Struct("3q")
+
+
+class Sentence(NamedTuple):
+    """Tokens as the corpus would spell them, and the characters at which each starts and ends."""
+
+    words: list[str]
+    places: list[tuple[int, int]]
 
 
 class Tokenizer:
@@ -38,12 +46,13 @@ class Tokenizer:
         self._clitic = re.compile(f"(?:{_any_of(habits.clitics)})$", re.IGNORECASE)
         self._elision = re.compile(_any_of(habits.elisions), re.IGNORECASE)
         self._splits_sentences = habits.splits_sentences and not pretokenized
+        self._unsplit = habits.unsplit_tokens if self._splits_sentences else limits.SENTENCE_TOKENS
+        self._splitter = _PRETOKENIZED_CHUNK if pretokenized else _CHUNK
         self._cut = WordMemo(self._pieces)
 
     def split(self, lines: Sequence[str], cuts: Sequence[Iterable[int]] | None = None) -> Corpus:
         """Each line, which may hold line breaks, as a document of sentences. No token crosses `cuts`."""
-        splitter = _PRETOKENIZED_CHUNK if self._pretokenized else _CHUNK
-        joined = "\n".join(lines)
+        joined, splitter = "\n".join(lines), self._splitter
         parts = splitter.split(joined) if cuts is None else _split_at(splitter, lines, cuts)
         chunks = Column.of(parts[1::2])
         cut = list(map(self._cut.__getitem__, chunks.values))
@@ -59,12 +68,26 @@ class Tokenizer:
             offsets_of([len(line) + 1 for line in lines]),
             np.array([*paragraphs, len(joined) + 1], np.int64),
         )
-        unsplit = self._habits.unsplit_tokens if self._splits_sentences else limits.SENTENCE_TOKENS
-        tokens = placed(text, unsplit, limits.SENTENCE_TOKENS)
+        tokens = placed(text, self._unsplit, limits.SENTENCE_TOKENS)
         documents = Documents(list(map(Document, lines)), tokens.line_offsets, tokens.starts, tokens.ends)
         return Corpus(
             (Column(words.values, tokens.words),), tokens.offsets, lines=tokens.lines, documents=documents
         )
+
+    def lone_sentence(self, line: str, longest: int) -> Sentence | None:
+        """The line's tokens, if there are at most `longest` and `split` surely makes one sentence of them."""
+        words: list[str] = []
+        places, traits, earlier_traits = [], 0, 0
+        for chunk in self._splitter.finditer(line):
+            (own, pieces), at = self._cut[chunk[0]], chunk.start()
+            words += own
+            if len(words) > longest:
+                return None
+            for start, end, following in _PIECE.iter_unpack(pieces):
+                places.append((at + start, at + end))
+                earlier_traits, traits = earlier_traits | traits, following
+        may_break = (earlier_traits & MAY_END and len(words) > self._unsplit) or _BLANK_LINE.search(line)
+        return Sentence(words, places) if words and not may_break else None
 
     def _pieces(self, chunk: str) -> tuple[Sequence[str], bytes]:
         """A chunk's tokens as the corpus would spell them, and the start, end and traits of each."""

@@ -4,7 +4,7 @@ A token's scores are the sum of its attributes' weight rows, plus its dense vect
 Sizes: A token attributes, B edge attributes, D dense dimensions, L labels, P = L padded.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +61,9 @@ class SparseRows(NamedTuple):
             np.concatenate([part.ids[span] for part, span in zip(parts, spans, strict=True)]),
             np.concatenate([part.values[span] for part, span in zip(parts, spans, strict=True)]),
         )
+
+
+NO_ROWS = SparseRows.none()
 
 
 class Batch(NamedTuple):
@@ -188,11 +191,25 @@ def chain_scores(batch: Batch, weights: Weights, grammar: Grammar) -> ChainScore
     if len(batch.pair.starts):
         edges = np.empty((tokens, *weights.transition.shape), dtype)
     else:
-        edges = aligned((1, *weights.transition.shape), dtype, zeroed=False)
-        np.add(weights.transition, grammar.transition, out=edges[0])
+        edges = shared_edges(weights, grammar)
     scores = ChainScores(batch.offsets, aligned((tokens, edges.shape[2]), dtype, zeroed=False), edges)
     _score_batch(batch, weights, grammar, scores)
     return scores
+
+
+def shared_edges(weights: Weights, grammar: Grammar) -> ScoreArray:
+    """The edges of a chain that has no attributes on them."""
+    edges = aligned((1, *weights.transition.shape), weights.transition.dtype, zeroed=False)
+    np.add(weights.transition, grammar.transition, out=edges[0])
+    return edges
+
+
+def unary_scorer(weights: Weights, grammar: Grammar) -> Callable[[Batch, ScoreArray], None]:
+    """For one thread: a function that fills in the tokens' scores. It does not check the batch."""
+    edges = shared_edges(weights, grammar)
+    return lambda batch, unary: _score_batch(
+        batch, weights, grammar, ChainScores(batch.offsets, unary, edges)
+    )
 
 
 def scores_in_parts(batch: Batch, weights: Weights, grammar: Grammar) -> Iterator[ChainScores]:

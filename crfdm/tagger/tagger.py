@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
@@ -11,6 +12,7 @@ from crfdm.base.atomic import check_writable, identity
 from crfdm.base.checks import whole_number
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
+from crfdm.base.memory import without_cached
 from crfdm.base.sink import open_output
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
@@ -22,6 +24,7 @@ from crfdm.io.text_columns import TaggedTexts, texts_and_rows
 from crfdm.tagger import adapt, drift
 from crfdm.tagger.entities import annotated, tagged_texts, with_predictions
 from crfdm.tagger.model import TemplateModel, require_flat
+from crfdm.tagger.one_sentence import SentenceTagger
 from crfdm.tagger.options import RECORD_KEYS
 from crfdm.tagger.prediction import Wanted, predict
 from crfdm.tagger.probabilities import LabelMarginals
@@ -37,6 +40,12 @@ class Tagger:
 
     def __init__(self, model: TemplateModel) -> None:
         self._model = model
+
+    __getstate__ = without_cached
+
+    @cached_property
+    def _lone(self) -> SentenceTagger | None:
+        return SentenceTagger(self._model) if SentenceTagger.serves(self._model) else None
 
     def __repr__(self) -> str:
         states, attributes = len(self._model.codec.states), self._model.featurizer.unary.size
@@ -90,6 +99,9 @@ class Tagger:
             constraints: Rules, or their file, that bound each type's share of all these tokens.
             threads, scheduler: How many threads, or which Dask cluster, share the work.
         """
+        is_plain = min_confidence is constraints is threads is scheduler is None and not keep_labels
+        if is_plain and self._lone and (labels := self._lone.labels(sentences)):
+            return [labels]
         corpus, model, executor = as_corpus(sentences), self._model, Executor(threads, scheduler)
         _check_compatible(keep_labels, constraints)
         if constraints is not None:
@@ -135,10 +147,14 @@ class Tagger:
             after: Taggers to run first. Each adds a column, such as the parts of speech for a chunker.
         """
         lines, rows = texts_and_rows(text)
-        *earlier, _ = models = [chain_of(tagger) for tagger in (*after, self)]
-        cut = models[0].tokenizer(pretokenized).split(lines)
-        wanted = Wanted(min_confidence=min_confidence, entities=True)
-        results = tagged_texts(cut, predict(self._model, with_predictions(cut, earlier), wanted))
+        is_plain = len(lines) == 1 and min_confidence is None and not after
+        if is_plain and self._lone and (tagged := self._lone.tagged(lines[0], pretokenized)):
+            results = [tagged]
+        else:
+            *earlier, _ = models = [chain_of(tagger) for tagger in (*after, self)]
+            cut = models[0].tokenizer(pretokenized).split(lines)
+            wanted = Wanted(min_confidence=min_confidence, entities=True)
+            results = tagged_texts(cut, predict(self._model, with_predictions(cut, earlier), wanted))
         return results[0] if isinstance(text, str) else TaggedTexts(results, rows)
 
     def annotate(self, corpus: Corpus) -> Corpus:

@@ -20,7 +20,7 @@ from crfdm.compat.crfsuite.dict_walk import Spelt, spell
 from crfdm.jit.decorators import kernel
 from crfdm.tagger.features.attribute_table import AttributeTable, Keys, find_keys, insert_keys, with_room
 from crfdm.tagger.features.strings import Strings
-from crfdm.tagger.potentials import Batch, Features, SparseRows
+from crfdm.tagger.potentials import NO_ROWS, Batch, Features, SparseRows
 
 Ids = NDArray[np.int32]
 KeyedVectors = dict[str, tuple[list[int], list[NDArray[Any]]]]  # for each key: its tokens, and their vectors
@@ -66,7 +66,7 @@ class DictFeaturizer:
             _blame(lists, dict(self.vector_sizes))
             raise
         rows = SparseRows.join(runs) if len(runs) > 1 else runs[0]
-        return Features(Batch(offsets, rows, SparseRows.none(), dense), dense_ids)
+        return Features(Batch(offsets, rows, NO_ROWS, dense), dense_ids)
 
     def _encode_run(self, tokens: list[Any], first: int, vectors: KeyedVectors, grow: bool) -> SparseRows:
         if not set(map(type, tokens)) <= {dict, list}:
@@ -159,7 +159,7 @@ def _spell_others(
 
 
 def _require_finite(values: NDArray[np.floating]) -> None:
-    if not (np.abs(values) <= _LARGEST).all():
+    if not np.maximum.reduce(np.abs(values), None, initial=0) <= _LARGEST:
         raise ValueError(f"its value is NaN, infinite or beyond {_LARGEST:g}; leave it out or scale it")
 
 

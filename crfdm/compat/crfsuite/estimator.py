@@ -240,8 +240,8 @@ class CRF(BaseEstimator):
         return _objects(self._labels(X))
 
     def predict_single(self, xseq: Any) -> list[Any]:
-        """The best labels of one sentence. For many sentences, `predict` is faster."""
-        return self._labels([xseq])[0]
+        """The best labels of one sentence."""
+        return self._model().best_labels(xseq, self.scheme)
 
     def predict_marginals(self, X: FeatureSentences) -> NDArray[np.object_]:
         """For each sentence, a list with each token's {label: probability}."""

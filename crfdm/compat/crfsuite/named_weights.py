@@ -10,14 +10,18 @@ from numpy.typing import NDArray
 
 from crfdm.base.checks import label_text
 from crfdm.base.errors import CrfdmError
+from crfdm.base.memory import without_cached
 from crfdm.compat.crfsuite.dicts import DictFeaturizer
 from crfdm.compat.crfsuite.model_file import FEATURE, STATE, TRANSITION, CrfsuiteModel, crfsuite_bytes
 from crfdm.data.codec import LabelCodec
 from crfdm.data.conversion import scheme_name
 from crfdm.data.corpus import Column
 from crfdm.data.schemes import Scheme, detect_scheme
+from crfdm.inference.chain.one_sentence import SHORT
 from crfdm.tagger.model import ChainModel
+from crfdm.tagger.one_sentence import SentenceDecoder
 from crfdm.tagger.potentials import Weights
+from crfdm.tagger.prediction import predict
 from crfdm.tagger.tools.inspection import overview_of, states_by_label
 from crfdm.tagger.tools.weight_tables import Overview
 
@@ -38,6 +42,12 @@ class NamedWeights:
             None: ChainModel(self.featurizer, LabelCodec.numbered(len(self.labels)), weights)
         }
 
+    __getstate__ = without_cached
+
+    @cached_property
+    def _decoders(self) -> dict[str | None, SentenceDecoder]:
+        return {}
+
     def chain(self, scheme: str | None = None) -> ChainModel[DictFeaturizer]:
         """The trained chain, which allows only the sequences that are well-formed in any named scheme."""
         if scheme not in self._chains:
@@ -45,6 +55,16 @@ class NamedWeights:
                 self._chains[None], codec=scheme_codec(self.saved.labels, str(scheme))
             )
         return self._chains[scheme]
+
+    def best_labels(self, sentence: Any, scheme: str | None) -> list[Any]:
+        features, chain = self.featurizer.features([sentence]), self.chain(scheme)
+        length, columns = features.batch.dense.shape
+        if columns or length > SHORT:
+            return self.spelt(predict(chain, features).states).strings()
+        if scheme not in self._decoders:
+            self._decoders[scheme] = SentenceDecoder(chain)
+        path = self._decoders[scheme].best_path(features.batch.unary, length)
+        return [self.labels[state] for state in path]
 
     def spelt(self, states: NDArray[np.int32]) -> Column:
         return Column(self.labels, states)

@@ -84,7 +84,7 @@ def argmax(scores: ChainScores) -> NDArray[np.int32]:
     """Each token's label on its sentence's best path."""
     scores, longest = checked(scores)
     labels = np.empty(len(scores.unary), np.int32)
-    _all_best_paths(scores, new_trellis(longest, scores.edges.shape[1], scores.unary.dtype), labels)
+    all_best_paths(scores, new_trellis(longest, scores.edges.shape[1], scores.unary.dtype), labels)
     return labels
 
 
@@ -112,7 +112,7 @@ def _all_marginals(scores: ChainScores, lattice: Lattice, result: ChainMarginals
 
 
 @kernel
-def _all_best_paths(scores: ChainScores, trellis: Trellis, labels: NDArray[np.int32]) -> None:
+def all_best_paths(scores: ChainScores, trellis: Trellis, labels: NDArray[np.int32]) -> None:
     rolled_loops()
     bound_edges(scores.edges, trellis)
     for s in range(len(scores.offsets) - 1):

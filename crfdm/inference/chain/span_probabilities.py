@@ -30,16 +30,21 @@ class AskedSpans(NamedTuple):
     outside: bool = False
 
 
-class _Chunking(NamedTuple):
+class Chunking(NamedTuple):
     kinds: NDArray[np.int32]
     joins: NDArray[np.bool_]
 
 
-class _Work(NamedTuple):
+class SpanWork(NamedTuple):
     posterior: ScoreArray
     mass: NDArray[np.float64]
     joined: NDArray[np.float64]
     weight: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, longest: int, edges: ScoreArray) -> "SpanWork":
+        _, labels, width = edges.shape
+        return cls(np.empty((longest, width), edges.dtype), *np.empty((3, labels)))
 
 
 def span_probabilities(
@@ -50,26 +55,25 @@ def span_probabilities(
     Label i has the type label_kinds[i], and joins[i, j] says that j after i goes on in the same chunk.
     """
     scores, longest = checked(scores)
-    (labels, width), tokens = scores.edges.shape[1:], len(scores.unary)
+    labels, tokens = scores.edges.shape[1], len(scores.unary)
     if (label_kinds.shape, joins.shape) != ((labels,), (labels, labels)):
         raise ValueError("every label needs a type, and every pair of labels a join")
     if not len(spans.kinds) == len(spans.begins) == len(spans.ends) == tokens:
         raise ValueError("spans need a kind, a beginning and an end for each token")
     lattice = new_lattice(longest, labels, len(scores.edges) > 1, scores.unary.dtype)
-    posterior, result = np.empty((longest, width), scores.unary.dtype), np.empty(tokens)
-    work = _Work(posterior, np.empty(labels), np.empty(labels), np.empty(labels))
+    work, result = SpanWork.of(longest, scores.edges), np.empty(tokens)
     if tokens:  # Even with no spans, so that any text leaves a server warm.
-        _all_spans(scores, spans, _Chunking(label_kinds, joins), lattice, work, result)
+        all_spans(scores, spans, Chunking(label_kinds, joins), lattice, work, result)
     return result
 
 
 @kernel
-def _all_spans(
+def all_spans(
     scores: ChainScores,
     spans: AskedSpans,
-    chunking: _Chunking,
+    chunking: Chunking,
     lattice: Lattice,
-    work: _Work,
+    work: SpanWork,
     result: NDArray[np.float64],
 ) -> None:
     rolled_loops()
@@ -99,9 +103,9 @@ def _span_probability(
     span: tuple[int, int, int],
     kind: int,
     edges: ScoreArray,
-    chunking: _Chunking,
+    chunking: Chunking,
     lattice: Lattice,
-    work: _Work,
+    work: SpanWork,
 ) -> float:
     """Walk it backwards, keeping mass[j] = p(y_t = j, and the chunk runs from t to the span's end)."""
     rolled_loops()
@@ -122,7 +126,7 @@ def _span_probability(
 
 
 @subkernel
-def _step_back(t: int, edges: ScoreArray, joins: NDArray[np.bool_], lattice: Lattice, work: _Work) -> None:
+def _step_back(t: int, edges: ScoreArray, joins: NDArray[np.bool_], lattice: Lattice, work: SpanWork) -> None:
     """joined[i] = Σ_j mass[j] · joins[i, j] · p(y_t-1 = i | y_t = j)
 
     p(y_t-1 = i | y_t = j) ∝ alpha[t-1, i] · exp(edges[t, i, j])

@@ -23,7 +23,7 @@ def serve(taggers: Sequence[crfdm.Tagger], host: str, port: int, token: str | No
     def tag(texts: list[str]) -> list[crfdm.TaggedText]:
         return last.tag_text(texts, after=earlier)
 
-    tag(["This loads the kernels. It also shows that the model can read plain text."])
+    tag(["Two texts load all the kernels.", "They also show that the model can read plain text."])
     config = uvicorn.Config(
         application(tag, last.labels, token),
         lifespan="off",

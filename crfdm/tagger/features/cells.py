@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from itertools import chain
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -79,37 +79,55 @@ class Plan:
                 self._fixed += [padding(MACROS[macro.name], macro.argument, step) for step in distances]
                 macros.append((number, row, view, outside, len(self._fixed)))
                 self._fixed.append(literal)
-        self._sources, self._widths = list(spellings), np.array(list(map(len, spellings.values())), np.int64)
-        self._memos = [
-            None if list(made) == [_AS_IT_IS] else _memo(list(made)) for made in spellings.values()
-        ]
+        self.sources, self._widths = list(spellings), np.array(list(map(len, spellings.values())), np.int64)
+        self._all_fixed = "\n".join(self._fixed)
+        self._functions = [[spelling.function() for spelling in made] for made in spellings.values()]
+        self._memos = [None if functions == [str] else _memo(functions) for functions in self._functions]
         self._first_macro = offsets_of([len(line.macros) for line in lines])
         self._macros = np.array(macros, np.int64).reshape(-1, 5)
         self._views = np.array(list(views), np.int64).reshape(-1, 3)
-        self._view_counts = np.bincount(self._views[:, _SOURCE]).tolist()
         lone = self._macros[self._first_macro[:-1][np.diff(self._first_macro) == 1]]
-        self._lone_counts = np.bincount(lone[:, SOURCE], minlength=len(spellings)).tolist()
+        # For each source: its views, and the lines that have one macro and read it.
+        self._counts = [
+            np.bincount(sources, minlength=len(spellings)).tolist()
+            for sources in (self._views[:, _SOURCE], lone[:, SOURCE])
+        ]
+
+    @property
+    def reads_cells_alone(self) -> bool:
+        """Whether there are lines, and none needs a lexicon or a fixed position."""
+        return bool(self.lines) and all(source[1:] == (None, None) for source in self.sources)
 
     def lay_out(self, corpus: Corpus) -> "LaidOut":
-        spelt, sizes = self._fixed.copy(), []
-        count = lookups = len(spelt)
-        sources = np.empty((len(self._sources), corpus.token_count), np.int32)
-        for number, (source, memo) in enumerate(zip(self._sources, self._memos, strict=True)):
-            values, sources[number] = self._read(source, corpus)
-            spelt += values if memo is None else chain.from_iterable(map(memo.__getitem__, values))
-            sizes.append(len(values))
-            count += len(values) * self._view_counts[number]
-            lookups += len(values) * self._lone_counts[number]
-        strings = Strings.of(spelt)
-        spans = ByteSpans(strings.content, np.empty(count, np.int64), np.empty(count, np.int64))
-        offsets, views = np.array(corpus.offsets, np.int64), np.empty(len(self._views) + 1, np.int64)
-        views[0], hashes = len(self._fixed), np.empty((count, 2), np.uint64)
-        cells = Cells(offsets, sources, self._first_macro, self._macros, views, hashes)
-        if not _fill_views(
-            strings.starts, np.array(sizes, np.int64), self._widths, self._views, cells, spans
-        ):
+        columns = [self._read(source, corpus) for source in self.sources]
+        ids = np.array([column.ids for column in columns], np.int32).reshape(len(columns), corpus.token_count)
+        sizes = [len(column.values) for column in columns]
+        text = self.room_for(np.array(corpus.offsets, np.int64), ids, sizes)
+        return text._replace(strings=self.fill(text, [c.values for c in columns], np.array(sizes, np.int64)))
+
+    def room_for(self, offsets: Indices, ids: NDArray[np.int32], sizes: Sequence[int]) -> "LaidOut":
+        """Cells that are still to be filled, for sources with up to this many values."""
+        count, lookups = (len(self._fixed) + sum(map(mul, sizes, each)) for each in self._counts)
+        spans = ByteSpans(np.empty(0, np.uint8), np.empty(count, np.int64), np.empty(count, np.int64))
+        views, hashes = np.empty(len(self._views) + 1, np.int64), np.empty((count, 2), np.uint64)
+        views[0] = len(self._fixed)
+        return LaidOut(Cells(offsets, ids, self._first_macro, self._macros, views, hashes), spans, lookups)
+
+    def fill(self, text: "LaidOut", values: Sequence[Sequence[str]], sizes: Indices) -> ByteSpans:
+        """Spell each source's values into the cells, and return all the strings."""
+        joined, count = [self._all_fixed], len(self._fixed)
+        for own, memo, functions in zip(values, self._memos, self._functions, strict=True):
+            joined += own if memo is None else map(memo.__getitem__, own)
+            count += len(own) * len(functions)
+        content, bounds = Strings.of_joined(joined, count) or Strings.of(self._one_by_one(values))
+        spans = ByteSpans(content, text.strings.starts, text.strings.ends)
+        if not _fill_views(bounds, sizes, self._widths, self._views, text.cells, spans):
             raise ValueError("a column's ids must index its values")
-        return LaidOut(cells, spans, lookups)
+        return spans
+
+    def _one_by_one(self, values: Sequence[Sequence[str]]) -> list[str]:
+        sources = zip(values, self._functions, strict=True)
+        return self._fixed + [spell(value) for own, each in sources for value in own for spell in each]
 
     def _read(self, source: _Source, corpus: Corpus) -> Column:
         column = corpus.columns[source.column]
@@ -138,9 +156,8 @@ def _parts_of(macro: Macro) -> tuple[_Source, _Spelling, int]:
     return source, _Spelling(macro.name, macro.argument, macro.lowered), 0
 
 
-def _memo(spellings: list[_Spelling]) -> WordMemo[list[str]]:
-    functions = [spelling.function() for spelling in spellings]
-    return WordMemo(lambda word: [spell(word) for spell in functions])
+def _memo(functions: list[Callable[[str], str]]) -> WordMemo[str]:
+    return WordMemo(lambda word: "\n".join([spell(word) for spell in functions]))
 
 
 def _at_position(column: Column, offsets: Indices, position: int) -> Column:
@@ -173,12 +190,12 @@ def _fill_views(
             first += widths[source]
             if views[v, _AFFIX]:
                 cut_affix(spans, k, views[v, _AFFIX])
-    for k in range(len(cells.hashes)):
+    for k in range(cells.views[-1]):
         cells.hashes[k, KEY], cells.hashes[k, POWER] = key_and_power(
             spans.content, spans.starts[k], spans.ends[k]
         )
     in_range = True
     for s in range(len(sizes)):
-        for t in range(cells.sources.shape[1]):
+        for t in range(cells.offsets[-1]):
             in_range &= np.uint32(cells.sources[s, t]) < sizes[s]
     return in_range

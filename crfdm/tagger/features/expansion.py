@@ -60,14 +60,30 @@ def _new_window(lines: int) -> Stretch:
     return Stretch(starts, ends, np.empty(tokens * lines, np.uint64), np.empty(tokens * lines, np.int32))
 
 
+class Search(NamedTuple):
+    """Working memory for finding a text's attributes, and room for them."""
+
+    window: Stretch
+    shortcuts: Shortcuts
+    rows: SparseRows
+
+    @classmethod
+    def of(cls, text: LaidOut) -> "Search":
+        cells, _, room = text
+        tokens, lines = cells.sources.shape[1], len(cells.first_macro) - 1
+        return cls(
+            _new_window(lines),
+            Shortcuts(np.zeros(lines + 1, np.int64), np.empty(room, np.uint64), np.empty(room, np.int32)),
+            SparseRows(np.zeros(tokens + 1, np.int64), np.empty(tokens * lines, np.int32), _ALL_ONES),
+        )
+
+
 def find_attributes(text: LaidOut, table: AttributeTable, on_edges: bool) -> SparseRows:
     """Each token's known attributes. Those on edges do not fire at a sentence's first token."""
-    cells, _, room = text
-    tokens, lines = cells.sources.shape[1], len(cells.first_macro) - 1
-    starts, ids = np.zeros(tokens + 1, np.int64), np.empty(tokens * lines, np.int32)
-    shortcuts = Shortcuts(np.zeros(lines + 1, np.int64), np.empty(room, np.uint64), np.empty(room, np.int32))
-    _find(cells, table.slots, on_edges, _new_window(lines), shortcuts, starts, ids)
-    return SparseRows(starts, ids[: starts[-1]], _ALL_ONES)
+    search = Search.of(text)
+    find_rows(text.cells, table.slots, on_edges, search)
+    starts, ids, ones = search.rows
+    return SparseRows(starts, ids[: starts[-1]], ones)
 
 
 def tally_attributes(cells: Cells, table: AttributeTable, on_edges: bool, min_count: int) -> Found:
@@ -178,17 +194,10 @@ def _fill_shortcuts(cells: Cells, slots: Keys, shortcuts: Shortcuts) -> None:
 
 
 @kernel
-def _find(
-    cells: Cells,
-    slots: Keys,
-    on_edges: bool,
-    window: Stretch,
-    shortcuts: Shortcuts,
-    starts: NDArray[np.int64],
-    ids: NDArray[np.int32],
-) -> None:
+def find_rows(cells: Cells, slots: Keys, on_edges: bool, search: Search) -> None:
     rolled_loops()
-    tokens, lines, step = len(starts) - 1, len(cells.first_macro) - 1, len(window.sentence_start)
+    window, shortcuts, (starts, ids, _) = search
+    tokens, lines, step = cells.offsets[-1], len(cells.first_macro) - 1, len(window.sentence_start)
     sentence: Index = np.int64(0)
     size = np.uint64(0)
     _fill_shortcuts(cells, slots, shortcuts)

@@ -20,9 +20,7 @@ from crfdm.tagger.features.expansion import find_attributes, spell_attributes, t
 from crfdm.tagger.features.lexicon import Lexicon
 from crfdm.tagger.features.strings import Strings
 from crfdm.tagger.features.template import EVERY_FURTHER_COLUMN, Template
-from crfdm.tagger.potentials import Batch, Features, SparseRows
-
-_NO_ROWS = SparseRows.none()
+from crfdm.tagger.potentials import NO_ROWS, Batch, Features, SparseRows
 
 
 @dataclass(frozen=True)
@@ -72,6 +70,10 @@ class TemplateFeaturizer:
         tally, _ = tally_attributes(self._lay_out(plan, corpus).cells, table, on_edges, min_count)
         return list(np.bincount(tally.lines, minlength=len(plan.lines)).tolist())
 
+    @property
+    def token_plan(self) -> Plan:
+        return self._sides[False][0]
+
     @cached_property
     def _sides(self) -> list[tuple[Plan, AttributeTable]]:
         """Those of tokens, and of edges."""
@@ -98,7 +100,7 @@ class TemplateFeaturizer:
     def _find(self, corpus: Corpus, on_edges: bool) -> SparseRows:
         plan, table = self._sides[on_edges]
         if not (plan.lines and corpus.token_count):
-            return _NO_ROWS
+            return NO_ROWS
         return find_attributes(self._lay_out(plan, corpus), table, on_edges)
 
     def _grown_table(
@@ -106,7 +108,7 @@ class TemplateFeaturizer:
     ) -> tuple[AttributeTable, SparseRows]:
         plan, table = self._sides[on_edges]
         if not (plan.lines and corpus.token_count):
-            return table, _NO_ROWS
+            return table, NO_ROWS
         cells, strings, _ = self._lay_out(plan, corpus)
         tally, rows = tally_attributes(cells, table, on_edges, min_count)
         weights = (table.size + len(tally.counts)) * weights_each

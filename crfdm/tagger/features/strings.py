@@ -29,13 +29,15 @@ class Strings(NamedTuple):
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Strings":
         """Encode as UTF-8. Bytes that were read undecoded come back as they were."""
-        content = np.frombuffer(bytearray("\n".join([*strings, ""]), "utf-8", "surrogateescape"), np.uint8)
-        (ends,) = (content == TERMINATOR).nonzero()
-        if len(ends) != len(strings):  # some hold line feeds of their own
-            return cls(content, offsets_of([len(s.encode("utf-8", "surrogateescape")) + 1 for s in strings]))
-        starts = np.zeros(len(ends) + 1, np.int64)
-        starts[1:] = ends + 1
-        return cls(content, starts)
+        if (plain := cls.of_joined(strings, len(strings))) is not None:
+            return plain
+        return cls(_encoded(strings), offsets_of([len(_encoded([string])) for string in strings]))
+
+    @classmethod
+    def of_joined(cls, parts: Sequence[str], count: int) -> "Strings | None":
+        """`count` strings, with line feeds between those of one part. None if a string holds one itself."""
+        strings = cls(_encoded(parts), np.empty(count + 1, np.int64))
+        return strings if _find_starts(*strings) else None
 
     @property
     def size(self) -> int:
@@ -65,6 +67,10 @@ class Strings(NamedTuple):
         keys = np.empty(self.size, np.uint64)
         _fill_keys(self, keys)
         return keys
+
+
+def _encoded(strings: Sequence[str]) -> NDArray[np.uint8]:
+    return np.frombuffer(bytearray("\n".join([*strings, ""]), "utf-8", "surrogateescape"), np.uint8)
 
 
 class ByteSpans(NamedTuple):
@@ -101,6 +107,19 @@ def key_and_power(content: NDArray[np.uint8], start: int, end: int) -> tuple[np.
         key = key * _BASE + np.uint64(content[np.uint64(position)] + 1)
         power *= _BASE
     return key, power
+
+
+@kernel
+def _find_starts(content: NDArray[np.uint8], starts: NDArray[np.int64]) -> bool:
+    """A string starts after each line feed. Say whether those were as many as the strings."""
+    rolled_loops()
+    starts[0], count = 0, 1
+    for position in range(len(content)):
+        if count == len(starts):
+            return False
+        starts[np.uint64(count)] = position + 1
+        count += content[position] == TERMINATOR
+    return True
 
 
 @kernel

@@ -137,7 +137,7 @@ def test_the_manuals_examples_run(server, monkeypatch):
 def test_a_text_without_entities_loads_every_kernel_of_tagging(ner_model):
     """The server warms up on a fixed text, in which a model may find nothing."""
     script = (
-        "import sys, crfdm; from crfdm.inference.chain.span_probabilities import _all_spans\n"
-        "print(crfdm.load(sys.argv[1]).tag_text('it rained').entities, len(_all_spans.signatures))"
+        "import sys, crfdm; from crfdm.inference.chain.span_probabilities import all_spans\n"
+        "print(crfdm.load(sys.argv[1]).tag_text(['it rained'] * 2)[0].entities, len(all_spans.signatures))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, ner_model], text=True) == "[] 1\n"

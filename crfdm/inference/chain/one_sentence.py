@@ -1,0 +1,54 @@
+"""The passes over one short sentence after another, in working memory that is made once."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.arrays import aligned
+from crfdm.inference.chain.lattice import Lattice, ScoreArray, new_lattice
+from crfdm.inference.chain.passes import ChainScores, all_best_paths
+from crfdm.inference.chain.span_probabilities import AskedSpans, Chunking, SpanWork, all_spans
+from crfdm.inference.chain.viterbi import new_trellis
+
+SHORT = 128  # tokens
+
+
+class SentencePasses:
+    """The caller sets offsets[1] to the sentence's length, and fills that many rows of `unary`."""
+
+    def __init__(self, edges: ScoreArray, chunking: Chunking, temperature: float) -> None:
+        (_, labels, width), dtype = edges.shape, edges.dtype
+        self.offsets, self.unary = np.zeros(2, np.int64), aligned((SHORT, width), dtype)
+        self._scores, self._chunking = ChainScores(self.offsets, self.unary, edges), chunking
+        self._trellis, self._path = new_trellis(SHORT, labels, dtype), np.zeros(SHORT, np.int32)
+        self._scale = np.float32(1 / temperature)
+
+    def best_path(self, length: int) -> list[int]:
+        all_best_paths(self._scores, self._trellis, self._path)
+        return self._path[:length].tolist()
+
+    def span_probabilities(self, length: int, spans: Sequence[tuple[int, int, int]]) -> list[float]:
+        """The probability of each (first token, last token, kind). The scores are used up."""
+        scores, asked, lattice, work, result = self._for_spans
+        unary = self.unary[:length]
+        np.multiply(unary, self._scale, unary)
+        asked.begins.fill(False)
+        asked.ends.fill(False)
+        for first, last, kind in spans:
+            asked.kinds[first], asked.begins[first], asked.ends[last] = kind, True, True
+        all_spans(scores, asked, self._chunking, lattice, work, result)
+        return [result.item(first) for first, _, _ in spans]
+
+    @cached_property
+    def _for_spans(self) -> tuple[ChainScores, AskedSpans, Lattice, SpanWork, NDArray[np.float64]]:
+        edges = self._scores.edges
+        asked = AskedSpans(np.zeros(SHORT, np.int32), np.zeros(SHORT, bool), np.zeros(SHORT, bool))
+        return (
+            self._scores._replace(edges=edges * self._scale),
+            asked,
+            new_lattice(SHORT, edges.shape[1], False, edges.dtype),
+            SpanWork.of(SHORT, edges),
+            np.empty(SHORT),
+        )
