@@ -1,7 +1,10 @@
-"""What a Dask cluster costs the process that drives it. The one worker is on this machine."""
+"""What a Dask cluster costs the process that drives it. The workers are on this machine."""
 
 import argparse
 import io
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -100,6 +103,62 @@ def costs(flags: argparse.Namespace) -> Rows:
             a_token = (1e9 * cost.one_core, 1e9 * cost.driver, cost.traffic)
             cells = (rough(total / text.token_count) for total in a_token)
             yield [work, *cells, rough(cost.setup), ratio(cost.one_core / cost.driver)]
+
+
+@benchmark.table(
+    RESULTS,
+    "Tagging a folder on a cluster",
+    [
+        "Files",
+        "Million tokens",
+        "Workers, CPU seconds",
+        "Driver, CPU seconds",
+        "Scheduler, CPU seconds",
+        "The driver, % of the workers",
+    ],
+)
+def folders(flags: argparse.Namespace) -> Rows:
+    """Two workers on this machine tag a folder of copies of CoNLL-2000, or of its first 100 sentences, into
+    another folder. The driver is the whole process of `crfdm tag`, with its imports and the sending of the
+    model. The workers have tagged one file beforehand, so their own imports are not counted.
+    """
+    from distributed import Client, LocalCluster
+
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with tempfile.TemporaryDirectory() as scratch, cluster, Client(cluster) as client:
+        model, whole = Path(scratch, "model"), column_text("train", flags.sentences)
+        crfdm.train(corpus("conll2000")[: flags.sentences], template=data_path(CRFPP_TEMPLATE)).save(model)
+        _folder_costs(client, model, whole, 2)
+        for text, files in ((whole, 100), (whole * 4, 100), (column_text("train", 100), 10_000)):
+            workers, driver, _ = seconds = _folder_costs(client, model, text, files)
+            tokens = files * sum(map(bool, text.splitlines()))
+            yield [f"{files:,}", rough(tokens / 1e6), *map(rough, seconds), rough(100 * driver / workers)]
+
+
+def _folder_costs(client: Any, model: Path, text: bytes, files: int) -> list[float]:
+    """The CPU seconds of the workers, the driver and the scheduler, which runs in this process."""
+
+    def clocks() -> list[float]:
+        return [sum(client.run(time.process_time).values()), sum(os.times()[2:4]), time.process_time()]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        (inputs := Path(scratch, "in")).mkdir()
+        (original := Path(scratch, "text")).write_bytes(text)
+        for number in range(files):
+            (inputs / f"{number}.conll").hardlink_to(original)
+        command = [
+            "tag",
+            "-m",
+            model,
+            inputs,
+            "-o",
+            f"{scratch}/out/",
+            "--scheduler",
+            client.scheduler.address,
+        ]
+        before = clocks()
+        subprocess.run([sys.executable, "-m", "crfdm", *command], check=True)
+        return [end - start for start, end in zip(before, clocks(), strict=True)]
 
 
 if __name__ == "__main__":

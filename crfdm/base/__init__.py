@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from crfdm.base.exports import lazy_exports
 
 if TYPE_CHECKING:
-    from crfdm.base.atomic import Identity, atomic_write, check_writable, identity, reserving
+    from crfdm.base.atomic import Identity, atomic_write, check_writable, identity, names_a_folder, reserving
     from crfdm.base.checks import check_range
     from crfdm.base.errors import CrfdmError, StrPath
     from crfdm.base.options import Option, declared, flag_of
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 __all__, __getattr__ = lazy_exports(
     __name__,
     {
-        "atomic": "Identity atomic_write check_writable identity reserving",
+        "atomic": "Identity atomic_write check_writable identity names_a_folder reserving",
         "checks": "check_range",
         "errors": "CrfdmError StrPath",
         "options": "Option declared flag_of",

@@ -1,6 +1,7 @@
 """Writing a file so that it is either whole or as it was."""
 
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -14,6 +15,9 @@ from crfdm.base.checks import check_path
 from crfdm.base.errors import CrfdmError, StrPath
 
 Identity = tuple[int, int]
+
+_NAME_LENGTH = 100
+_PARTIAL = re.compile(r"\.(.+)\.[0-9a-f]{8}\.partial", re.DOTALL)
 
 _reserved: ContextVar[tuple[StrPath, ...]] = ContextVar("reserved", default=())
 
@@ -42,6 +46,13 @@ def check_not_reserved(path: StrPath) -> None:
         check_writable(output, [identity(path)])
 
 
+def names_a_folder(output: object) -> bool:
+    """Whether an output is a folder, or ends with a slash."""
+    if not isinstance(output, str | os.PathLike) or output in ("", "-"):
+        return False
+    return os.fspath(output).endswith(("/", os.sep)) or Path(output).is_dir()
+
+
 def check_writable(path: StrPath, inputs: Iterable[Identity | None] = ()) -> None:
     """Refuse an output path now, rather than after the work is done."""
     check_path("the output", path)
@@ -67,7 +78,7 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
             yield stream
         return
     target = Path(path).resolve()
-    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+    partial = target.with_name(f".{target.name[:_NAME_LENGTH]}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("xb") as stream:
             yield stream
@@ -81,6 +92,20 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def is_partial(name: str) -> bool:
+    """Whether `atomic_write` gave this name to a file that was not yet whole."""
+    return _PARTIAL.fullmatch(name) is not None
+
+
+def remove_partials(folder: Path, names: Iterable[str]) -> None:
+    """Remove what killed processes left of their attempts at these files, named from a folder."""
+    if partials := [path for path in folder.rglob(".*.partial") if is_partial(path.name)]:
+        targets = {(path.parent, path.name[:_NAME_LENGTH]) for path in map(folder.joinpath, names)}
+        for path in partials:
+            if (path.parent, _PARTIAL.sub(r"\1", path.name)) in targets:
+                path.unlink(missing_ok=True)
 
 
 def _is_stream(path: Path) -> bool:

@@ -3,11 +3,16 @@
 import importlib
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import ModuleType
 
 StrPath = str | os.PathLike[str]
 
 _EXCERPT_LENGTH = 120
+
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 def _located(message: str, path: StrPath | None, line: int | None, excerpt: str | None) -> str:
@@ -38,7 +43,21 @@ def warn(
     message: str, path: StrPath | None = None, line: int | None = None, excerpt: str | None = None
 ) -> None:
     """Issue a `CrfdmWarning` laid out as errors are."""
-    warnings.warn(_located(message, path, line, excerpt), CrfdmWarning, stacklevel=3)
+    text, held = _located(message, path, line, excerpt), _held.get()
+    if held is None:
+        warnings.warn(text, CrfdmWarning, stacklevel=3)
+    else:
+        held.append(text)
+
+
+@contextmanager
+def holding_warnings() -> Iterator[list[str]]:
+    """Meanwhile this thread's warnings go into a list, so that they can be issued somewhere else."""
+    token = _held.set(held := list[str]())
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

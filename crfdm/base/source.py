@@ -47,6 +47,12 @@ def content_suffix(path: StrPath) -> str:
     return (Path(name.stem) if name.suffix in _OPENERS else name).suffix
 
 
+def split_packing(name: str) -> tuple[str, str]:
+    """A name less any extension for compression, and that extension."""
+    content, dot, extension = name.rpartition(".")
+    return (content, dot + extension) if (dot + extension).lower() in _OPENERS else (name, "")
+
+
 def is_live(path: StrPath) -> bool:
     """Whether this is a pipe or a terminal, whose writer may wait for an answer before going on."""
     try:

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from crfdm.base import CrfdmError, Identity, check_writable, identity, reserving
+from crfdm.base import CrfdmError, Identity, check_writable, identity, names_a_folder, reserving
 
 
 class InputFile(str):
@@ -21,13 +21,19 @@ class InputFile(str):
 class OutputFile(str):
     """A file that the command writes. `-` is standard output only where it `streams`."""
 
-    streams = False
+    streams = may_be_folder = False
     may_replace: str | None = None
 
 
-def output_file(*, streams: bool = False, may_replace: str | None = None) -> type[OutputFile]:
+def output_file(
+    *, streams: bool = False, may_be_folder: bool = False, may_replace: str | None = None
+) -> type[OutputFile]:
     """`may_replace` names the argument whose file the command can update in place."""
-    return type("output", (OutputFile,), {"streams": streams, "may_replace": may_replace})
+    return type(
+        "output",
+        (OutputFile,),
+        {"streams": streams, "may_be_folder": may_be_folder, "may_replace": may_replace},
+    )
 
 
 @contextmanager
@@ -49,7 +55,7 @@ def guarding(arguments: argparse.Namespace) -> Iterator[None]:
     reserved = []
     for name, path in outputs:
         setattr(arguments, name, str(path))
-        if path == "-" and path.streams:
+        if (path == "-" and path.streams) or (path.may_be_folder and names_a_folder(path)):
             continue
         if path == "-":
             raise CrfdmError("this output cannot go to standard output; name a file in place of -")

@@ -20,6 +20,7 @@ EXAMPLES = """\
   crfdm tag -m ner.crf --text news.txt --format jsonl --min-confidence 0.8
   crfdm tag -m ner.crf --text news.txt --format html -o news.html
   crfdm tag -m ner.crf --text --documents letters/ -o letters.jsonl
+  crfdm tag -m ner.crf corpus/ -o tagged/
   crfdm tag -m ner.crf test.conll --nbest 3
   crfdm tag -m pos.crf -m chunk.crf --text news.txt
 """
@@ -44,9 +45,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "-o",
         "--output",
-        type=output_file(streams=True),
-        metavar="FILE",
-        help="the file to write (default: standard output)",
+        type=output_file(streams=True, may_be_folder=True),
+        metavar="FILE|FOLDER/",
+        help="the file to write (default: standard output), or a folder that gets a file for each input. "
+        "A second run skips the files that are finished",
     )
     add("--text", action="store_true", help="the input is plain text, a sentence or a paragraph a line")
     add("--pretokenized", action="store_true", help="as --text, but a line is a sentence cut at its spaces")

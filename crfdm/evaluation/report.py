@@ -17,7 +17,7 @@ from crfdm.evaluation.alignment import Alignment, align_parts, rates
 from crfdm.evaluation.familiarity import Familiarity
 from crfdm.evaluation.mentions import shifted
 from crfdm.evaluation.mistakes import KINDS, Mistake, find_mistakes
-from crfdm.evaluation.scores import HEADER, Tally, TypeScores
+from crfdm.evaluation.scores import HEADER, ScoreSums, TypeScores
 from crfdm.evaluation.significance import SentenceCounts, difference_of, distinct_rows
 
 
@@ -43,7 +43,7 @@ class Report:
         self.mistakes: list[Mistake] = []
         self.words: list[str] = []
         self._places: dict[int, tuple[str | None, int | None]] = {}
-        self.sums, both = Tally(), SentenceCounts()
+        self.sums, both = ScoreSums(), SentenceCounts()
         familiar, known = np.zeros((2, 2, 3), np.int64)
         rivals = repeat(None) if other is None else align_parts(gold, other, strict=strict)
         with progress_bar("scoring", gold.token_count, "tokens") as advance:

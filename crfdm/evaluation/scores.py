@@ -139,7 +139,7 @@ def score(gold: LabelledText, predicted: LabelledText, *, strict: bool = False) 
         sizes = np.diff(offsets)[index], np.diff(predicted_offsets)[index]
         raise CrfdmError(f"sentence {index}: {counted(sizes[0], 'gold label')}, but {sizes[1]} predicted")
     sides = (Corpus((), offsets).with_layers(layers) for layers in (gold_labels, predicted_labels))
-    tally, parts = Tally(), [as_parts(side).in_small_parts() for side in sides]
+    tally, parts = ScoreSums(), [as_parts(side).in_small_parts() for side in sides]
     for alignment in align_parts(*parts, strict=strict):
         tally.add(alignment)
     scores = tally.scores()
@@ -153,7 +153,7 @@ def f1(gold: Column, predicted: Column, offsets: Indices) -> float:
     return float(rates(align(gold, predicted, offsets).sentence_counts().sum(axis=0))[2])
 
 
-class Tally:
+class ScoreSums:
     """The sums over a text's blocks. seqeval sees each block once, and its counts are added up.
 
     `correct`, `found` and `support` count each type's right, predicted and gold chunks.

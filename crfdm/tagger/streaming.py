@@ -58,9 +58,16 @@ class FileTagging:
         )
         return ["text" if self.is_text and format not in JSON_FORMATS else format for format in named]
 
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether the output is the input's own rows, with labels added."""
+        return (
+            self.output_format() == "conll" and bool(self._formats) and all(map(has_columns, self._formats))
+        )
+
     def write(self, output: BinaryIO, executor: Executor) -> None:
         on_terminal = self.output_name == "-" and sys.stdout.isatty()
-        format, files_of_blocks = self._output_format(on_terminal), deque[int]()
+        format, files_of_blocks = self.output_format(on_terminal), deque[int]()
         job = TaggingJob(
             self.models, self.wanted, format, self.pretokenized, on_terminal and wants_colour(sys.stdout)
         )
@@ -82,7 +89,7 @@ class FileTagging:
             output.write(_for_terminal(data) if on_terminal and format == "conll" else data)
             output.flush()
 
-    def _output_format(self, on_terminal: bool) -> str:
+    def output_format(self, on_terminal: bool = False) -> str:
         """The format, after checking that the options go together."""
         name, wanted = self.output_name, self.wanted
         asked = self.format or (

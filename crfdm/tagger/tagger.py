@@ -8,8 +8,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
 from crfdm.base import limits
-from crfdm.base.atomic import check_writable, identity
-from crfdm.base.checks import whole_number
+from crfdm.base.atomic import check_writable, identity, names_a_folder
+from crfdm.base.checks import as_paths, whole_number
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
 from crfdm.base.memory import without_cached
@@ -196,6 +196,8 @@ class Tagger:
             paths: Files or folders, in any format that `read` takes, or of plain text.
                 `-` is standard input.
             output: A binary stream, or a file to replace once it is whole. `-` is standard output.
+                A folder, or a name that ends with a slash, gets a file for each input file that is not yet
+                finished. A cluster's workers then read and write the files themselves.
             text: The files are plain text, a sentence or a paragraph a line.
             pretokenized: They are plain text, a sentence a line, with spaces between the tokens.
             documents: They are plain text, a document a file. Lines are joined up to a blank line.
@@ -210,10 +212,9 @@ class Tagger:
             encoding, columns, label_column, input_format, tag_names, offsets: As for `read`.
                 By default they are the training file's.
         """
-        files, executor = (
-            files_in(paths, as_text=text or pretokenized or documents),
-            Executor(threads, scheduler),
-        )
+        is_text, executor = text or pretokenized or documents, Executor(threads, scheduler)
+        to_folder = names_a_folder(output)
+        files = as_paths(paths) if to_folder else files_in(paths, as_text=is_text)
         _check_compatible(keep_labels, constraints)
         name = output if isinstance(output, str | PathLike) else ""
         tagging = FileTagging(
@@ -226,7 +227,7 @@ class Tagger:
                 marginals=marginals,
                 nbest=nbest,
             ),
-            is_text=text or pretokenized or documents,
+            is_text=is_text,
             documents=documents,
             pretokenized=pretokenized,
             format=format,
@@ -241,6 +242,11 @@ class Tagger:
                 "offsets": offsets,
             },
         )
+        if to_folder:
+            from crfdm.tagger.folder_job import tag_into_folder
+
+            tag_into_folder(tagging, executor)
+            return
         if name not in ("", "-"):
             check_writable(name, map(identity, files))
         with open_output(output) as stream:

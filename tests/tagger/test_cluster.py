@@ -1,6 +1,7 @@
 import itertools
 import os
 import signal
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +11,13 @@ import pytest
 import crfdm
 from crfdm.base.cluster import Residents, cluster_map
 from crfdm.base.executor import Executor
+from crfdm.io.output_folder import OutputFolder
+from crfdm.tagger.block_job import TaggingJob
 from crfdm.tagger.features.template_files import load_template
 from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.prediction import predict
 from crfdm.tagger.run import TrainingRun
+from crfdm.tagger.streaming import FileTagging
 from crfdm.tagger.trainers.lbfgs import Lbfgs
 
 distributed = pytest.importorskip("distributed")
@@ -93,3 +97,38 @@ def test_each_worker_keeps_its_copy_when_the_memory_manager_runs(client):
     assert [residents.start(0, -n)() for n in range(4)] == [0, 1, 2, 3]
     assert [len(keys.intersection(held)) for held in client.has_what().values()] == [1, 1]
     assert len(keys) == 2  # the manager drops only a key's further replicas
+
+
+def die_at_a_block_once(flag):
+    """The worker that removes the flag dies with its output open."""
+    usual = TaggingJob.__call__
+
+    def call(job, block):
+        with suppress(FileNotFoundError):
+            flag.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return usual(job, block)
+
+    TaggingJob.__call__ = call
+
+
+def test_workers_tag_a_folder_though_one_is_killed(client, corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    for number in range(8):
+        Path("in", str(number)).write_bytes((DEMO / "dev.conll").read_bytes() * (1 + number))
+    tagger, flag = crfdm.train(corpus, epochs=1), tmp_path / "flag"
+    tagger.tag_file("in", "here/")
+    flag.touch()
+    client.wait_for_workers(2)
+    client.run(die_at_a_block_once, flag)
+    monkeypatch.setattr(FileTagging, "write", None)  # The driver reads no text.
+    tagger.tag_file("in", "there/", scheduler=client)
+    here, there = ({one.name: one.read_bytes() for one in Path(name).iterdir()} for name in ("here", "there"))
+    assert (there, len(there), flag.exists()) == (here, 9, False)
+
+
+def test_a_worker_that_lacks_the_folder_says_so(client, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(OutputFolder, "unfinished", lambda folder, errands: errands)  # which makes no folder
+    with pytest.raises(crfdm.CrfdmError, match="a worker does not see this folder"):
+        crfdm.train(corpus, epochs=1).tag_file(DEMO / "dev.conll", f"{tmp_path}/out/", scheduler=client)
