@@ -99,7 +99,7 @@ class OutputFolder:
         if here.is_relative_to(there) or there.is_relative_to(here):
             raise CrfdmError("neither this input nor the output folder may lie inside the other", path)
         start = len(os.path.join(root if root.is_dir() else root.parent, ""))  # noqa: PTH118
-        for source in map(os.fspath, files_in(root, as_text=as_text)):
+        for source in map(str, files_in(root, as_text=as_text)):
             status = os.stat(source)  # noqa: PTH116
             if not S_ISREG(status.st_mode):
                 raise CrfdmError("only regular files can be tagged into a folder; save it as one", source)
