@@ -17,6 +17,7 @@ _COMMANDS = {
     "tagger": [
         f"{_TRAIN} --dev dev.conll",
         "tag -m model test.conll -o out --nbest 2 --marginals --confidence",
+        "tag -m model --text text.txt -o out",
         f"{_TRAIN} --vectors vectors.txt",
         "tag -m model test.conll -o out",
     ],

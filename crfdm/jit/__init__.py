@@ -1,1 +1,1 @@
-"""How kernels are compiled, cached and vectorised. Nothing else imports numba."""
+"""How kernels are written, compiled, kept and run. Only `compiler` imports numba."""

@@ -6,37 +6,16 @@ between `take_gil` and `release_gil`. No object's layout is assumed.
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from crfdm.jit.decorators import intrinsic
 
-# Each letter's type in a kernel, and in C: address, size, int, double, void
-_TYPES = {
-    "a": (types.intp, cgutils.voidptr_t),
-    "s": (types.intp, cgutils.intp_t),
-    "i": (types.int32, cgutils.int32_t),
-    "d": (types.float64, ir.DoubleType()),
-    "v": (types.void, ir.VoidType()),
-}
+# Each function's name in C, and letters for what it takes and gives: address, size, int, double, void
+PROTOTYPES: dict[Any, tuple[str, str, str]] = {}
 
 
 def _function(name: str, takes: str, gives: str) -> Any:
-    prototype = ir.FunctionType(_TYPES[gives][1], [_TYPES[letter][1] for letter in takes])
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given = zip(takes, cgutils.unpack_tuple(builder, values[0], len(takes)), strict=True)
-        arguments = [builder.inttoptr(v, cgutils.voidptr_t) if kind == "a" else v for kind, v in given]
-        result = builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), arguments)
-        if gives == "v":
-            return context.get_dummy_value()
-        return builder.ptrtoint(result, cgutils.intp_t) if gives == "a" else result
-
-    @intrinsic
-    def call(typing: Any, *arguments: Any) -> Any:
-        return _TYPES[gives][0](types.StarArgTuple.from_types([_TYPES[letter][0] for letter in takes])), emit
-
-    return call
+    function = intrinsic(lambda *arguments: name)
+    PROTOTYPES[function] = name, takes, gives
+    return function
 
 
 take_gil = _function("PyGILState_Ensure", "", "i")

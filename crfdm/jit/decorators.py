@@ -1,61 +1,93 @@
-"""The decorators that compile kernels, and their options."""
+"""The decorators that make kernels, and what happens when Python calls one."""
 
+import os
+import threading
 from collections.abc import Callable
+from functools import update_wrapper, wraps
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 
-from crfdm.base.errors import CrfdmError
-from crfdm.jit.cache import keep_between_runs
-from crfdm.jit.read_only import share_code_with_read_only
+from crfdm.jit.signatures import Signature, classes_in, signature_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# Callers cast scalars to pick the machine type, and to keep a literal from compiling a copy of its own.
+# Callers cast scalars to pick the machine type.
 Index = int | np.integer[Any]
 Number = float | np.floating[Any]
 
-# `nnan` and `ninf` stay off: a score of -inf means forbidden.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
+_LOADING = threading.RLock()
+if hasattr(os, "register_at_fork"):  # A child must not inherit a lock that another thread holds.
+    os.register_at_fork(
+        before=_LOADING.acquire, after_in_parent=_LOADING.release, after_in_child=_LOADING.release
+    )
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python and other kernels call. It cannot allocate or return arrays.
+    """Compile a function that Python and other kernels call. It cannot allocate.
 
-    Without numba's runtime, passing or slicing an array costs no atomic reference count.
+    It takes arrays, numbers, None and tuples of these, by position, and returns numbers or None.
+    A read-only array runs the same code as any other, so a kernel must write only to arrays made for it
+    to fill. Without numba's runtime, passing or slicing an array costs no atomic reference count.
     """
-    dispatcher = _compiled(function)
-    if not numba.config.DISABLE_JIT:
-        keep_between_runs(dispatcher)
-        share_code_with_read_only(dispatcher)
-    return dispatcher
+    return cast(Function, Kernel(function))
 
 
 def subkernel(function: Function) -> Function:
     """Compile a step that only kernels call. It is cached inside its callers and cannot allocate."""
-    return _compiled(function, no_cpython_wrapper=True)
+    return cast(Function, Subkernel(function))
 
 
 def inlined(function: Function) -> Function:
     """Compile a subkernel that is too small to be worth a call."""
-    return _compiled(function, no_cpython_wrapper=True, forceinline=True)
+    return cast(Function, Subkernel(function, inline=True))
 
 
-def _compiled(function: Function, **shortcuts: bool) -> Function:
-    if numba.config.DISABLE_JIT:
-        return cast(Function, _refuse_without_jit)
-    known = _known_to_numba({"_nrt": False, "no_cfunc_wrapper": True, **shortcuts})
-    return cast(Function, numba.njit(**_OPTIONS, **known)(function))
+def intrinsic(declaration: Function) -> Function:
+    """Declare an operation that kernels call, and whose code a module of `compiler` writes."""
+
+    @wraps(declaration)
+    def outside_kernels(*arguments: Any) -> None:
+        raise TypeError(f"{declaration.__name__} exists only inside kernels")
+
+    return cast(Function, outside_kernels)
 
 
-def _known_to_numba(shortcuts: dict[str, bool]) -> dict[str, bool]:
-    """Those of some private options that this numba has. They save time and change no result."""
-    try:
-        from numba.core.cpu import CPUTargetOptions
-    except ImportError:
-        return {}
-    return {name: value for name, value in shortcuts.items() if hasattr(CPUTargetOptions, name)}
+class Subkernel:
+    """A function for the compiler, which is not imported until it is needed."""
+
+    __wrapped__: Any
+
+    def __init__(self, function: Callable[..., Any], inline: bool = False) -> None:
+        update_wrapper(self, function)  # type: ignore[arg-type]
+        self.inline = inline
+
+    def __reduce__(self) -> str:
+        return str(self.__wrapped__.__qualname__)
 
 
-def _refuse_without_jit(*arguments: Any, **keywords: Any) -> None:
-    raise CrfdmError("crfdm's kernels exist only as machine code; unset NUMBA_DISABLE_JIT")
+class Kernel(Subkernel):
+    """A subkernel with an entry point for each kind of arguments that Python has given it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self.signatures: dict[Signature, int] = {}  # The address of each one's machine code.
+        self._entries: list[Callable[[tuple[Any, ...]], Any]] = []
+
+    def __call__(self, *arguments: Any) -> Any:
+        for entry in self._entries:
+            if (result := entry(arguments)) is not NotImplemented:
+                return result
+        if (result := self._new_entry(arguments)(arguments)) is NotImplemented:
+            raise TypeError(f"{self.__wrapped__.__qualname__} was given an array that it cannot read")
+        return result
+
+    def _new_entry(self, arguments: tuple[Any, ...]) -> Callable[[tuple[Any, ...]], Any]:
+        signature = signature_of(arguments)
+        with _LOADING:
+            from crfdm.jit import cache, machine
+
+            if signature not in self.signatures:
+                self.signatures[signature] = machine.load(cache.object_code(self, signature))
+            entry = machine.as_function(self.signatures[signature], classes_in(arguments))
+            self._entries.append(entry)
+        return entry

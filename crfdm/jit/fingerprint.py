@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 import xxhash
-from numba import types
+
+from crfdm.base.arrays import LANES
 
 # Their code is known by its name, and by the versions in a cached file's name.
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
@@ -25,13 +26,20 @@ def _file_digest(module: str) -> str:
     return xxhash.xxh3_64_hexdigest(spec.loader.get_data(spec.origin))
 
 
-# The operators of vectors are registered with numba, so no global leads to them.
-_REGISTERED = _file_digest(".simd")
+# These shape every kernel's code, and no global of a kernel leads to all that they hold.
+COMPILER = (
+    *("cpython", "machine", "signatures", "simd"),
+    *(
+        f"compiler.{name}"
+        for name in ("c_calls", "entry", "intrinsics", "linking", "lowering", "row_loops", "vectors")
+    ),
+)
+_COMPILER_DIGEST = " ".join([str(LANES), *(_file_digest(f".{module}") for module in COMPILER)])
 
 
 def fingerprint(*values: Any) -> str:
-    """A digest of functions, constants and numba's types that is the same in every process."""
-    return xxhash.xxh3_64_hexdigest("\0".join([_REGISTERED, *_describe(values, (), {})]).encode())
+    """A digest of functions, constants and signatures that is the same in every process."""
+    return xxhash.xxh3_64_hexdigest("\0".join([_COMPILER_DIGEST, *_describe(values, (), {})]).encode())
 
 
 def _describe(value: Any, names: Iterable[str], seen: dict[Any, int]) -> Iterator[str]:
@@ -47,9 +55,6 @@ def _describe(value: Any, names: Iterable[str], seen: dict[Any, int]) -> Iterato
         yield repr(sorted(map(repr, value)))
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype} {value.shape} {xxhash.xxh3_64_hexdigest(value.tobytes())}"
-    elif isinstance(value, types.BaseTuple):
-        # The name of a tuple's type leaves out its fields' names, which fix their order.
-        yield from _describe([getattr(value, "instance_class", None), *value], names, seen)
     elif isinstance(value, type):
         members: Any = list(value) if isinstance(value, EnumMeta) else getattr(value, "_fields", None)
         yield f"{value.__module__}.{value.__qualname__} {members} {getattr(value, '_field_defaults', None)}"
@@ -67,7 +72,7 @@ def _describe(value: Any, names: Iterable[str], seen: dict[Any, int]) -> Iterato
             seen[value] = len(seen)
             yield from _describe(_parts(value), _names_in(value.__code__), seen)
     elif hasattr(value, "__wrapped__"):
-        yield from _describe([value.__wrapped__, getattr(value, "targetoptions", None)], names, seen)
+        yield from _describe([value.__wrapped__, getattr(value, "inline", None)], names, seen)
     else:
         yield repr(value)
 

@@ -1,17 +1,15 @@
 """A kernel's key changes with all that its machine code depends on, and with nothing else."""
 
 import importlib
-import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-import numba
 import pytest
 
 import crfdm
-from crfdm.jit import simd
-from crfdm.jit.fingerprint import fingerprint
+from crfdm.jit.fingerprint import COMPILER, fingerprint
+from crfdm.jit.signatures import signature_of
 
 CALLEE = """
 from enum import IntEnum
@@ -96,11 +94,9 @@ def test_other_edits_leave_the_key(key):
 
 def test_the_order_of_an_arguments_fields_counts():
     one, other = (NamedTuple("Pair", [(name, int) for name in names]) for names in ("ab", "ba"))
-    assert fingerprint(numba.typeof(((one(1, 2),), 3))) != fingerprint(numba.typeof(((other(1, 2),), 3)))
+    assert fingerprint(signature_of(((one(1, 2),), 3))) != fingerprint(signature_of(((other(1, 2),), 3)))
 
 
-def test_only_the_file_that_every_key_holds_registers_code_with_numba():
-    registers = re.compile(r"^\s*@(\w+\.)*(lower_\w+|overload\w*(?=\()|register_\w+|type_callable)", re.M)
-    sources = {file: file.read_text("utf-8") for file in Path(crfdm.__file__).parent.rglob("*.py")}
-    found = [file for file, source in sources.items() if "numba" in source and registers.search(source)]
-    assert found == [Path(simd.__file__)]
+def test_every_key_holds_the_whole_compiler():
+    files = Path(crfdm.__file__).parent.glob("jit/compiler/[!_]*.py")
+    assert {f"compiler.{file.stem}" for file in files} == {name for name in COMPILER if "." in name}

@@ -3,11 +3,10 @@
 import joblib
 import numpy as np
 import pytest
-from numba.core import event
 from scipy import sparse
 
 import crfdm
-from crfdm.jit.cache import KernelCache
+from crfdm.jit import cache
 
 ROWS = np.random.default_rng(0).normal(size=(40, 3))
 DICTS = [[{"word": "a"}, {"word": "b", "weight": 2.0}]]
@@ -28,10 +27,9 @@ def new_code(monkeypatch):
     """new_code(work) is its result, and the kernels that it compiled or took from the cache."""
 
     def watch(work):
-        loaded = []
-        monkeypatch.setattr(KernelCache, "load_overload", lambda self, types, _: loaded.append(types))
-        with event.install_recorder("numba:compile") as compiled:
-            return work(), loaded + compiled.buffer
+        loaded, object_code = [], cache.object_code
+        monkeypatch.setattr(cache, "object_code", lambda *asked: loaded.append(asked) or object_code(*asked))
+        return work(), loaded
 
     return watch
 

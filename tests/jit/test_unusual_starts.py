@@ -1,4 +1,4 @@
-"""Starting from a zip file, without the compiler, or with a numba whose private names have gone."""
+"""Starting from a zip file, or under numba's settings."""
 
 import os
 import subprocess
@@ -29,41 +29,6 @@ row = np.ones(8)
 row.flags.writeable = False
 print(square(row))
 """
-# numba needs some of these names itself, so those are hidden from crfdm alone.
-WITHOUT = {
-    "modules": """
-for name in ("core.caching", "core.compiler", "core.serialize", "misc.appdirs", "core.cpu"):
-    hidden.add(f"numba.{name}")
-""",
-    "_rebuild": "del numba.core.compiler.CompileResult._rebuild",
-    "_reduce": "del numba.core.compiler.CompileResult._reduce",
-    "magic_tuple": "del numba.core.codegen.CPUCodegen.magic_tuple",
-    "_cache": """
-def only_for_numba(self):
-    if not sys._getframe(1).f_globals["__name__"].startswith("numba"):
-        raise AttributeError("_cache")
-    return self._renamed
-def keep(self, cache):
-    self._renamed = cache
-numba.core.dispatcher.Dispatcher._cache = property(only_for_numba, keep)
-""",
-    "options": """
-from numba.core.cpu import CPUTargetOptions
-for name in ("_nrt", "no_cfunc_wrapper", "no_cpython_wrapper", "forceinline"):
-    delattr(next(base for base in CPUTargetOptions.__mro__ if name in vars(base)), name)
-""",
-}
-HIDING = """
-import builtins, sys, numba
-from numba.core.registry import cpu_target
-cpu_target.target_context.refresh()
-hidden, plain_import = set(), builtins.__import__
-def hiding_import(name, globals=None, *rest, **keywords):
-    if name in hidden and globals["__name__"].startswith("crfdm"):
-        raise ModuleNotFoundError(name)
-    return plain_import(name, globals, *rest, **keywords)
-builtins.__import__ = hiding_import
-"""
 
 
 def python(*words, cwd, **environment):
@@ -85,24 +50,46 @@ def test_a_library_call_says_when_it_compiles(filled_cache):
     assert python("-c", KERNEL, cwd=folder, NUMBA_CACHE_DIR=folder).stderr == ""
 
 
-@pytest.mark.parametrize("name", WITHOUT)
-def test_a_numba_without_a_private_name_is_only_slower(name, filled_cache, tmp_path):
-    # `_rebuild` is reached only where there is something to load, and `_reduce` only where there is not.
-    folder = filled_cache[0] if name == "_rebuild" else tmp_path
-    run = python("-c", f"{HIDING}{WITHOUT[name]}\n{KERNEL}", cwd=tmp_path, NUMBA_CACHE_DIR=folder)
-    assert run.stdout == "8.0\n", run.stderr
-    assert ("every run compiles" in run.stderr) == (name != "options")
+def test_another_processor_gets_code_of_its_own(filled_cache):
+    folder = filled_cache[0]
+    name = "" if os.environ.get("NUMBA_CPU_NAME") else "generic"
+    run = python("-c", KERNEL, cwd=folder, NUMBA_CACHE_DIR=folder, NUMBA_CPU_NAME=name)
+    assert (run.stdout, run.stderr.split()[0]) == ("8.0\n", "compiling")
 
 
-def test_the_users_cache_folder_is_found_without_numbas_help(monkeypatch):
-    monkeypatch.setattr("numba.config.CACHE_DIR", "")
-    monkeypatch.setitem(sys.modules, "numba.misc.appdirs", None)
-    assert cache_folders()[-1] == Path.home() / ".cache" / "crfdm"
+def test_code_compiled_beside_intels_maths_library_does_not_need_it(tmp_path):
+    logarithms = """
+import numpy as np
+from crfdm.jit.decorators import kernel
+
+@kernel
+def take_logarithms(numbers):
+    for k in range(len(numbers)):
+        numbers[k] = np.log(numbers[k])
+
+take_logarithms(numbers := np.full(100, np.e))
+print(numbers.sum())
+"""
+    as_numba_does = """
+import llvmlite.binding, numba
+llvmlite.binding.set_option("SVML", "-vector-library=SVML")
+numba.config.USING_SVML = True
+"""
+    run = python("-c", as_numba_does + logarithms, cwd=tmp_path, NUMBA_CACHE_DIR=tmp_path)
+    assert run.stdout == "100.0\n", run.stderr
 
 
-def test_without_the_compiler_one_line_names_the_cause(demo_folder):
-    run = python("-m", "crfdm", "convert", "dev.conll", "--check", cwd=demo_folder, NUMBA_DISABLE_JIT=1)
-    (line,) = run.stderr.splitlines()
+def test_a_stray_index_raises_where_bounds_are_checked(filled_cache):
+    folder = filled_cache[0]
+    script = f"{KERNEL}square(row[:3])"
+    run = python("-c", script, cwd=folder, NUMBA_CACHE_DIR=folder, NUMBA_BOUNDSCHECK=1)
+    assert (run.stdout, run.stderr.splitlines()[-1]) == ("8.0\n", "IndexError: index is out of bounds")
+
+
+def test_without_the_compiler_one_line_names_the_cause(demo_folder, tmp_path):
+    command = "-m", "crfdm", "convert", "dev.conll", "--check"
+    run = python(*command, cwd=demo_folder, NUMBA_DISABLE_JIT=1, NUMBA_CACHE_DIR=tmp_path)
+    _, line = run.stderr.splitlines()
     assert run.returncode == 1
     assert "unset NUMBA_DISABLE_JIT" in line
 

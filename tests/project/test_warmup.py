@@ -7,12 +7,12 @@ import pytest
 SCRIPT = """
 import importlib, pkgutil, crfdm
 from crfdm.cli.main import main
-from crfdm.jit.cache import KernelCache
+from crfdm.jit.decorators import Kernel
 assert main(["warmup"]) == 0
 for module in pkgutil.walk_packages(crfdm.__path__, "crfdm."):
     if not module.name.startswith(("crfdm.__main__", "crfdm.integrations")):  # The latter need extras.
         for name, value in vars(importlib.import_module(module.name)).items():
-            if isinstance(getattr(value, "_cache", None), KernelCache) and value.__module__ == module.name:
+            if isinstance(value, Kernel) and value.__module__ == module.name:
                 print(module.name, name, len(value.signatures))
 """
 

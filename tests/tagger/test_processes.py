@@ -175,8 +175,5 @@ def test_train_and_tag_import_nothing_that_they_do_not_need(demo_folder, tmp_pat
     commands = (["train", data, "-o", model], ["tag", "-m", model, data, "-o", str(tmp_path / "tagged")])
     modules_after(*commands)  # compiling, if it is needed, imports more
     modules = modules_after(*commands)
-    assert "numba" in modules
-    assert (
-        not {"sklearn", "seqeval", "scipy.linalg", "torch", "distributed", "conllu", "numba.np.linalg"}
-        & modules
-    )
+    assert "llvmlite" in modules
+    assert not {"sklearn", "seqeval", "scipy", "torch", "distributed", "conllu", "numba"} & modules
