@@ -36,6 +36,18 @@ def for_kernels(values: Any, dtype: DTypeLike) -> NDArray[Any]:
     return array if array.flags.writeable else array.copy()
 
 
+def taken_rows(table: NDArray[Any], is_kept: NDArray[np.bool_]) -> NDArray[Any]:
+    """An aligned copy of some rows."""
+    rows = np.flatnonzero(is_kept)
+    taken = aligned((len(rows), *table.shape[1:]), table.dtype, zeroed=False)
+    return np.take(table, rows, axis=0, out=taken, mode="clip")
+
+
+def is_zero(array: NDArray[Any]) -> bool:
+    """Whether no bit is set. Several times as fast as `any` on floats, and untouched zeros take no memory."""
+    return not np.ascontiguousarray(array).reshape(-1).view(np.uint8).max(initial=0)
+
+
 def offsets_of(lengths: Sequence[int] | NDArray[np.integer]) -> NDArray[np.int64]:
     """Where runs of these lengths start when laid end to end, and then their total."""
     if isinstance(lengths, list):
@@ -59,8 +71,18 @@ def gather_runs(
     return np.arange(packed[-1]) + np.repeat(offsets[runs] - packed[:-1], lengths), packed
 
 
-def part_bounds(offsets: NDArray[np.int64], tokens_a_part: int) -> Iterator[tuple[int, int]]:
-    """Cut sentences into runs of about this many tokens: the first of each, and one past its last."""
+def part_bounds(
+    offsets: NDArray[np.int64], tokens_a_part: int, cuts: Indices | None = None
+) -> Iterator[tuple[int, int]]:
+    """Cut sentences into runs of about this many tokens: the first of each, and one past its last.
+
+    With `cuts`, which rise from 0 to the number of sentences, runs start only at those.
+    """
+    if cuts is not None:
+        yield from (
+            (int(cuts[first]), int(cuts[last])) for first, last in part_bounds(offsets[cuts], tokens_a_part)
+        )
+        return
     first = 0
     while first < len(offsets) - 2:
         last = max(first + 1, int(offsets.searchsorted(offsets[first] + tokens_a_part, "right")) - 1)

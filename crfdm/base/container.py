@@ -20,12 +20,13 @@ from crfdm.base.checks import check_path
 from crfdm.base.errors import CrfdmError, StrPath
 
 MAGIC = b"\x89CRFDM\r\n"
-# Format 2 only added keys, whose absence means what format 1 did, so format 1 needs no migration.
+# Format 2 added keys, whose absence means what format 1 did, and dropped arrays that follow from others.
+# So format 1 needs no migration.
 FORMAT_VERSION = 2
 
 _PREAMBLE = struct.Struct("<8sIIQ")  # magic, format version, header bytes, checksum of all that follows
 _ALIGNMENT = 64
-_DTYPES = ("|b1", "|u1", "<i4", "<i8", "<u8", "<f2", "<f4", "<f8")
+_DTYPES = ("|b1", "|i1", "|u1", "<u2", "<i4", "<i8", "<u8", "<f2", "<f4", "<f8")
 
 
 @dataclass(frozen=True)

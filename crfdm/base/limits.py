@@ -3,6 +3,7 @@
 LINE_BYTES = 16 * 2**20
 SENTENCE_TOKENS = 2_000_000
 SENTENCE_BYTES = 256 * 2**20
+PASSAGE_TOKENS = 4_096  # a longer document is not refused, but read in pieces
 DOCUMENT_BYTES = 256 * 2**20  # of a file that is read whole
 REQUEST_BYTES = 2 * 2**20  # of a body that is sent to the server
 JSON_DEPTH = 100  # far below Python's own limit, so that what was read can be pickled and written

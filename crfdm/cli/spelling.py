@@ -15,7 +15,9 @@ def with_flags(message: str, flags: Mapping[str, str]) -> str:
         flag = flags.get(match[1] or match[3])
         if flag is None:
             return match[0]
-        return flag if match[2] in (None, "True") else f"{flag} {_PYTHON_PUNCTUATION.sub('', match[2])}"
+        return (
+            flag if match[2] in (None, "True", "False") else f"{flag} {_PYTHON_PUNCTUATION.sub('', match[2])}"
+        )
 
     lines = message.split("\n")
     return "\n".join(line if re.match(r"  \d* \| ", line) else _KEYWORD.sub(as_flag, line) for line in lines)

@@ -211,7 +211,7 @@ class Corpus:
         """`documents`, or else the whole corpus as one."""
         if self.documents is not None:
             return self.documents
-        return Documents([Document(path=self.place(0)[0])], np.array([0, self.token_count]))
+        return Documents([Document(path=self.place(0)[0], is_loose=True)], np.array([0, self.token_count]))
 
     def _layer(self, index: int) -> Column:
         """Past its last layer, a corpus has no entities."""

@@ -22,7 +22,8 @@ class Document(NamedTuple):
     """A text with spans in characters, which may overlap. A file of tokens has documents with no text.
 
     Unless it `is_complete`, what lies outside the spans is unknown. `fields` are a JSON record's others,
-    which tagging writes back. `path` and `line` are for messages.
+    which tagging writes back. `path` and `line` are for messages. One that `is_loose` only holds sentences
+    that their file puts in no document.
     """
 
     text: str | None = None
@@ -32,6 +33,7 @@ class Document(NamedTuple):
     fields: Mapping[str, Any] | None = None
     path: str | None = None
     line: int | None = None
+    is_loose: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)

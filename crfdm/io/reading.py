@@ -14,6 +14,7 @@ from crfdm.data.parts import CorpusParts, as_parts
 from crfdm.io.columns.blocks import RawBlock
 from crfdm.io.columns.cutting import empty_block, raw_blocks
 from crfdm.io.columns.joining import block_parts, join_blocks
+from crfdm.io.columns.passage_blocks import in_whole_passages
 from crfdm.io.columns.plausibility import check_narrower, check_text_to_tag
 from crfdm.io.detection import format_of, has_columns
 from crfdm.io.document_files import read_documents
@@ -96,7 +97,7 @@ def read_in_parts(
     request = request_of(like, labeled=labeled, text_flag=None, **options)
     if not is_column_file(path, request):
         return as_parts(read(path, like=like, labeled=labeled, habits=habits, text_flag=None, **options))
-    text = block_parts(block.parse() for block in raw_blocks(path, request, patient=True))
+    text = block_parts(block.parse() for block in in_whole_passages(raw_blocks(path, request, patient=True)))
     if not len(text):
         return as_parts(empty_block(path, request).parse().corpus)
     if like is not None and request.columns is None:

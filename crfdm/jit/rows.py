@@ -17,7 +17,10 @@ Row = NDArray[Any]
 
 @intrinsic
 def add_rows(out: Row, factors: Row | None, table: Row, rows: Row | None, count: Index) -> None:
-    """out += Σ_{k<count} factors[k] · table[rows[k]]. None stands for factors of 1, or rows 0, 1, …"""
+    """out += Σ_{k<count} factors[k] · table[rows[k]]. None stands for factors of 1, or rows 0, 1, …
+
+    The table may be of bytes.
+    """
 
 
 @intrinsic

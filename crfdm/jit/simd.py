@@ -50,5 +50,15 @@ def lane_max(lanes: Lanes) -> Any:
 
 
 @intrinsic
+def lanes_at_least(lanes: Lanes, bar: Lanes) -> Any:
+    """A number whose bit k says whether lane k reaches the bar, which may be a number."""
+
+
+@intrinsic
+def lowest_bit(number: Index) -> int:  # type: ignore[empty-body]
+    """The place of the lowest bit that is set."""
+
+
+@intrinsic
 def exp(lanes: Lanes) -> Lanes:
     """e^x for x ≤ 0, and exactly 0 below EXP_FLOOR, which keeps slow denormal numbers away."""

@@ -13,7 +13,7 @@ from crfdm.data.corpus import Column, Corpus
 from crfdm.data.joint_labels import label_parts
 from crfdm.data.tokenizer import Tokenizer, with_text
 from crfdm.io.annotation_tools import tool_records
-from crfdm.io.columns.blocks import RawBlock
+from crfdm.io.columns.blocks import ParsedBlock, RawBlock
 from crfdm.io.json_lines import json_line
 from crfdm.io.request import TOOL_FORMATS
 from crfdm.io.tagged_text import html_paragraph, terminal_line
@@ -49,7 +49,9 @@ class TaggingJob:
     def constrained(self, blocks: Iterable[Block], constraints: Any) -> "TaggingJob":
         """This job, with the last model shifted so that its labels for these blocks obey the rules."""
         corpora = (
-            block.parse().corpus if isinstance(block, RawBlock) else block.parse(self._tokenizer).corpus
+            self._corpus_of(block.parse())
+            if isinstance(block, RawBlock)
+            else block.parse(self._tokenizer).corpus
             for block in blocks
         )
         parts = [with_predictions(corpus, self.models[:-1]) for corpus in corpora if len(corpus)]
@@ -61,21 +63,22 @@ class TaggingJob:
     def __call__(self, block: Block) -> bytes:
         if isinstance(block, RawBlock):
             parsed = block.parse()
+            corpus = self._corpus_of(parsed)
             if self.format != "conll":
-                return self._show(with_text(parsed.corpus), self.wanted)
-            columns, own = (
-                self._columns(parsed.corpus, self.wanted),
-                len(parsed.corpus.layout.label_columns) or 1,
-            )
+                return self._show(corpus, with_text(parsed.corpus), self.wanted)
+            columns, own = self._columns(corpus, self.wanted), len(corpus.layout.label_columns) or 1
             return parsed.render([column for _, column in columns], names=[name for name, _ in columns[own:]])
         corpus, has_spans = block.parse(self._tokenizer, labeled=self.wanted.keep_labels)
         wanted = replace(self.wanted, whole_spans=has_spans)
         if self.format != "conll":
-            return self._show(corpus, wanted)
+            return self._show(corpus, corpus, wanted)
         written, extra = io.BytesIO(), [column for _, column in self._columns(corpus, wanted)]
         as_typed = (Column.of(corpus.required_documents().surface()), *corpus.columns[1:])
         write_columns(replace(corpus, columns=as_typed).with_layers([]), written, extra=extra)
         return written.getvalue()
+
+    def _corpus_of(self, parsed: ParsedBlock) -> Corpus:
+        return parsed.in_documents() if any(model.reads_passages for model in self.models) else parsed.corpus
 
     def _columns(self, corpus: Corpus, wanted: Wanted) -> list[tuple[str, Column]]:
         """The fields to append to each row, with the keys that they take in CoNLL-U's MISC."""
@@ -106,8 +109,9 @@ class TaggingJob:
             columns.append((f"Probability{rank + 1}", _figures(np.nan_to_num(probability))))
         return columns
 
-    def _show(self, corpus: Corpus, wanted: Wanted) -> bytes:
-        seen = with_predictions(corpus, self.models[:-1])
+    def _show(self, text: Corpus, corpus: Corpus, wanted: Wanted) -> bytes:
+        """Tag `text`, and write a record for each document of `corpus`, which has the same sentences."""
+        seen = with_predictions(text, self.models[:-1])
         prediction = predict(self.models[-1], seen, replace(wanted, entities=True, confidence=False))
         if self.format == "jsonl":
             return "".join(map(json_line, _records(corpus, prediction))).encode()

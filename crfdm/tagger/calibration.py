@@ -23,14 +23,14 @@ _MOST_STEPS = 20
 
 def calibrated(model: TemplateModel, run: TrainingRun) -> TemplateModel:
     """The model that `run` has trained, with its temperature: fitted to the dev text, if there is any."""
-    temperature = _usual_temperature(model, run.options)
+    temperature = usual_temperature(model, run.options)
     if run.dev is not None:
         states, _ = model.codec.encode(run.dev.corpus.required_labels(), run.dev.corpus.offsets)
         temperature = _fitted_temperature(model, run.dev.features, states, temperature)
     return replace(model, temperature=round(temperature, 3))
 
 
-def _usual_temperature(model: TemplateModel, options: TrainOptions) -> float:
+def usual_temperature(model: TemplateModel, options: TrainOptions) -> float:
     """What dev sets tend to choose; `python -m benchmarks.raw_text` shows how closely.
 
     A trainer with margins fits a little too tightly, and margins stretch the scores further. That matters

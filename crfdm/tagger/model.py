@@ -8,17 +8,20 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.base.arrays import Indices
 from crfdm.base.errors import CrfdmError
 from crfdm.base.memory import without_cached
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.forcing import Forced
 from crfdm.data.habits import Habits
+from crfdm.data.passages import passage_bounds
 from crfdm.data.tokenizer import Tokenizer
 from crfdm.inference.chain import ChainScores
+from crfdm.tagger.context.network import SecondPass
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.nesting import Arrangement
-from crfdm.tagger.potentials import Features, Grammar, Weights, scores_in_parts
+from crfdm.tagger.potentials import AnyWeights, Features, Grammar, scores_in_parts
 from crfdm.tagger.profile import Profile
 
 
@@ -64,12 +67,12 @@ class ChainModel(Generic[AnyFeaturizer]):
     `bias` is added to every token's scores. `temperature` divides all scores wherever probabilities
     are reported. `record` says how the model was trained. With `nesting`, this is the chain of the
     outermost entities. `profiles` describe the texts that it was made for.
-    The matches of `forced` are always tagged.
+    The matches of `forced` are always tagged. `context` corrects the scores of sentences in documents.
     """
 
     featurizer: AnyFeaturizer
     codec: LabelCodec
-    weights: Weights
+    weights: AnyWeights
     layout: Layout = field(default_factory=Layout)
     habits: Habits = field(default_factory=Habits)
     embedder: Embedder | None = None
@@ -79,6 +82,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     nesting: Nesting | None = None
     profiles: tuple[Profile, ...] = ()
     forced: Forced | None = None
+    context: SecondPass | None = None
 
     __getstate__ = without_cached
 
@@ -103,20 +107,36 @@ class ChainModel(Generic[AnyFeaturizer]):
         """An encoder keeps all cores busy by itself."""
         return self.embedder is not None and self.embedder.runs_own_threads
 
+    @property
+    def reads_passages(self) -> bool:
+        """Whether a sentence's labels depend on the other sentences of its passage."""
+        chains = (self, *(self.nesting.chains if self.nesting else ()))
+        return any(chain.context is not None for chain in chains)
+
     def scores_in_parts(self, text: Any) -> Iterator[ChainScores]:
         """The scores of one run of sentences after another, each with offsets from 0.
 
         `text` is what the featurizer reads, or `Features` that were made earlier, with any vectors in them.
         """
+        corpus = text.corpus if isinstance(text, Features) else text
+        if self.context is not None and corpus is not None and corpus.documents is not None:
+            bounds = passage_bounds(corpus)
+            if len(bounds) <= len(corpus):
+                return self.context.corrected(
+                    self._first_pass(text, bounds), corpus, bounds, self.codec, self.bias
+                )
+        return self._first_pass(text)
+
+    def _first_pass(self, text: Any, cuts: Indices | None = None) -> Iterator[ChainScores]:
         weights, dense = self.weights, None
         if not isinstance(text, Features):
             if self.embedder is not None and text.token_count:
                 dense = self.embedder.scores(text, weights.dense)
             text = self.featurizer.features(text)
         if text.dense_ids is not None:
-            weights = weights._replace(dense=weights.unary[text.dense_ids])
+            weights = weights._replace(dense=weights.unary_rows(text.dense_ids))
         start = 0
-        for scores in scores_in_parts(text.batch, weights, self.grammar):
+        for scores in scores_in_parts(text.batch, weights, self.grammar, cuts):
             if dense is not None:
                 np.add(scores.unary, dense[start : start + len(scores.unary)], out=scores.unary)
             start += len(scores.unary)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from crfdm.base.progress import log, progress_bar
 from crfdm.evaluation.scores import f1
-from crfdm.tagger.learning.epochs import Epoch, Trainer, Watcher, fit
+from crfdm.tagger.learning.epochs import Epoch, Trainer, Watcher, run_epochs
 from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.prediction import predict
@@ -29,15 +29,16 @@ class Monitor:
             self.latest = epoch
             advance(1)
             if run.dev is not None:
-                score = held_out_f1(replace(run.model, weights=epoch.weights), run.dev)
+                weights = run.kept(epoch.result)
+                score = held_out_f1(replace(run.model, weights=weights), run.dev)
                 log.info("epoch %d: dev F1 %.2f", number, 100 * score)
                 if best is None or score >= best.record["dev_f1"]:
-                    best = Fitted(epoch.weights.copy(), {"best_epoch": number, "dev_f1": score})
+                    best = Fitted(weights, {"best_epoch": number, "dev_f1": score})
 
         with progress_bar("training", run.options.epochs, "epochs") as advance:
-            last = fit(trainer, problem, *watchers, watch)
+            last = run_epochs(trainer, problem, *watchers, watch)
         if best is None:
-            return Fitted(last, {})
+            return Fitted(run.kept(problem.start if last is None else last.result), {})
         log.info("kept epoch %d, dev F1 %.2f", best.record["best_epoch"], 100 * best.record["dev_f1"])
         return best
 

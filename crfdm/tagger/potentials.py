@@ -10,16 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from crfdm.base.arrays import aligned, gather_runs, offsets_of, padded, part_bounds
+from crfdm.base.arrays import aligned, gather_runs, is_zero, offsets_of, padded, part_bounds
+from crfdm.data.corpus import Corpus
 from crfdm.inference.chain.lattice import ScoreArray
 from crfdm.inference.chain.passes import ChainScores, longest_sentence
 from crfdm.jit.decorators import Index, inlined, kernel, subkernel
 from crfdm.jit.rows import add_rows, add_scaled, copy
 from crfdm.jit.simd import prefetch, rolled_loops
+from crfdm.tagger.packed_rows import PackedRows, Sums, add_packed_rows
 
 _TOKENS_AHEAD = 3
 # A part's scores are about this many numbers, so that they are still in the cache when decoded.
 _PART_SCORES = 2**18
+# But decoding reads all of the shared edges once for each part, which pays only over many tokens.
+_LEAST_PART_TOKENS = 2**9
 
 
 class SparseRows(NamedTuple):
@@ -101,10 +105,12 @@ class Features(NamedTuple):
     """What a featurizer makes of a text.
 
     With `dense_ids`, the dense columns are attributes too: column d is scored by the unary row dense_ids[d].
+    A second pass needs the `corpus` too.
     """
 
     batch: Batch
     dense_ids: NDArray[np.int32] | None = None
+    corpus: Corpus | None = None
 
 
 class Weights(NamedTuple):
@@ -125,9 +131,49 @@ class Weights(NamedTuple):
     def copy(self, dtype: DTypeLike = np.float32) -> "Weights":
         copied = Weights.zeros(len(self.transition), len(self.unary), len(self.pair), len(self.dense), dtype)
         for target, source in zip(copied, self, strict=True):
-            if source.any():  # untouched zeros take no memory
+            if not is_zero(source):
                 target[...] = source
         return copied
+
+    def tables(self) -> "Weights":
+        return self
+
+    def unary_rows(self, rows: NDArray[np.integer]) -> ScoreArray:
+        return self.unary[rows]
+
+    def used_rows(self) -> NDArray[np.bool_]:
+        """Which unary attributes have any weight."""
+        return np.asarray(self.unary.any(axis=1))
+
+    def packed(self, step: float = 0.0) -> "PackedWeights":
+        return PackedWeights.of(PackedRows.of(self.unary, len(self.transition)).rounded(step), self)
+
+
+class PackedWeights(NamedTuple):
+    """Finished weights whose unary rows are rounded to bytes. They never change."""
+
+    unary: PackedRows
+    transition: ScoreArray
+    pair: ScoreArray
+    dense: ScoreArray
+
+    @classmethod
+    def of(cls, unary: PackedRows, others: Weights) -> "PackedWeights":
+        """With a copy of the other tables."""
+        return cls(unary, *others._replace(unary=others.unary[:0]).copy()[1:])
+
+    def tables(self) -> Weights:
+        """The same weights as plain tables, which trainers go on from. They can take far more memory."""
+        return Weights(self.unary.table(), self.transition, self.pair, self.dense)
+
+    def unary_rows(self, rows: NDArray[np.integer]) -> ScoreArray:
+        return self.unary.table(rows)
+
+    def used_rows(self) -> NDArray[np.bool_]:
+        return self.unary.is_used()
+
+
+AnyWeights = Weights | PackedWeights
 
 
 class Grammar(NamedTuple):
@@ -156,11 +202,15 @@ class Grammar(NamedTuple):
         return cls.of(np.ones((labels, labels), bool), np.ones(labels, bool), np.ones(labels, bool), dtype)
 
 
-def check_batch(batch: Batch, weights: Weights, grammar: Grammar) -> int:
+def check_batch(batch: Batch, weights: AnyWeights, grammar: Grammar) -> int:
     """Return the longest sentence, after checking every index that a kernel will follow."""
     labels, tokens = len(weights.transition), len(batch.dense)
     row = (padded(labels),)
-    shapes = [weights.unary.shape[1:], weights.dense.shape[1:], weights.transition.shape[1:]]
+    unary = weights.unary
+    attributes, *width = (
+        (unary.size, unary.parts.first_column) if isinstance(unary, PackedRows) else unary.shape
+    )
+    shapes = [tuple(width), weights.dense.shape[1:], weights.transition.shape[1:]]
     shapes += [weights.pair.shape[1:], grammar.unary.shape, grammar.transition.shape]
     if shapes != [row, row, row, (labels, *row), (4, *row), (labels, *row)] or not labels:
         raise ValueError("the weights and the grammar must have padded rows for the same labels")
@@ -168,7 +218,7 @@ def check_batch(batch: Batch, weights: Weights, grammar: Grammar) -> int:
         raise ValueError(
             f"dense vectors have {batch.dense.shape[1]} values, the model's {len(weights.dense)}"
         )
-    for (starts, ids, values), table in ((batch.unary, weights.unary), (batch.pair, weights.pair)):
+    for (starts, ids, values), size in ((batch.unary, attributes), (batch.pair, len(weights.pair))):
         if len(starts) == 0:
             continue
         if (
@@ -179,45 +229,58 @@ def check_batch(batch: Batch, weights: Weights, grammar: Grammar) -> int:
         ):
             raise ValueError("attribute offsets must rise, one a token, within the ids")
         used = ids[starts[0] : starts[-1]].view(np.uint32)
-        if len(values) not in (0, len(ids)) or (len(used) and used.max() >= len(table)):
+        if len(values) not in (0, len(ids)) or (len(used) and used.max() >= size):
             raise ValueError("an attribute has no value or no weights")
     return longest_sentence(batch.offsets, tokens)
 
 
-def chain_scores(batch: Batch, weights: Weights, grammar: Grammar) -> ChainScores:
-    """Score a whole batch. A batch with no dense vectors leaves the dense weights out."""
+def chain_scores(
+    batch: Batch, weights: AnyWeights, grammar: Grammar, shared: ScoreArray | None = None
+) -> ChainScores:
+    """Score a whole batch. A batch with no dense vectors leaves the dense weights out.
+
+    `shared` are the `shared_edges`, if they are at hand.
+    """
     check_batch(batch, weights, grammar)
-    tokens, dtype = len(batch.dense), weights.unary.dtype
+    (labels, width), dtype = weights.transition.shape, weights.transition.dtype
+    unary = aligned((len(batch.dense), width), dtype, zeroed=False)
+    unary_scorer(weights, grammar)(batch, unary)
     if len(batch.pair.starts):
-        edges = np.empty((tokens, *weights.transition.shape), dtype)
+        edges = np.empty((len(unary), labels, width), dtype)
+        _score_all_edges(batch.pair, Weights(weights.dense, *weights[1:]), grammar, edges)
     else:
-        edges = shared_edges(weights, grammar)
-    scores = ChainScores(batch.offsets, aligned((tokens, edges.shape[2]), dtype, zeroed=False), edges)
-    _score_batch(batch, weights, grammar, scores)
-    return scores
+        edges = shared_edges(weights, grammar) if shared is None else shared
+    return ChainScores(batch.offsets, unary, edges)
 
 
-def shared_edges(weights: Weights, grammar: Grammar) -> ScoreArray:
+def shared_edges(weights: AnyWeights, grammar: Grammar) -> ScoreArray:
     """The edges of a chain that has no attributes on them."""
     edges = aligned((1, *weights.transition.shape), weights.transition.dtype, zeroed=False)
     np.add(weights.transition, grammar.transition, out=edges[0])
     return edges
 
 
-def unary_scorer(weights: Weights, grammar: Grammar) -> Callable[[Batch, ScoreArray], None]:
+def unary_scorer(weights: AnyWeights, grammar: Grammar) -> Callable[[Batch, ScoreArray], None]:
     """For one thread: a function that fills in the tokens' scores. It does not check the batch."""
-    edges = shared_edges(weights, grammar)
-    return lambda batch, unary: _score_batch(
-        batch, weights, grammar, ChainScores(batch.offsets, unary, edges)
-    )
+    if isinstance(weights, Weights):
+        return lambda batch, unary: _score_batch(batch, weights, grammar, unary)
+    packed, dense, sums = weights.unary, weights.dense, Sums.for_rows(weights.unary)
+    return lambda batch, unary: _score_packed(batch, packed, dense, grammar.unary, sums, unary)
 
 
-def scores_in_parts(batch: Batch, weights: Weights, grammar: Grammar) -> Iterator[ChainScores]:
-    """Score a batch a run of sentences at a time, in bounded memory."""
-    labels, width = weights.transition.shape
-    scores_a_token = width * (labels + 1 if len(batch.pair.starts) else 1)
-    for first, last in part_bounds(batch.offsets, max(_PART_SCORES // scores_a_token, 1)):
-        yield chain_scores(batch.part(first, last), weights, grammar)
+def scores_in_parts(
+    batch: Batch, weights: AnyWeights, grammar: Grammar, cuts: NDArray[np.int64] | None = None
+) -> Iterator[ChainScores]:
+    """Score a batch a run of sentences at a time, in bounded memory. Runs start only at any `cuts`."""
+    (labels, width), edges = weights.transition.shape, None
+    if len(batch.pair.starts):
+        tokens = max(_PART_SCORES // (width * (labels + 1)), 1)
+    else:
+        tokens = max(_PART_SCORES // width, _LEAST_PART_TOKENS)
+    for first, last in part_bounds(batch.offsets, tokens, cuts):
+        scores = chain_scores(batch.part(first, last), weights, grammar, edges)
+        edges = scores.edges
+        yield scores
 
 
 @inlined
@@ -261,7 +324,9 @@ def score_tokens(
 
 
 @subkernel
-def score_edges(rows: SparseRows, start: int, weights: Weights, grammar: Grammar, edges: ScoreArray) -> None:
+def score_edges(
+    rows: SparseRows, start: Index, weights: Weights, grammar: Grammar, edges: ScoreArray
+) -> None:
     """Fill `edges` for len(edges) tokens from `start`. With no rows, that is the one shared edge."""
     rolled_loops()
     for t in range(len(edges)):
@@ -276,10 +341,27 @@ def score_edges(rows: SparseRows, start: int, weights: Weights, grammar: Grammar
 
 
 @kernel
-def _score_batch(batch: Batch, weights: Weights, grammar: Grammar, scores: ChainScores) -> None:
+def _score_batch(batch: Batch, weights: Weights, grammar: Grammar, unary: ScoreArray) -> None:
     rolled_loops()
     for s in range(len(batch.offsets) - 1):
         start, end = batch.offsets[s], batch.offsets[s + 1]
-        score_tokens(batch.unary, batch.dense, start, weights, grammar, scores.unary[start:end])
-        if len(batch.pair.starts):
-            score_edges(batch.pair, start, weights, grammar, scores.edges[start:end])
+        score_tokens(batch.unary, batch.dense, start, weights, grammar, unary[start:end])
+
+
+@kernel
+def _score_packed(
+    batch: Batch, packed: PackedRows, dense: ScoreArray, allowed: ScoreArray, sums: Sums, unary: ScoreArray
+) -> None:
+    rolled_loops()
+    for s in range(len(batch.offsets) - 1):
+        start, end = batch.offsets[s], batch.offsets[s + 1]
+        for token in range(start, end):
+            copy(unary[token], allowed[(token == start) + 2 * (token == end - 1)])
+            if batch.dense.shape[1]:
+                add_rows(unary[token], batch.dense[token], dense, None, batch.dense.shape[1])
+        add_packed_rows(batch.unary, start, packed, sums, unary[start:end])
+
+
+@kernel
+def _score_all_edges(rows: SparseRows, weights: Weights, grammar: Grammar, edges: ScoreArray) -> None:
+    score_edges(rows, np.int64(0), weights, grammar, edges)

@@ -15,7 +15,7 @@ from crfdm.base.checks import check_paths_fit, check_range
 from crfdm.base.executor import SERIAL, Executor
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Column, Corpus
-from crfdm.data.folds import at_documents
+from crfdm.data.passages import as_bare_passages, passage_bounds
 from crfdm.data.schemes import Scheme
 from crfdm.inference import chain
 from crfdm.inference.chain.nbest import nbest
@@ -161,11 +161,9 @@ def _predict_nested(
 
 
 def _shards(text: Corpus) -> Iterator[Corpus]:
-    bounds = at_documents(
-        text, np.array([0, *(last for _, last in part_bounds(text.offsets, _TOKENS_A_SHARD))])
-    )
-    tokens = replace(text, documents=None)  # Workers need no text.
-    return (tokens[first:last] for first, last in pairwise(bounds.tolist()))
+    tokens = as_bare_passages(text)  # Workers need no text.
+    runs = part_bounds(text.offsets, _TOKENS_A_SHARD, passage_bounds(tokens))
+    return (tokens[first:last] for first, last in runs)
 
 
 def _is_worth_sharing(text: Any, model: ChainModel[Any], executor: Executor) -> bool:

@@ -63,10 +63,10 @@ class Retention:
             old = (np.maximum(new - 1, 0) * ratio + 1) * (np.arange(size) < known)
             return ((new / np.maximum(new + old, 1)) ** _POWER).astype(np.float32)
 
-        batch, start, before = problem.batch, problem.start, self.earlier.weights
+        batch, start, before = problem.batch, problem.start, self.earlier.featurizer
         return (
-            by_attribute(batch.unary, len(start.unary), len(before.unary)),
-            by_attribute(batch.pair, len(start.pair), len(before.pair)),
+            by_attribute(batch.unary, len(start.unary), before.unary.size),
+            by_attribute(batch.pair, len(start.pair), before.pair.size),
             (1 / (1 + ratio)) ** _POWER,
         )
 

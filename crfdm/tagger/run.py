@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.base.arrays import is_zero, taken_rows
 from crfdm.base.errors import CrfdmError, warn
 from crfdm.base.wording import counted
 from crfdm.data.codec import LabelCodec
@@ -13,15 +14,19 @@ from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
 from crfdm.data.recutting import cut_afresh
 from crfdm.data.schemes import used_labels
+from crfdm.data.shared_parts import shared_parts
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.features.template import Template
 from crfdm.tagger.learning.epochs import Trainer, configured
 from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.model import ChainModel, Embedder, TemplateModel
 from crfdm.tagger.options import TrainOptions
-from crfdm.tagger.potentials import Batch, Features, Weights
+from crfdm.tagger.potentials import AnyWeights, Batch, Features, PackedWeights, Weights
 from crfdm.tagger.profile import Profile
 from crfdm.version import __version__
+
+# Past this many states, pruning saves more than it costs, and labels are rare enough to gain from sharing.
+HUNDREDS_OF_LABELS = 128
 
 
 class HeldOut(NamedTuple):
@@ -34,7 +39,7 @@ class HeldOut(NamedTuple):
 class Fitted(NamedTuple):
     """What training found. `record` holds what the model should say of it."""
 
-    weights: Weights
+    weights: AnyWeights
     record: dict[str, Any]
     bias: NDArray[np.float32] | None = None
     profiles: tuple[Profile, ...] = ()
@@ -42,7 +47,10 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TrainingRun:
-    """`model` has the weights to start from, and `options` the trainer's defaults filled in."""
+    """`model` has the weights to start from, and `options` the trainer's defaults filled in.
+
+    Weights are rounded to bytes, in this `step` if it fits them. With no step they stay exact.
+    """
 
     corpus: Corpus
     options: TrainOptions
@@ -50,6 +58,7 @@ class TrainingRun:
     problem: Problem
     trainer: Trainer
     dev: HeldOut | None
+    step: float | None = None
 
     @classmethod
     def of(
@@ -82,10 +91,12 @@ class TrainingRun:
             featurizer.template.transition_line is not None,
         )
         problem = Problem.of(model, batch, *codec.encode(labels, corpus.offsets), transitions=has_transitions)
+        if problem.labels > HUNDREDS_OF_LABELS:
+            problem = replace(problem, has_part=shared_parts(codec.states))
         scored = None if options.dev is None else cut_afresh(options.dev, model.habits)
-        dev = None if scored is None else HeldOut(scored, Features(encode(model, scored)))
+        dev = None if scored is None else HeldOut(scored, Features(encode(model, scored), corpus=scored))
         trainer, options = configured(options, problem)
-        return cls(corpus, options, model, problem, trainer, dev)
+        return cls(corpus, options, model, problem, trainer, dev, _step(options, earlier))
 
     def with_attributes_of(self, text: Corpus) -> "TrainingRun":
         """The run with weights for another text's attributes too. Known attributes keep their rows."""
@@ -93,11 +104,16 @@ class TrainingRun:
         featurizer, _ = model.featurizer.grown(text, self.problem.labels, self.options.min_count)
         start = _start(featurizer, model.codec, model.embedder, model.weights)
         if dev is not None:
-            dev = HeldOut(
-                dev.corpus, Features(featurizer.encode(dev.corpus)._replace(dense=dev.features.batch.dense))
-            )
+            batch = featurizer.encode(dev.corpus)._replace(dense=dev.features.batch.dense)
+            dev = HeldOut(dev.corpus, dev.features._replace(batch=batch))
         model = replace(model, featurizer=featurizer, weights=start)
         return replace(self, model=model, problem=replace(self.problem, start=start), dev=dev)
+
+    def kept(self, weights: AnyWeights) -> AnyWeights:
+        """An epoch's weights as a model keeps them, in memory that no later epoch overwrites."""
+        if isinstance(weights, PackedWeights):
+            return weights
+        return weights.copy() if self.step is None else weights.packed(self.step)
 
     def trained(self, fitted: Fitted) -> TemplateModel:
         """The model with these weights. It still has a row for every attribute of the run."""
@@ -106,6 +122,15 @@ class TrainingRun:
         return replace(
             self.model, weights=fitted.weights, bias=fitted.bias, record=record, profiles=fitted.profiles
         )
+
+
+def _step(options: TrainOptions, earlier: TemplateModel | None) -> float | None:
+    """Whoever names another trainer, or goes on from exact weights, gets exact weights."""
+    if options.algorithm != "sgd":
+        return None
+    if earlier is None:
+        return 0.0
+    return earlier.weights.unary.step if isinstance(earlier.weights, PackedWeights) else None
 
 
 def template_over(corpus: Corpus, template: Template) -> Template:
@@ -139,14 +164,12 @@ def _with_vectors(batch: Batch, model: TemplateModel, corpus: Corpus) -> Batch:
 def pruned(model: TemplateModel) -> TemplateModel:
     """The same model, less the attributes whose weights are all zero."""
     featurizer, weights = model.featurizer, model.weights
-    unary, pair = np.asarray(weights.unary.any(axis=1)), np.asarray(weights.pair.any(axis=(1, 2)))
-    kept = Weights.zeros(len(weights.transition), int(unary.sum()), int(pair.sum()), len(weights.dense))
-    np.take(weights.unary, np.flatnonzero(unary), axis=0, out=kept.unary, mode="clip")
-    kept.pair[...], kept.transition[...], kept.dense[...] = (
-        weights.pair[pair],
-        weights.transition,
-        weights.dense,
-    )
+    unary, pair = weights.used_rows(), np.asarray(weights.pair.any(axis=(1, 2)))
+    kept: AnyWeights
+    if isinstance(weights, PackedWeights):
+        kept = weights._replace(unary=weights.unary.without_unused(), pair=taken_rows(weights.pair, pair))
+    else:
+        kept = weights._replace(unary=taken_rows(weights.unary, unary), pair=taken_rows(weights.pair, pair))
     featurizer = replace(featurizer, unary=featurizer.unary.select(unary), pair=featurizer.pair.select(pair))
     return replace(model, featurizer=featurizer, weights=kept)
 
@@ -168,12 +191,12 @@ def require_chunks(codec: LabelCodec, corpus: Corpus) -> None:
 
 
 def _start(
-    featurizer: TemplateFeaturizer, codec: LabelCodec, embedder: Embedder | None, earlier: Weights | None
+    featurizer: TemplateFeaturizer, codec: LabelCodec, embedder: Embedder | None, earlier: AnyWeights | None
 ) -> Weights:
     sizes = featurizer.unary.size, featurizer.pair.size, embedder.width if embedder else 0
     start = Weights.zeros(len(codec.states), *sizes)
-    for table, known in zip(start, earlier or (), strict=False):
-        if known.any():  # untouched zeros take no memory
+    for table, known in zip(start, earlier.tables() if earlier else (), strict=False):
+        if not is_zero(known):
             table[tuple(slice(length) for length in known.shape)] = known
     return start
 

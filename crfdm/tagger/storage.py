@@ -15,10 +15,12 @@ from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Layout
 from crfdm.data.forcing import read_forced
 from crfdm.data.habits import Habits
+from crfdm.tagger.context.network import SecondPass
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model import ChainModel, Nesting, TemplateModel
 from crfdm.tagger.nesting import Arrangement
-from crfdm.tagger.potentials import Weights
+from crfdm.tagger.packed_rows import LARGEST_BYTE, PackedRows, Parts
+from crfdm.tagger.potentials import AnyWeights, PackedWeights, Weights
 from crfdm.tagger.profile import Profile
 
 KIND = "chain"
@@ -49,11 +51,20 @@ def _described(model: TemplateModel) -> tuple[dict[str, Any], dict[str, NDArray[
         "embedder": None,
         "profiles": [profile.to_json() for profile in model.profiles],
     }
-    arrays |= {f"weights.{name}": table for name, table in model.weights._asdict().items()}
+    tables = model.weights._asdict()
+    if isinstance(model.weights, PackedWeights):
+        packed = tables.pop("unary")
+        metadata["weight_step"] = packed.step
+        arrays |= {f"packed.{name}": getattr(packed, name) for name in ("full", "spans", "columns", "values")}
+        arrays["packed.parts"] = packed.parts.table(packed.full.shape[1])
+    arrays |= {f"weights.{name}": table for name, table in tables.items()}
     if model.forced is not None:
         metadata["forced"] = model.forced.entries
     if model.bias is not None:
         arrays["weights.bias"] = model.bias
+    if model.context is not None:
+        metadata["context"], context_arrays = model.context.to_container()
+        arrays |= context_arrays
     if model.embedder is not None:
         metadata["embedder"], embedder_arrays = model.embedder.save(model.weights.dense)
         arrays |= embedder_arrays
@@ -101,6 +112,11 @@ def _restored(container: Container, encoder: StrPath | None, device: str | None)
         )
         profiles = tuple(Profile.from_json(one, len(codec.types)) for one in metadata.get("profiles", ()))
         forced = read_forced(map(tuple, metadata["forced"])) if "forced" in metadata else None
+        context = (
+            SecondPass.from_container(metadata["context"], container, codec)
+            if "context" in metadata
+            else None
+        )
         has_embedder = bool(metadata["embedder"])
     embedder = None
     if has_embedder or encoder is not None:
@@ -120,17 +136,39 @@ def _restored(container: Container, encoder: StrPath | None, device: str | None)
         None,
         profiles,
         forced,
+        context,
     )
 
 
-def _weights(container: Container, labels: int, featurizer: TemplateFeaturizer, has_dense: bool) -> Weights:
+def _weights(
+    container: Container, labels: int, featurizer: TemplateFeaturizer, has_dense: bool
+) -> AnyWeights:
     width = padded(labels)
-    return Weights(
-        _finite(container, "weights.unary", featurizer.unary.size, width),
+    others = (
         _finite(container, "weights.transition", labels, width),
         _finite(container, "weights.pair", featurizer.pair.size, labels, width),
         _finite(container, "weights.dense", None if has_dense else 0, width),
     )
+    if "weight_step" in container.metadata:
+        return PackedWeights(_packed_rows(container, featurizer.unary.size, width), *others)
+    return Weights(_finite(container, "weights.unary", featurizer.unary.size, width), *others)
+
+
+def _packed_rows(container: Container, attributes: int, width: int) -> PackedRows:
+    has_part = container.array("packed.parts", bool, width, None).view(np.uint8) != 0
+    values, step = container.array("packed.values", np.int8, None), float(container.metadata["weight_step"])
+    packed = PackedRows(
+        container.array("packed.full", np.int8, None, width + padded(has_part.shape[1])),
+        container.array("packed.spans", np.int32, None, 2),
+        container.array("packed.columns", np.uint16, len(values)),
+        values,
+        Parts.of(has_part),
+        step,
+    )
+    if packed.size != attributes or not 0 < step * LARGEST_BYTE < limits.WEIGHT_SIZE:
+        raise ValueError("its packed weights do not fit its features")
+    packed.check()
+    return packed
 
 
 def _finite(container: Container, name: str, *shape: int | None) -> Any:

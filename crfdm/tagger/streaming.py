@@ -14,6 +14,7 @@ from crfdm.base.source import CHUNK_BYTES, content_suffix, is_live
 from crfdm.base.terminal import printable
 from crfdm.io.annotation_tools import whole_file
 from crfdm.io.columns.blocks import RawBlock
+from crfdm.io.columns.passage_blocks import in_whole_passages
 from crfdm.io.detection import documents_in, format_by_suffix, format_of, has_columns
 from crfdm.io.reading import request_of, stream
 from crfdm.io.request import JSON_FORMATS, SPAN_FORMATS, TOOL_FORMATS, Request
@@ -156,7 +157,7 @@ class FileTagging:
 
     def _column_blocks(self, path: StrPath, size: int) -> Iterator[RawBlock]:
         first, labeled = self.models[0], self.wanted.keep_labels
-        return stream(
+        blocks = stream(
             path,
             first.layout,
             labeled=labeled,
@@ -164,6 +165,7 @@ class FileTagging:
             model_labels=first.codec.states,
             **self.reading,
         )
+        return in_whole_passages(blocks) if any(model.reads_passages for model in self.models) else blocks
 
 
 def _require_conllu(block: Block, output: StrPath) -> None:

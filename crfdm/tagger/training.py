@@ -20,6 +20,7 @@ from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.retention import Retention, corrected_types, tokens_behind
 from crfdm.tagger.run import Fitted, TrainingRun, pruned, require_chunks
 from crfdm.tagger.sources import Sources, open_sources
+from crfdm.tagger.stacking import with_context
 from crfdm.tagger.tagger import Tagger, chain_of
 from crfdm.tagger.weak.completion import completed
 from crfdm.tagger.weak.gathering import gathered
@@ -68,11 +69,15 @@ def _chain(corpus: Corpus | None, sources: Sources, options: TrainOptions) -> Te
         fitted = monitor.fit(run.trainer, run.problem)
         if pool is not None:
             fitted = adapt.adapted(run, fitted, pool, sources.rules, monitor)
-        return _finished(run, fitted)
+        model = with_context(run.trained(fitted), run, sources.earlier)
+        if model.context is not None and pool is not None and sources.rules:
+            model = adapt.constrained_model(model, pool, sources.rules)
+        return _finished(run, model)
     except KeyboardInterrupt:
         if monitor.latest is None:
             raise
-        raise TrainingInterrupted(Tagger(_finished(run, Fitted(monitor.latest.weights, {})))) from None
+        model = run.trained(Fitted(run.kept(monitor.latest.result), {}))
+        raise TrainingInterrupted(Tagger(_finished(run, model))) from None
 
 
 def _nested_model(corpus: Corpus | None, sources: Sources, options: TrainOptions) -> TemplateModel:
@@ -153,5 +158,5 @@ def _featurised(
     return run if pool is None else adapt.ready_to_adapt(run, pool, sources.rules)
 
 
-def _finished(run: TrainingRun, fitted: Fitted) -> TemplateModel:
-    return pruned(drift.with_profile(calibrated(run.trained(fitted), run), run))
+def _finished(run: TrainingRun, model: TemplateModel) -> TemplateModel:
+    return pruned(drift.with_profile(calibrated(model, run), run))

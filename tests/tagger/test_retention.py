@@ -32,7 +32,7 @@ def test_the_flag_takes_the_new_text_at_its_word(earlier):
 def test_what_the_new_text_does_not_have_keeps_its_weights(earlier, algorithm):
     unrelated = crfdm.Corpus.from_sentences([["ask", "Xu"]], [["O", "B-PER"]])
     before, after = (
-        chain_of(tagger).weights.unary
+        chain_of(tagger).weights.tables().unary
         for tagger in (earlier, crfdm.train(unrelated, init=earlier, algorithm=algorithm))
     )
     assert np.mean((before == after[: len(before)]).all(axis=1)) > 0.98

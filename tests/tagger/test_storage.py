@@ -69,18 +69,45 @@ def setting(name, value):
     return lambda metadata, arrays: arrays[name].fill(value)
 
 
+def replacing(name, change):
+    return lambda metadata, arrays: arrays.update({name: change(arrays[name])})
+
+
+def check_refused(saved, tmp_path, change):
+    container = read_container(saved)
+    change(container.metadata, container.arrays)
+    write_container(tmp_path / "changed", container.kind, container.metadata, container.arrays)
+    with pytest.raises(CrfdmError, match="the model is damaged"):
+        crfdm.load(tmp_path / "changed")
+
+
 @pytest.mark.parametrize(
     "change",
     [
         setting("weights.unary", np.nan),
+        replacing("weights.unary", lambda table: table[:-1]),
+        replacing("weights.unary", lambda table: table.astype(float)),
+    ],
+)
+def test_inconsistent_exact_weights_are_refused(tmp_path, change):
+    crfdm.train(Corpus.from_sentences([["a", "b"]], [["P", "Q"]]), algorithm="ap").save(tmp_path / "exact")
+    check_refused(tmp_path / "exact", tmp_path, change)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
         setting("weights.transition", np.inf),
-        setting("unary.slots", 1),
         setting("unary.starts", 0),
-        lambda metadata, arrays: arrays["unary.slots"].__setitem__((0, 1), 10**6),
-        lambda metadata, arrays: arrays.update({"unary.slots": arrays["unary.slots"][:-1]}),
-        lambda metadata, arrays: arrays.update({"unary.slots": arrays["unary.slots"][:0]}),
-        lambda metadata, arrays: arrays.update({"weights.unary": arrays["weights.unary"][:-1]}),
-        lambda metadata, arrays: arrays.update({"weights.unary": arrays["weights.unary"].astype(float)}),
+        setting("unary.names", ord("U")),
+        replacing("packed.full", lambda table: table[:-1]),
+        replacing("packed.full", lambda table: table[:, :-1]),
+        replacing("packed.full", lambda table: table.astype(float)),
+        replacing("packed.parts", lambda table: np.ones((len(table), 1), bool)),
+        *(
+            lambda metadata, arrays, step=step: metadata.update(weight_step=step)
+            for step in (0, np.nan, 1e30)
+        ),
         lambda metadata, arrays: arrays.pop("weights.pair"),
         lambda metadata, arrays: metadata["labels"]["states"].pop(),
         lambda metadata, arrays: metadata["features"]["lines"].append('U%lexicon[0,0,"/etc/passwd"]'),
@@ -91,11 +118,7 @@ def setting(name, value):
     ],
 )
 def test_inconsistent_content_under_a_valid_checksum_is_refused(saved, tmp_path, change):
-    container = read_container(saved)
-    change(container.metadata, container.arrays)
-    write_container(tmp_path / "changed", container.kind, container.metadata, container.arrays)
-    with pytest.raises(CrfdmError, match="the model is damaged"):
-        crfdm.load(tmp_path / "changed")
+    check_refused(saved, tmp_path, change)
 
 
 def test_attributes_whose_weights_stayed_zero_are_left_out():

@@ -80,7 +80,7 @@ def test_an_observation_dependent_edge_learns_what_no_other_line_can(cli, traine
 def test_a_template_without_a_b_line_has_no_transitions(trained, tmp_path):
     (tmp_path / "t").write_text("U%x[0,0]\n")
     weights = crfdm.load(trained(column_file("a b", "P Q"), "-t", tmp_path / "t"))._model.weights
-    assert weights.unary.any()
+    assert weights.used_rows().any()
     assert not weights.transition.any()
 
 

@@ -48,7 +48,7 @@ def to_crfpp(model: TemplateModel) -> CrfppModel:
     }
     features: dict[str, NDArray[np.floating]] = {}
     for kind, table, rows in (
-        ("U", featurizer.unary, model.weights.unary[:, order]),
+        ("U", featurizer.unary, model.weights.tables().unary[:, order]),
         ("B", featurizer.pair, model.weights.pair[:, order][:, :, order]),
     ):
         features.update(zip((_of_kind(kind, name) for name in table.names.to_list()), rows, strict=True))

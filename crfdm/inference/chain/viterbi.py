@@ -9,10 +9,11 @@ from crfdm.base.arrays import LANES, aligned, padded
 from crfdm.inference.chain.lattice import MANY_LABELS, ScoreArray
 from crfdm.jit.decorators import inlined, subkernel
 from crfdm.jit.rows import fill, largest, max_rows
-from crfdm.jit.simd import load, rolled_loops, store
+from crfdm.jit.simd import lane_max, lanes_at_least, load, lowest_bit, maximum, rolled_loops, store
 
 # Scores are brought back near zero this often, so that float32 stays precise in a long sentence.
 _RECENTRE_EVERY = 16
+_LOWEST = np.finfo(np.float32).min
 
 
 class Trellis(NamedTuple):
@@ -20,17 +21,19 @@ class Trellis(NamedTuple):
 
     reach: ScoreArray  # reach[t, j] = max_i best[t-1, i] + edges[i, j]
     best: ScoreArray  # best[t] = reach[t] + unary[t], less a constant
-    highest_edge: ScoreArray
+    highest_edge: ScoreArray  # from each label
     kept_rows: NDArray[np.int32]
     kept_scores: ScoreArray
 
 
 def new_trellis(longest: int, labels: int, dtype: DTypeLike) -> Trellis:
     width = padded(labels)
+    highest_edge = np.full(width, -np.inf, dtype)
+    highest_edge[:labels] = np.inf
     return Trellis(
         reach=aligned((longest, width), dtype, zeroed=False),
         best=aligned((longest, width), dtype, zeroed=False),
-        highest_edge=np.full(labels, np.inf, dtype),
+        highest_edge=highest_edge,
         kept_rows=np.empty(labels, np.int32),
         kept_scores=np.empty(labels, dtype),
     )
@@ -39,36 +42,59 @@ def new_trellis(longest: int, labels: int, dtype: DTypeLike) -> Trellis:
 @subkernel
 def bound_edges(edges: ScoreArray, trellis: Trellis) -> None:
     """Let `viterbi` skip hopeless labels under these shared edges. Call it again if they change."""
-    if len(edges) == 1:
+    if len(edges) == 1 and edges.shape[1] > MANY_LABELS:
         for i in range(edges.shape[1]):
             trellis.highest_edge[i] = largest(edges[0, i])
 
 
 @inlined
 def _first_largest(row: ScoreArray, labels: int) -> int:
-    top, i = largest(row), 0
-    while i < labels - 1 and not row[i] >= top:
-        i += 1
-    return i
+    top = largest(row)
+    for j in range(0, len(row), LANES):
+        found = lanes_at_least(load(row, j), top)
+        if found:
+            return min(j + lowest_bit(found), labels - 1)
+    return labels - 1
 
 
 @subkernel
-def _keep_contenders(
-    best: ScoreArray, edges: ScoreArray, highest: ScoreArray, rows: NDArray[np.int32], kept: ScoreArray
-) -> int:
+def _keep_contenders(best: ScoreArray, edges: ScoreArray, trellis: Trellis) -> int:
     """List the labels whose best edge could match the leader's worst. No other is on a best path."""
     rolled_loops()
     labels = len(edges)
     leader = _first_largest(best, labels)
-    worst = edges[leader, 0]
-    for j in range(labels):
-        worst = min(worst, edges[leader, j])
-    bar, size = best[leader] + worst, 0
-    for i in range(labels):
-        rows[size] = i
-        kept[size] = best[i]
-        size += best[i] + highest[i] >= bar
+    onward = edges[leader]
+    # Padding is -inf, so the last vector is read from where it ends with the last label.
+    costs = load(onward, labels - LANES) * -1.0
+    for j in range(0, labels - LANES, LANES):
+        costs = maximum(load(onward, j) * -1.0, costs)
+    bar, size = max(best[leader] - lane_max(costs), _LOWEST), 0
+    for j in range(0, len(best), LANES):
+        found = lanes_at_least(load(best, j) + load(trellis.highest_edge, j), bar)
+        while found:
+            label = j + lowest_bit(found)
+            trellis.kept_rows[size], trellis.kept_scores[size] = label, best[label]
+            found, size = found & (found - 1), size + 1
     return size
+
+
+@inlined
+def _source(earlier: ScoreArray, edges: ScoreArray, label: int, reach: float, highest: ScoreArray) -> int:
+    """The first label from which this one is reached with that score."""
+    labels = len(edges)
+    if labels <= MANY_LABELS:
+        i = 0
+        while i < labels - 1 and not earlier[i] + edges[i, label] >= reach:
+            i += 1
+        return i
+    for j in range(0, len(earlier), LANES):
+        found = lanes_at_least(load(earlier, j) + load(highest, j), reach)
+        while found:
+            i = min(j + lowest_bit(found), labels - 1)
+            if earlier[i] + edges[i, label] >= reach:
+                return i
+            found &= found - 1
+    return labels - 1
 
 
 @subkernel
@@ -85,7 +111,7 @@ def viterbi(unary: ScoreArray, edges: ScoreArray, trellis: Trellis, path: NDArra
         reach, best = trellis.reach[t], trellis.best[t]
         fill(reach, -np.inf if t else 0.0)
         if t and labels > MANY_LABELS:
-            size = _keep_contenders(trellis.best[t - 1], edges[t * stride], trellis.highest_edge, rows, kept)
+            size = _keep_contenders(trellis.best[t - 1], edges[t * stride], trellis)
             max_rows(reach, kept, edges[t * stride], rows, size)
         elif t:
             max_rows(reach, trellis.best[t - 1], edges[t * stride], None, labels)
@@ -97,8 +123,7 @@ def viterbi(unary: ScoreArray, edges: ScoreArray, trellis: Trellis, path: NDArra
     label = _first_largest(trellis.best[length - 1], labels)
     for t in range(length - 1, 0, -1):
         path[t] = label
-        earlier, step, wanted, i = trellis.best[t - 1], edges[t * stride], trellis.reach[t, label], 0
-        while i < labels - 1 and not earlier[i] + step[i, label] >= wanted:
-            i += 1
-        label = i
+        label = _source(
+            trellis.best[t - 1], edges[t * stride], label, trellis.reach[t, label], trellis.highest_edge
+        )
     path[0] = label

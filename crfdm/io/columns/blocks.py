@@ -1,7 +1,7 @@
 """A run of whole sentences from a file: parsed into a corpus, and written back with new columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from crfdm.base.arrays import offsets_of
 from crfdm.base.errors import CrfdmError
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout
+from crfdm.data.documents import Document, Documents
 from crfdm.io.columns import treebank
 from crfdm.io.columns.choice import FEATS, ID, MISC, UPOS, conllu_label
 from crfdm.io.columns.scanning import (
@@ -53,7 +54,8 @@ class RawBlock:
     """Whole sentences as UTF-8, from line `line` on. No row lies before `start`. It can be pickled.
 
     A file's last block may hold only the `fault` that stopped its reading. Raising it on parsing keeps
-    errors in the file's order, however far ahead of the parsing blocks are drawn.
+    errors in the file's order, however far ahead of the parsing blocks are drawn. `in_document` is for
+    `in_whole_passages` to set.
     """
 
     dialect: Dialect
@@ -62,6 +64,11 @@ class RawBlock:
     start: int = 0
     skipped_lines: int = 0
     fault: CrfdmError | None = None
+    in_document: bool = False
+
+    @property
+    def may_open_documents(self) -> bool:
+        return self.dialect.syntax.markup and (b"-DOCSTART-" in self.data or b"newdoc" in self.data)
 
     def parse(self) -> "ParsedBlock":
         if self.fault is not None:
@@ -75,6 +82,13 @@ class RawBlock:
             return replace(self, data=self.data[: rest.end() if rest else None]).parse().corpus
         except CrfdmError:
             return None
+
+
+def marked_documents(names: Mapping[int, str | None], tokens: int, path: str | None) -> Documents:
+    """From the name, if any, of the document that starts at each of some tokens."""
+    starts = [token for token in sorted({0, *names}) if token < tokens]
+    items = [Document(name=names.get(token), path=path, is_loose=token not in names) for token in starts]
+    return Documents(items, np.array([*starts, tokens]))
 
 
 def long_sentence(name: str, line: int) -> CrfdmError:
@@ -143,12 +157,20 @@ class ParsedBlock:
     def document_starts(self) -> list[tuple[int, str | None]]:
         """The first token of each document that starts in this block, and any name that it has."""
         raw, starts = self._raw, list[tuple[int, str | None]]()
-        if not raw.dialect.syntax.markup or (b"-DOCSTART-" not in raw.data and b"newdoc" not in raw.data):
+        if not raw.may_open_documents:
             return starts
         for mark in _DOCUMENT_MARK.finditer(raw.data):
             name = mark[1] and mark[1].decode(errors="surrogateescape").strip()
             starts.append((int(self._rows.stops.searchsorted(mark.end())), name or None))
         return [(token, name) for token, name in starts if token in self._sentence_starts]
+
+    def in_documents(self) -> Corpus:
+        """The corpus, with the documents that the block marks or goes on with."""
+        names = dict([(0, None)] * self._raw.in_document + self.document_starts())
+        if not (names and len(self.corpus)):
+            return self.corpus
+        documents = marked_documents(names, self.corpus.token_count, self._raw.dialect.name)
+        return replace(self.corpus, documents=documents)
 
     @cached_property
     def _sentence_starts(self) -> set[int]:

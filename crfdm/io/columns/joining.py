@@ -10,7 +10,7 @@ from crfdm.base.arrays import offsets_of
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Document, Documents
 from crfdm.data.parts import CorpusParts
-from crfdm.io.columns.blocks import ParsedBlock
+from crfdm.io.columns.blocks import ParsedBlock, marked_documents
 
 
 class _GrowingColumn:
@@ -51,9 +51,7 @@ def join_blocks(blocks: Iterable[ParsedBlock]) -> Corpus:
     columns, observed = [whole.finish() for whole in growing], len(last.columns)
     documents = None
     if names:
-        names = {token: name for token, name in ({0: None} | names).items() if token < tokens}
-        items = [Document(name=name, path=last.place(0)[0]) for name in names.values()]
-        documents = Documents(items, np.array([*names, tokens]))
+        documents = marked_documents(names, tokens, last.place(0)[0])
     offsets = offsets_of(np.concatenate(lengths))
     corpus = replace(
         last,
@@ -74,9 +72,12 @@ def block_parts(blocks: Iterable[ParsedBlock]) -> CorpusParts:
         current, names = None, dict[int, str | None]({0: None})
         for block in blocks:
             part, starts = block.corpus, block.document_starts()
+            loose = () if is_marked or 0 in dict(starts) else (0,)
             is_marked, names = is_marked or bool(starts), names | dict(starts)
             opened = {
-                token: Document(name=name, path=part.place(0)[0], line=part.place(token)[1])
+                token: Document(
+                    name=name, path=part.place(0)[0], line=part.place(token)[1], is_loose=token in loose
+                )
                 for token, name in names.items()
                 if token < part.token_count
             }

@@ -20,7 +20,7 @@ _WIDEST = 8 * LANES
 def _fold(kinds: tuple[Any, ...], step: Callable[[Any, Any, Any, Any], Any]) -> Any:
     """The code of: for k < count, out = step(out, numbers[k], table[rows[k]])."""
     out, numbers, table, rows = kinds
-    if not (is_row(out) and table.layout == "C" and table.dtype == out.dtype):
+    if not (is_row(out) and table.layout == "C" and table.dtype in (out.dtype, types.int8)):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -41,9 +41,10 @@ def _fold(kinds: tuple[Any, ...], step: Callable[[Any, Any, Any, Any], Any]) -> 
                 spread = None if numbers is types.none else broadcast(builder, item(1, k, out.dtype))
                 for j, total in zip(columns, totals, strict=True):
                     source = vector_pointer(context, builder, table, values[2], [row, j], LANES)
-                    builder.store(
-                        step(builder, builder.load(total), spread, builder.load(source, align=1)), total
-                    )
+                    so_far, lanes = builder.load(total), builder.load(source, align=1)
+                    if table.dtype != out.dtype:
+                        lanes = builder.sitofp(lanes, so_far.type)
+                    builder.store(step(builder, so_far, spread, lanes), total)
             for total, target in zip(totals, targets, strict=True):
                 builder.store(builder.load(total), target, align=1)
 

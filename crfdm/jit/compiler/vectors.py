@@ -146,6 +146,21 @@ def _lane_max(lanes: Any) -> Any:
     return _reduction(lanes, larger)
 
 
+@implements(simd.lanes_at_least)
+def _lanes_at_least(lanes: Any, bar: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bars = _as_vector(context, builder, values[1], bar, lanes.dtype)
+        bits = builder.bitcast(builder.fcmp_ordered(">=", values[0], bars), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(lanes, bar), emit
+
+
+@implements(simd.lowest_bit)
+def _lowest_bit(number: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
+
+
 @implements(simd.exp)
 def _exp(lanes: Any) -> Any:
     """x = n·ln 2 + r with |r| ≤ ln 2 / 2, so e^x = 2^n · (Taylor series of r). Adding 1.5 · 2^mantissa

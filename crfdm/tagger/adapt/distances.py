@@ -12,7 +12,7 @@ from crfdm.tagger.adapt.matching import BLOCK_WIDTH
 from crfdm.tagger.adapt.plot import CurvePoint, Outputs, draw
 from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
 from crfdm.tagger.learning.epochs import Epoch, run_epochs
-from crfdm.tagger.potentials import Batch, Weights
+from crfdm.tagger.potentials import AnyWeights, Batch
 from crfdm.tagger.run import TrainingRun
 
 # One yardstick for every form and kernel, so that runs compare.
@@ -27,10 +27,10 @@ class Distances:
         self.reference = None if evidence is None else evidence.reference
         self.curve: list[CurvePoint] = []
 
-    def _scores(self, batch: Batch, weights: Weights) -> ScoredText:
+    def _scores(self, batch: Batch, weights: AnyWeights) -> ScoredText:
         return ScoredText.of(self.run.model, batch, weights)
 
-    def _point(self, weights: Weights, bias: Offsets | None = None) -> CurvePoint:
+    def _point(self, weights: AnyWeights, bias: Offsets | None = None) -> CurvePoint:
         scores = self._scores(self.sample, weights)
         if self.reference is None:
             return CurvePoint(math.nan, scores.share(bias))
@@ -42,7 +42,7 @@ class Distances:
         if self.plot is not None:
             self.curve.append(self._point(epoch.weights))
 
-    def finish(self, supervised: Weights, adapted: Weights, bias: Offsets) -> dict[str, float]:
+    def finish(self, supervised: AnyWeights, adapted: AnyWeights, bias: Offsets) -> dict[str, float]:
         """Log the figures, draw the plot, and return what the model's record keeps."""
         before = self._point(supervised)
         after = before if adapted is supervised and not bias.any() else self._point(adapted, bias)
@@ -53,7 +53,7 @@ class Distances:
         log.debug("MMD² against held-out labelled text: %.2g before, %.2g after", before.mmd, after.mmd)
         return {"mmd_before": before.mmd, "mmd_after": after.mmd}
 
-    def _draw(self, path: StrPath, models: list[tuple[Weights, Offsets]], saved: CurvePoint) -> None:
+    def _draw(self, path: StrPath, models: list[tuple[AnyWeights, Offsets]], saved: CurvePoint) -> None:
         labelled = self.run.problem.batch.take(sampled_sentences(self.run.problem.batch))
         outputs = [
             Outputs(

@@ -19,7 +19,7 @@ from crfdm.tagger.adapt.prevalence import Tokens, entity_share
 from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
 from crfdm.tagger.adapt.words import in_agreement, times_seen
 from crfdm.tagger.learning.epochs import fit
-from crfdm.tagger.potentials import Batch, Weights
+from crfdm.tagger.potentials import AnyWeights, Batch
 from crfdm.tagger.run import TrainingRun, encode
 
 _FOLDS = 4
@@ -43,7 +43,7 @@ class _Fold(NamedTuple):
     text: _Text
     original: _Text
     trained_on: Corpus
-    weights: Weights
+    weights: AnyWeights
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Evidence:
     reference: NDArray[np.float32]  # the held-out tokens' type marginals, under that bias
 
 
-def _folds(run: TrainingRun, alike: LookAlike, supervised: Weights, pool: Corpus) -> Iterator[_Fold]:
+def _folds(run: TrainingRun, alike: LookAlike, supervised: AnyWeights, pool: Corpus) -> Iterator[_Fold]:
     """The dev set, or else runs of training sentences. Runs, not random ones, keep documents whole."""
     if run.dev is not None:
         dev = original = _Text(run.dev.corpus, run.dev.features.batch)
@@ -107,7 +107,7 @@ def _new_share(are_words: Flags, are_seen: Flags) -> float:
 
 
 def gather_evidence(
-    run: TrainingRun, alike: LookAlike, supervised: Weights, pool: Corpus, batch: Batch
+    run: TrainingRun, alike: LookAlike, supervised: AnyWeights, pool: Corpus, batch: Batch
 ) -> Evidence | None:
     """None if no labelled text can be held out."""
     codec, sentences = run.model.codec, sampled_sentences(batch)

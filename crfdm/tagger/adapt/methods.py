@@ -57,7 +57,7 @@ def adapted(
         matching = MatchingSgd(run.trainer, batch, run.options, plan.mmd_weight)
         fitted = monitor.fit(matching, run.problem, distances.trace)
     elif plan.acts:
-        problem = SelfTraining(run, pool, batch, plan).problem(fitted.weights)
+        problem = SelfTraining(run, pool, batch, plan).problem(before.tables())
         fitted = monitor.fit(run.trainer, problem, distances.trace)
     decoding = ScoredText.of(run.model, batch, fitted.weights).decode(plan.rules)
     if rules:
@@ -72,5 +72,5 @@ def adapted(
     record["adaptation"] = plan.to_json() | distances.finish(
         supervised.weights, fitted.weights, decoding.offsets
     )
-    profiles = held_out_profiles(model, pool, batch, before) if plan.acts or plan.respelling else ()
+    profiles = held_out_profiles(model, pool, batch, before.tables()) if plan.acts or plan.respelling else ()
     return Fitted(fitted.weights, record, model.bias, profiles)

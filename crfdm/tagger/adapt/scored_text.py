@@ -21,7 +21,7 @@ from crfdm.inference.chain.structure import Chains
 from crfdm.inference.dual_decomposition import Bound, Decoding
 from crfdm.inference.structure import Offsets
 from crfdm.tagger.model import TemplateModel, require_flat
-from crfdm.tagger.potentials import Batch, Weights, scores_in_parts
+from crfdm.tagger.potentials import AnyWeights, Batch, scores_in_parts
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class ScoredText:
     codec: LabelCodec
 
     @classmethod
-    def of(cls, model: TemplateModel, batch: Batch, weights: Weights) -> "ScoredText":
+    def of(cls, model: TemplateModel, batch: Batch, weights: AnyWeights) -> "ScoredText":
         """A batch under other weights for the same model."""
         return cls(list(scores_in_parts(batch, weights, model.grammar)), model.codec)
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import Indices, gather_runs
+from crfdm.base.arrays import Indices, gather_runs, is_zero
 from crfdm.data.corpus import Corpus
 from crfdm.data.folds import at_documents
 from crfdm.data.forms import FORMS, is_word
 from crfdm.data.schemes import Flags
 from crfdm.inference import chain
 from crfdm.tagger.model import TemplateModel
-from crfdm.tagger.potentials import Batch, Features, Weights
+from crfdm.tagger.potentials import Batch, Features, PackedWeights, Weights
 from crfdm.tagger.profile import BINS, Profile, Scale
 from crfdm.tagger.run import TrainingRun
 
@@ -52,7 +52,7 @@ def _is_known(model: TemplateModel, text: Corpus) -> Flags | None:
             ]:
                 rows = replace(model.featurizer, template=replace(template, lines=(line,))).encode(text).unary
                 is_known = np.diff(rows.starts) > 0
-                is_known[is_known] = model.weights.unary.take(rows.ids, axis=0).any(axis=1)
+                is_known[is_known] = model.weights.used_rows()[rows.ids]
                 return is_known
     return None
 
@@ -67,7 +67,7 @@ def profile_of(
 ) -> Profile:
     """Run r has the sentences from runs[r] up to runs[r + 1]. By default the scores set their own scale."""
     is_outside, codec, parts, states = outside_states(model), model.codec, [], []
-    for scores in model.scores_in_parts(features or text):
+    for scores in replace(model, context=None).scores_in_parts(features or text):
         parts.append(_leads(scores.unary[:, : len(is_outside)], is_outside))
         states.append(chain.argmax(scores))
     leads, kinds = np.concatenate(parts), codec.state_type[np.concatenate(states)]
@@ -100,9 +100,12 @@ def as_if_held_out(model: TemplateModel, batch: Batch, stretches: Indices, befor
             is_used = np.zeros(len(stretches_with), bool)
             is_used[ids] = True
             stretches_with += is_used
-    unary = model.weights.copy().unary
-    np.copyto(unary, before.unary, where=(stretches_with == 1)[:, None])
-    return replace(model, weights=model.weights._replace(unary=unary))
+    weights, is_lone = model.weights, stretches_with == 1
+    if isinstance(weights, PackedWeights) and is_zero(before.unary):
+        return replace(model, weights=weights._replace(unary=weights.unary.cleared(is_lone)))
+    tables = weights.tables().copy()
+    np.copyto(tables.unary, before.unary, where=is_lone[:, None])
+    return replace(model, weights=tables)
 
 
 def held_out_profiles(

@@ -1,4 +1,4 @@
-"""Attribute names and their weight rows, in an open-addressing table that a model file can map."""
+"""Attribute names and their weight rows, in an open-addressing table."""
 
 from typing import Any, NamedTuple
 
@@ -40,28 +40,15 @@ class AttributeTable(NamedTuple):
         return self if keep.all() else AttributeTable.of(self.names.select(keep))
 
     def to_arrays(self, prefix: str) -> dict[str, NDArray[Any]]:
-        names = self.names
-        return {
-            f"{prefix}.names": names.content,
-            f"{prefix}.starts": names.starts,
-            f"{prefix}.slots": self.slots,
-        }
+        return {f"{prefix}.names": self.names.content, f"{prefix}.starts": self.names.starts}
 
     @classmethod
     def from_container(cls, container: Container, prefix: str) -> "AttributeTable":
         content = container.array(f"{prefix}.names", np.uint8, None)
         starts = container.array(f"{prefix}.starts", np.int64, None)
-        slots = container.array(f"{prefix}.slots", np.uint64, None, 2)
         if starts[0] != 0 or starts[-1] != len(content) or (starts[1:] <= starts[:-1]).any():
             raise ValueError("attribute names are out of order")
-        rows = slots[:, _ROW]
-        if (
-            len(slots) & (len(slots) - 1)
-            or 2 * np.count_nonzero(rows) > len(slots)
-            or rows.max() >= len(starts)
-        ):
-            raise ValueError("the attribute table is inconsistent")
-        return cls(Strings(content, starts), slots)
+        return cls.of(Strings(content, starts))
 
 
 def empty_slots(room: int) -> Keys:

@@ -15,7 +15,7 @@ from crfdm.tagger.potentials import SparseRows
 Squares = NDArray[np.float32]
 
 # Added to every accumulator, so that a row's first, faint gradient does not move it a whole step.
-_PRIOR_SQUARE = np.float32(0.1)
+PRIOR_SQUARE = np.float32(0.1)
 # A gradient with a smaller squared norm is not worth the memory traffic.
 NEGLIGIBLE = 2e-6
 
@@ -33,7 +33,7 @@ def descend_row(
     """table[row] -= step · g / √(prior + Σ |g|²), where g = value · gradient and norm = |gradient|²."""
     rolled_loops()
     squares[row] += value * value * norm
-    add_scaled(table[row], -step * value / math.sqrt(squares[row] + _PRIOR_SQUARE), gradient)
+    add_scaled(table[row], -step * value / math.sqrt(squares[row] + PRIOR_SQUARE), gradient)
 
 
 @inlined
@@ -85,7 +85,7 @@ def shrink_and_average(
     for row in range(len(table)):
         if squares[row] > 0:
             weights, mean = table[row], average[row]
-            kept = 1 / (1 + shrink / math.sqrt(squares[row] + _PRIOR_SQUARE))
+            kept = 1 / (1 + shrink / math.sqrt(squares[row] + PRIOR_SQUARE))
             for j in range(0, len(weights), LANES):
                 shrunk = load(weights, j) * kept
                 store(weights, j, shrunk)

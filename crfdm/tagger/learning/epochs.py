@@ -17,7 +17,7 @@ from crfdm.base.options import declared
 from crfdm.tagger.learning.problem import Problem
 from crfdm.tagger.learning.support import Support
 from crfdm.tagger.options import TrainOptions
-from crfdm.tagger.potentials import Weights
+from crfdm.tagger.potentials import AnyWeights, Weights
 
 Value = TypeVar("Value")
 
@@ -33,7 +33,7 @@ class Epoch:
 
     loss: float
     numbers: Sequence[NDArray[Any]]
-    as_tables: Callable[[], Weights]
+    finish: Callable[[], AnyWeights]
     details: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -47,8 +47,13 @@ class Epoch:
         return cls(math.inf if overflowed else loss, [vector], lambda: support.unpack(vector), details)
 
     @cached_property
+    def result(self) -> AnyWeights:
+        """The weights in the form that the trainer gives them."""
+        return self.finish()
+
+    @cached_property
     def weights(self) -> Weights:
-        return self.as_tables()
+        return self.result.tables()
 
 
 class Trainer(Protocol):

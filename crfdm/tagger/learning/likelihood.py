@@ -3,7 +3,7 @@
 import numpy as np
 
 from crfdm.inference.chain.lattice import Lattice, ScoreArray, forward_backward
-from crfdm.jit.decorators import subkernel
+from crfdm.jit.decorators import Index, subkernel
 from crfdm.jit.rows import add_scaled, fill
 from crfdm.jit.simd import rolled_loops
 from crfdm.tagger.learning.problem import Targets
@@ -13,7 +13,7 @@ from crfdm.tagger.learning.problem import Targets
 def log_loss(
     scores: tuple[ScoreArray, ScoreArray],
     targets: Targets,
-    start: int,
+    start: Index,
     weight: float,
     margin: float,
     lattice: Lattice,

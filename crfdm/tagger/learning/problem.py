@@ -60,6 +60,7 @@ class Problem:
 
     With no `transitions`, those stay as they are. `outside` is the state of tokens in no chunk.
     `exists` is for `Support`, where the caller has settled which weights a model has.
+    With `has_part`, which says what parts each label has, a trainer may prune and give packed weights.
     """
 
     batch: Batch
@@ -69,6 +70,7 @@ class Problem:
     transitions: bool = True
     outside: int | None = None
     exists: NDArray[np.bool_] | None = None
+    has_part: NDArray[np.bool_] | None = None
 
     @classmethod
     def of(
@@ -84,7 +86,7 @@ class Problem:
         """That of training a model, from its present weights, on a batch. `Targets` explains the labels."""
         targets = Targets.of(states, len(batch.offsets) - 1, len(model.codec.states), choices, weight)
         outside = next(iter(np.flatnonzero(model.codec.state_type < 0).tolist()), None)
-        return cls(batch, targets, model.grammar, model.weights, transitions, outside)
+        return cls(batch, targets, model.grammar, model.weights.tables(), transitions, outside)
 
     @property
     def labels(self) -> int:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.base.arrays import aligned
 from crfdm.inference.chain.lattice import Lattice, ScoreArray, exponentiate_edges, settle_edge_counts
 from crfdm.jit.decorators import kernel, subkernel
-from crfdm.jit.random import uniform
+from crfdm.jit.random import new_state, uniform
 from crfdm.jit.rows import add_scaled, dot, fill
 from crfdm.jit.simd import rolled_loops
 from crfdm.tagger.learning.adagrad import NEGLIGIBLE, Squares, descend_attributes, descend_dense, descend_row
@@ -17,7 +18,7 @@ from crfdm.tagger.potentials import Batch, Grammar, SparseRows, Weights, score_e
 
 # A token's squared gradient is below this once its label has a probability of about 0.98 beyond the
 # margin. Skipping it costs no accuracy, and features that occur only at such tokens stay out of the model.
-_LEARNT = 1e-3
+LEARNT = 1e-3
 
 
 class Rates(NamedTuple):
@@ -37,6 +38,10 @@ class Accumulators(NamedTuple):
     pair: Squares  # (B, L)
     dense: Squares
 
+    @classmethod
+    def of(cls, weights: Weights) -> "Accumulators":
+        return cls(*(np.zeros(table.shape[:-1], np.float32) for table in weights))
+
 
 class SgdScratch(NamedTuple):
     """Room for the longest sentence."""
@@ -49,6 +54,25 @@ class SgdScratch(NamedTuple):
     edge_gradient: ScoreArray
     spare: ScoreArray
     random: NDArray[np.uint64]
+
+    @classmethod
+    def of(
+        cls,
+        batch: Batch,
+        weights: Weights,
+        edge_shape: tuple[int, ...],
+        longest: int,
+        generator: np.random.Generator,
+    ) -> "SgdScratch":
+        starts = batch.unary.starts
+        attributes = np.diff(starts[batch.offsets]).max(initial=0) if len(starts) else 0
+        unary, gradient, spare = aligned((3, longest, weights.transition.shape[1]), np.float32)
+        edges, edge_gradient = aligned((2, *edge_shape), np.float32)
+        kept = SparseRows(
+            np.zeros(longest + 1, np.int64), np.zeros(attributes, np.int32), np.zeros(attributes, np.float32)
+        )
+        vectors = np.zeros((longest, batch.dense.shape[1]), np.float32)
+        return cls(kept, vectors, unary, edges, gradient, edge_gradient, spare, new_state(generator))
 
 
 @kernel
@@ -77,13 +101,13 @@ def descend_sentences(
         if pending == 0:
             score_edges(batch.pair, start, weights, grammar, edges)
             exponentiate_edges(edges, lattice)
-        _drop_out(batch, start, length, rates, scratch)
+        drop_out(batch, start, length, rates, scratch)
         kept = SparseRows(scratch.kept.starts[: length + 1], scratch.kept.ids, scratch.kept.values)
         score_tokens(kept, vectors, np.int64(0), weights, grammar, unary)
         gradients = (scratch.gradient, scratch.edge_gradient, scratch.spare)
         loss += weight * log_loss((unary, edges), targets, start, weight, rates.margin, lattice, gradients)
         for t in range(length):
-            if dot(scratch.gradient[t], scratch.gradient[t]) > _LEARNT:
+            if dot(scratch.gradient[t], scratch.gradient[t]) > LEARNT:
                 descend_attributes(
                     weights.unary, squares.unary, kept, t, scratch.gradient[t], weight, rates.step
                 )
@@ -120,7 +144,7 @@ def descend_sentences(
 
 
 @subkernel
-def _drop_out(batch: Batch, start: int, length: int, rates: Rates, scratch: SgdScratch) -> None:
+def drop_out(batch: Batch, start: int, length: int, rates: Rates, scratch: SgdScratch) -> None:
     """Copy a sentence's attributes and vectors, dropping some at random and scaling up the others."""
     rolled_loops()
     starts, ids, values = batch.unary

@@ -109,7 +109,10 @@ def _reasons(model: TemplateModel, sentence: Corpus, best: Path, rival: Path) ->
     dense = model.embedder.scores(sentence, weights.dense) if model.embedder else None
     differs = best != rival
     for t in np.flatnonzero(differs).tolist():
-        rows = [(featurizer.unary.names.at(row), weights.unary[row]) for row in _rows(batch.unary, t)]
+        ids = _rows(batch.unary, t)
+        rows = list(
+            zip(map(featurizer.unary.names.at, ids), weights.unary_rows(np.array(ids, int)), strict=True)
+        )
         rows += [] if dense is None else [("(pretrained vectors)", dense[t])]
         rows += [] if model.bias is None else [("(label bias)", model.bias)]
         yield from (Reason(float(row[best[t]] - row[rival[t]]), t, name) for name, row in rows)

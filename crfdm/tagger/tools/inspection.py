@@ -11,6 +11,7 @@ from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus
 from crfdm.data.schemes import UNTYPED, Flags
 from crfdm.tagger.model import ChainModel, TemplateModel
+from crfdm.tagger.potentials import AnyWeights, Weights
 from crfdm.tagger.tools.weight_tables import Overview, StrongFeature, Transition
 
 Namer = Callable[[int], str]  # from a row of weights to its feature
@@ -45,7 +46,7 @@ def summary(model: TemplateModel) -> dict[str, Any]:
         "template": featurizer.template.name,
         "lexicons": list(featurizer.template.lexicons) or None,
         "features": featurizer.unary.size + featurizer.pair.size,
-        "nonzero_weights": sum(int(np.count_nonzero(table)) for table in model.weights),
+        "nonzero_weights": sum(int(np.count_nonzero(table)) for table in _stored(model.weights)),
         "vector_width": len(model.weights.dense) or None,
         "temperature": None if model.temperature == 1 else model.temperature,
         "format": layout.format,
@@ -54,9 +55,16 @@ def summary(model: TemplateModel) -> dict[str, Any]:
         "label_column": layout.label_columns or layout.label,
         "forced": model.forced and model.forced.described(),
         "no_split": not model.habits.splits_sentences or None,
+        "context": model.context is not None or None,
         "chains": model.nesting and 1 + len(model.nesting.chains),
     }
     return {name: value for name, value in (parts | model.record).items() if value is not None}
+
+
+def _stored(weights: AnyWeights) -> list[np.ndarray]:
+    if isinstance(weights, Weights):
+        return list(weights)
+    return [weights.unary.full, weights.unary.values, *weights[1:]]
 
 
 def transitions(model: ChainModel[Any]) -> list[Transition]:
@@ -75,7 +83,7 @@ def strongest_features(
 
     def candidates() -> Iterator[StrongFeature]:
         names = model.codec.states
-        unary = model.weights.unary[:, states]
+        unary = model.weights.tables().unary[:, states]
         for row in _largest(unary.max(axis=1), count):
             best = int(unary[row].argmax())
             yield StrongFeature(float(unary[row, best]), names[states[best]], unary_name(row))
@@ -125,6 +133,7 @@ def overview_of(
     pair_name: Namer = str,
 ) -> Overview:
     """The facts, the transitions, and the `top` features of these labels or else of all."""
+    model = replace(model, weights=model.weights.tables())
     named = {name: states_named(model.codec, name) for name in labels} or states_by_label(model.codec)
     features = {
         name: strongest_features(model, states, top, unary_name, pair_name) for name, states in named.items()

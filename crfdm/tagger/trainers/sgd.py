@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import aligned
 from crfdm.base.errors import CrfdmError
 from crfdm.base.threads import ordered_map
 from crfdm.inference.chain.lattice import new_lattice
-from crfdm.jit.random import new_state
 from crfdm.tagger.learning.adagrad import shrink_and_average
 from crfdm.tagger.learning.epochs import Choose, Epoch, Trainer
 from crfdm.tagger.learning.problem import Problem
+from crfdm.tagger.learning.pruned_descent import PrunedDescent, can_prune
 from crfdm.tagger.learning.sgd_epoch import Accumulators, Rates, SgdScratch, descend_sentences
-from crfdm.tagger.potentials import SparseRows
+from crfdm.tagger.potentials import Grammar
 
 # One compiled call covers about this many scores, so that Ctrl-C is prompt.
 _SCORES_A_CALL = 2**22
@@ -25,6 +24,7 @@ _LARGE_CORPUS_TOKENS = 150_000
 # Attributes would fit the corpus before dense vectors had learnt anything, so they are held back by dropout
 # and small steps. With vectors and a large corpus a model no longer misses more than it invents.
 _LARGE_WITH_VECTORS = 100_000
+_PRUNED_EPOCHS, _PRUNED_STEP = 10, 0.3
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,37 @@ class Sgd:
     threads: int | None = None
 
     def epochs(self, problem: Problem) -> Iterator[Epoch]:
-        descent = AveragedSgd(problem, self)
-        for _ in range(self.max_iterations):
-            yield descent.epoch()
+        if not can_prune(problem):
+            descent = AveragedSgd(problem, self)
+            for _ in range(self.max_iterations):
+                yield descent.epoch()
+            return
+        generator, problem = np.random.default_rng(self.seed), replace(problem, grammar=self.grammar(problem))
+        pruned = PrunedDescent(problem, self.rates(problem), self.c, generator)
+        for number in range(1, self.max_iterations + 1):
+            yield pruned.epoch(generator.permutation(problem.sentences), self.share(number))
+
+    def rates(self, problem: Problem) -> Rates:
+        return Rates(
+            step=float(self.step),
+            transition_step=float(self.step) if problem.transitions else 0.0,
+            dense_step=float(self.dense_step),
+            dropout=float(self.dropout),
+            dense_dropout=float(self.dense_dropout),
+            margin=float(self.margin),
+        )
+
+    def grammar(self, problem: Problem) -> Grammar:
+        """With a head start that decoding does not give, so that doubtful chunks are found, not missed."""
+        unary = problem.grammar.unary.copy()
+        if problem.outside is not None:
+            unary[:, problem.outside] += self.recall_margin
+        return problem.grammar._replace(unary=unary)
+
+    def share(self, epoch: int) -> float:
+        """Of the running mean. It weighs epoch e about as e^k: a short run's first epochs are too poor."""
+        k = 6 if self.max_iterations <= 5 else 2
+        return (k + 1) / (epoch + k)
 
 
 def configure(problem: Problem, choose: Choose) -> Trainer:
@@ -72,6 +100,8 @@ def _usual(problem: Problem) -> Sgd:
         sgd = replace(
             sgd, max_iterations=min(round(1.5e6 / tokens), 20), dropout=0.05 if tokens >= 30_000 else 0.1
         )
+    if can_prune(problem):
+        sgd = replace(sgd, max_iterations=min(sgd.max_iterations, _PRUNED_EPOCHS), step=_PRUNED_STEP)
     if problem.batch.dense.shape[1] == 0:
         return sgd
     if tokens >= _LARGE_WITH_VECTORS:
@@ -91,43 +121,20 @@ class AveragedSgd:
     def __init__(self, problem: Problem, settings: Sgd) -> None:
         self.settings = settings
         self.weights, self.averaged = problem.start.copy(), problem.start.copy()
-        self.squares = Accumulators(*(np.zeros(table.shape[:-1], np.float32) for table in self.weights))
+        self.squares = Accumulators.of(self.weights)
         self.generator = np.random.default_rng(settings.seed)
         self.epochs_done, self._loss = 0, 0.0
-        step = float(settings.step)
-        self.rates = Rates(
-            step=step,
-            transition_step=step if problem.transitions else 0.0,
-            dense_step=float(settings.dense_step),
-            dropout=float(settings.dropout),
-            dense_dropout=float(settings.dense_dropout),
-            margin=float(settings.margin),
-        )
+        self.rates = settings.rates(problem)
         self.use(problem)
 
     def use(self, problem: Problem) -> None:
         """Go on with other sentences or targets for the same weights."""
         self.problem = problem = replace(problem, start=self.weights)
-        self._grammar = problem.grammar._replace(unary=problem.grammar.unary.copy())
-        if problem.outside is not None:
-            # A head start that decoding does not give, so that doubtful chunks are found rather than missed.
-            self._grammar.unary[:, problem.outside] += self.settings.recall_margin
-        longest, batch = max(problem.check(), 1), problem.batch
-        varying = len(batch.pair.starts) > 0
-        attributes = (
-            np.diff(batch.unary.starts[batch.offsets]).max(initial=0) if len(batch.unary.starts) else 0
-        )
-        labels, width = self.weights.transition.shape
-        unary, gradient, spare = aligned((3, longest, width), np.float32)
-        edges, edge_gradient = aligned((2, longest if varying else 1, labels, width), np.float32)
-        kept = SparseRows(
-            np.zeros(longest + 1, np.int64), np.zeros(attributes, np.int32), np.zeros(attributes, np.float32)
-        )
-        vectors = np.zeros((longest, batch.dense.shape[1]), np.float32)
-        self._scratch = SgdScratch(
-            kept, vectors, unary, edges, gradient, edge_gradient, spare, new_state(self.generator)
-        )
-        self._lattice = new_lattice(longest, labels, varying, np.float32, _MESSAGE_FLOOR)
+        self._grammar = self.settings.grammar(problem)
+        longest, varying = max(problem.check(), 1), len(problem.batch.pair.starts) > 0
+        edges = (longest if varying else 1, *self.weights.transition.shape)
+        self._scratch = SgdScratch.of(problem.batch, self.weights, edges, longest, self.generator)
+        self._lattice = new_lattice(longest, problem.labels, varying, np.float32, _MESSAGE_FLOOR)
 
     def descend(self, sentences: NDArray[np.int64]) -> float:
         """Take a step for each of these sentences, and return their loss."""
@@ -149,10 +156,7 @@ class AveragedSgd:
     def end_epoch(self) -> Epoch:
         """Apply the epoch's L2 penalty, |w|² / 2C, and return the averaged weights."""
         self.epochs_done += 1
-        # This share weighs epoch e about as e^k. In a short run, the first epochs are too poor to count.
-        k = 6 if self.settings.max_iterations <= 5 else 2
-        share = (k + 1) / (self.epochs_done + k)
-        rates = self.rates
+        share, rates = self.settings.share(self.epochs_done), self.rates
         steps = (rates.step, rates.transition_step, rates.step, rates.dense_step)
         jobs = []
         for table, squares, average, step in zip(

@@ -22,7 +22,9 @@ def record(tagger):
 
 def same_weights(first, second):
     first, second = chain_of(first), chain_of(second)
-    return np.array_equal(first.bias, second.bias) and all(map(np.array_equal, first.weights, second.weights))
+    return np.array_equal(first.bias, second.bias) and all(
+        map(np.array_equal, first.weights.tables(), second.weights.tables())
+    )
 
 
 @pytest.fixture(scope="module")

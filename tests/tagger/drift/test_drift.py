@@ -82,7 +82,9 @@ def test_the_training_text_serves_as_a_reference(tagger):
 def test_gathering_the_sample_leaves_the_weights_alone(tagger, monkeypatch):
     monkeypatch.setattr(drift, "with_profile", lambda model, run: model)
     plain = chain_of(crfdm.train(TRAIN))
-    assert not plain.profiles and all(map(np.array_equal, plain.weights, chain_of(tagger).weights))
+    assert not plain.profiles and all(
+        map(np.array_equal, plain.weights.tables(), chain_of(tagger).weights.tables())
+    )
 
 
 def test_the_sample_is_saved_and_a_damaged_one_is_refused(tagger, tmp_path):
