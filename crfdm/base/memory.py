@@ -4,22 +4,22 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
-Result = TypeVar("Result")
+Remembered = TypeVar("Remembered")
 
 _WORDS = 2**15
 _LONGEST_WORD = 64
 
 
-class WordMemo(dict[str, Result]):
+class WordMemo(dict[str, Remembered]):
     """memo[word] is function(word). Its size is bounded, and threads may share it.
 
     It forgets everything when it is full: the frequent words are back within a few sentences.
     """
 
-    def __init__(self, function: Callable[[str], Result]) -> None:
+    def __init__(self, function: Callable[[str], Remembered]) -> None:
         self._function = function
 
-    def __missing__(self, word: str) -> Result:
+    def __missing__(self, word: str) -> Remembered:
         result = self._function(word)
         if len(word) <= _LONGEST_WORD:
             if len(self) >= _WORDS:

@@ -1,7 +1,7 @@
 """Passages: the runs of sentences that a model reads together.
 
-A passage is a document, or a piece of a long one. Each piece takes as many sentences as fit, so a text that is
-cut where a passage starts has the same passages as the whole. A sentence in no document is a passage alone.
+A passage is a document, or a piece of a long one. Each piece takes as many sentences as fit, so a text that
+is cut where a passage starts has the same passages as the whole. A sentence in no document is one by itself.
 """
 
 from dataclasses import replace

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from crfdm.base.container import Container, refusing_damage
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.data.corpus import Corpus
+from crfdm.data.passages import passage_bounds
 from crfdm.tagger.features.pretrained.contextual import ContextualEmbedder
 from crfdm.tagger.features.pretrained.static import StaticEmbedder
 from crfdm.tagger.model import Embedder, TemplateModel
@@ -37,7 +38,8 @@ def training_embedder(
             raise CrfdmError("`vectors` cannot go on from a model with `encoder`; leave out `init`")
         return inherited.with_encoder(encoder, device)
     if encoder and max_words is None:
-        return ContextualEmbedder.open(encoder, layer, device)
+        has_documents = len(passage_bounds(corpus)) <= len(corpus)
+        return ContextualEmbedder.open(encoder, layer, device, options.context and has_documents)
     if vectors and layer is None:
         static = StaticEmbedder.fit(vectors, max_words or DEFAULT_MAX_WORDS, corpus)
         if max_words is None or static.splitter.kind == "words":

@@ -40,6 +40,9 @@ class Embedder(Protocol):
     @property
     def runs_own_threads(self) -> bool: ...
 
+    @property
+    def reads_passages(self) -> bool: ...
+
     def vectors(self, corpus: Corpus) -> NDArray[np.float32]:
         """(tokens, width), for training."""
 
@@ -111,7 +114,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     def reads_passages(self) -> bool:
         """Whether a sentence's labels depend on the other sentences of its passage."""
         chains = (self, *(self.nesting.chains if self.nesting else ()))
-        return any(chain.context is not None for chain in chains)
+        return any(chain.context or (chain.embedder and chain.embedder.reads_passages) for chain in chains)
 
     def scores_in_parts(self, text: Any) -> Iterator[ChainScores]:
         """The scores of one run of sentences after another, each with offsets from 0.

@@ -1,7 +1,7 @@
 """The stage of training that gives a model its second pass.
 
-A chain is nearly always right on its own training text, so a second pass would learn only to trust it. Each fold
-of the text is therefore scored by a chain that learnt from the other folds, and errs as on new text.
+A chain is nearly always right on its own training text, so a second pass would learn only to trust it. Each
+fold of the text is therefore scored by a chain that learnt from the other folds, and errs as on new text.
 """
 
 from collections.abc import Iterator

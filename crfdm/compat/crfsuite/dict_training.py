@@ -44,7 +44,7 @@ class DictTraining:
         known = (earlier.saved.attributes, earlier.featurizer.vector_sizes) if earlier else ()
         self.featurizer = DictFeaturizer(*known)
         encoded = self.featurizer.features(sentences, grow=True)
-        (batch, dense_ids), self.labels, states = _labelled(
+        (batch, dense_ids, _), self.labels, states = _labelled(
             encoded, labels, earlier.labels if earlier else []
         )
         self._dense_ids = np.asarray(dense_ids)

@@ -1,7 +1,7 @@
 """Abbreviations that a text defines, as in "myotonic dystrophy (DM)".
 
-The long form is found as by Schwartz and Hearst (2003): the short form's letters must occur in it in order, and
-the first must start a word. Where they do not, as here, the word before the bracket stands for it.
+The long form is found as by Schwartz and Hearst (2003): the short form's letters must occur in it in order,
+and the first must start a word. Where they do not, as here, the word before the bracket stands for it.
 """
 
 import numpy as np

@@ -1,8 +1,9 @@
 """What a passage says about whether a token has a type. Saved networks depend on every number made here.
 
-The first pass gives each token a *belief* for each type, and *traits* that hold whatever the type. A *candidate*
-is a token and a type for which there is some evidence. Its clues are its own belief and traits, and the same
-pooled over each kind of kindred token: other mentions of the word, of the word with a neighbour, and so on.
+The first pass gives each token a *belief* for each type, and *traits* that hold whatever the type. A
+*candidate* is a token and a type for which there is some evidence. Its clues are its own belief and traits,
+and the same pooled over each kind of kindred token: other mentions of the word, of the word with a neighbour,
+of its stem and of its ending, and the other words of the passage and of the sentence.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from crfdm.tagger.context.words import WordForms
 
 ROLES = 4  # inside, first, last and alone
 # A belief: the probability of each role, of any, and of any in a longer name. For an abbreviation where it is
-# defined, it also has the probability of the type at the long form's last word, and the mean over all its words.
+# defined, it also has the probability of the type at the long form's last word, and over all its words.
 _ANY, _LONGER, _LAST_DEFINING, _ALL_DEFINING = range(ROLES, LANES)
 # Traits: 1, to count by; the probability of any entity; case, where it is telling; and being defined here.
 _ONE, _ENTITY, _LOWER, _CAPITAL, _UPPER, _DEFINED, _SPELT_OUT, _UNTELLING = range(LANES)
@@ -62,7 +63,7 @@ def candidates_in(text: Passages, marginals: Numbers, states: Indices, outside: 
     defined, every_word = definitions(forms, words, offsets), KeyGroups.of(folded * MIXER + passage)
 
     # Most words are nowhere near a name in any of their mentions, and are left out from here on.
-    is_near = np.zeros(every_word.count, bool)
+    is_near = np.zeros(every_word.size, bool)
     is_near[every_word.numbers[entity > _LEAST_EVIDENCE]] = True
     is_near[every_word.numbers[_runs(defined[:, 0], defined[:, 2])[0]]] = True
     tokens = np.flatnonzero(is_near[every_word.numbers] & (sizes > 1)[passage])

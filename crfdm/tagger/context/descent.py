@@ -1,4 +1,4 @@
-"""Training the network: Adam on the chain's log-loss with a margin, while the first pass's scores stay fixed."""
+"""Training the network: Adam on the chain's log-loss with a margin. The first pass's scores stay fixed."""
 
 from typing import NamedTuple
 
@@ -81,4 +81,5 @@ def _excess(scores: chain.ChainScores, states: NDArray[np.int32], choices: Numbe
         return excess
     allowed = np.full_like(scores.unary, -np.inf)
     allowed[known, states[known]], allowed[states < 0] = 0, choices[-1 - states[states < 0]]
-    return excess - chain.marginals(scores._replace(unary=scores.unary + allowed), count_edges=False).unary
+    excess -= chain.marginals(scores._replace(unary=scores.unary + allowed), count_edges=False).unary
+    return excess

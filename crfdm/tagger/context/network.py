@@ -17,7 +17,7 @@ from crfdm.base.container import Container
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus
 from crfdm.inference import chain
-from crfdm.jit.decorators import kernel
+from crfdm.jit.decorators import Number, kernel
 from crfdm.jit.rows import add_rows, copy, dot
 from crfdm.jit.simd import rolled_loops
 from crfdm.tagger.context.clues import CLUES, ROLES, Candidates, Passages, candidates_in, role_states
@@ -105,7 +105,7 @@ def with_candidates(
 
 @kernel
 def _correct(
-    found: Candidates, layers: Layers, states: Indices, scale: float, hidden: Numbers, unary: Numbers
+    found: Candidates, layers: Layers, states: Indices, scale: Number, hidden: Numbers, unary: Numbers
 ) -> None:
     """A matrix product would round a candidate differently in blocks of different sizes. This does not."""
     rolled_loops()

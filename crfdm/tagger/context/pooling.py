@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from crfdm.base.arrays import LANES, Indices
 from crfdm.jit.decorators import kernel
 from crfdm.jit.simd import load, maximum, rolled_loops, store
-from crfdm.tagger.context.words import Keys
+from crfdm.tagger.context.words import Hashes
 
 Numbers = NDArray[np.float32]
 
@@ -17,26 +17,26 @@ MIXER = np.int64(-0x61C8864680B583EB)
 
 
 class KeyGroups(NamedTuple):
-    """Tokens with equal keys have the same number, which is below `count`."""
+    """Tokens with equal keys have the same number, which is below `size`."""
 
     numbers: Indices
-    count: int
+    size: int
 
     @classmethod
-    def of(cls, keys: Keys) -> "KeyGroups":
+    def of(cls, keys: Hashes) -> "KeyGroups":
         bits, numbers = len(keys).bit_length() + 1, np.empty(len(keys), np.int64)
         return cls(numbers, _number(keys, 64 - bits, np.zeros(1 << bits, np.int32), numbers))
 
     def of_others(self, rows: Numbers, *, largest: bool = False) -> Numbers:
         """`rows` has a padded row for each token, with no negative number. A token alone gets zeros."""
         flat = rows.reshape(len(self.numbers), -1)
-        pooled, running = np.empty_like(flat), np.zeros((2, self.count, flat.shape[1]), np.float32)
+        pooled, running = np.empty_like(flat), np.zeros((2, self.size, flat.shape[1]), np.float32)
         _pool(self.numbers, flat, largest, running, pooled)
         return pooled.reshape(rows.shape)
 
 
 @kernel
-def _number(keys: Keys, shift: int, slots: NDArray[np.int32], numbers: Indices) -> int:
+def _number(keys: Hashes, shift: int, slots: NDArray[np.int32], numbers: Indices) -> int:
     """A slot holds one more than the first token that had its key, or else 0."""
     count, mask = 0, len(slots) - 1
     for t in range(len(keys)):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from crfdm.data.corpus import Column
 from crfdm.data.schemes import Flags
 
-Keys = NDArray[np.int64]
+Hashes = NDArray[np.int64]
 
 _STEM, _ENDING = 5, 4
 OPENING, CLOSING = 1, 2
@@ -22,9 +22,9 @@ class WordForms(NamedTuple):
     """An entry for each distinct word. Equal keys stand for equal strings, and mean nothing else."""
 
     strings: list[str]
-    folded: Keys
-    stem: Keys
-    ending: Keys
+    folded: Hashes
+    stem: Hashes
+    ending: Hashes
     is_lower: Flags
     is_upper: Flags
     has_capital: Flags
@@ -35,7 +35,7 @@ class WordForms(NamedTuple):
         strings, count = words.values, len(words.values)
         folded = list(map(str.lower, strings))
 
-        def keys(forms: Iterable[str]) -> Keys:
+        def keys(forms: Iterable[str]) -> Hashes:
             return np.fromiter(map(hash, forms), np.int64, count)
 
         return cls(

@@ -56,7 +56,7 @@ class _Spelling(NamedTuple):
 _AS_IT_IS = _Spelling("x", None, False)
 
 
-class Plan:
+class CellPlan:
     """All that some template lines need before they see a text. Threads may share one.
 
     Python makes each distinct spelling of a source's values. A view is one of those, or an affix of one.

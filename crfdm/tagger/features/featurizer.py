@@ -15,7 +15,7 @@ from crfdm.base.memory import without_cached
 from crfdm.data.corpus import Corpus
 from crfdm.inference.chain.passes import longest_sentence
 from crfdm.tagger.features.attribute_table import AttributeTable, empty_slots
-from crfdm.tagger.features.cells import LaidOut, Plan
+from crfdm.tagger.features.cells import LaidOut, CellPlan
 from crfdm.tagger.features.expansion import find_attributes, spell_attributes, tally_attributes
 from crfdm.tagger.features.lexicon import Lexicon
 from crfdm.tagger.features.strings import Strings
@@ -71,21 +71,21 @@ class TemplateFeaturizer:
         return list(np.bincount(tally.lines, minlength=len(plan.lines)).tolist())
 
     @property
-    def token_plan(self) -> Plan:
+    def token_plan(self) -> CellPlan:
         return self._sides[False][0]
 
     @cached_property
-    def _sides(self) -> list[tuple[Plan, AttributeTable]]:
+    def _sides(self) -> list[tuple[CellPlan, AttributeTable]]:
         """Those of tokens, and of edges."""
         template = self.template
         sides = (template.unary_lines, self.unary), (template.pair_lines, self.pair)
-        return [(Plan(lines, template.lexicons, self.normalize), table) for lines, table in sides]
+        return [(CellPlan(lines, template.lexicons, self.normalize), table) for lines, table in sides]
 
     @cached_property
     def _columns_needed(self) -> int:
         return self.template.columns_needed
 
-    def _lay_out(self, plan: Plan, corpus: Corpus) -> LaidOut:
+    def _lay_out(self, plan: CellPlan, corpus: Corpus) -> LaidOut:
         if len(corpus.columns) < self._columns_needed and corpus.token_count:
             raise CrfdmError(
                 f"the model reads columns 0 to {self._columns_needed - 1}, but this text lacks "

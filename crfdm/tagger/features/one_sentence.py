@@ -6,14 +6,14 @@ import numpy as np
 
 from crfdm.inference.chain.one_sentence import SHORT
 from crfdm.tagger.features.attribute_table import AttributeTable
-from crfdm.tagger.features.cells import Plan
+from crfdm.tagger.features.cells import CellPlan
 from crfdm.tagger.features.expansion import Search, find_rows
 
 
 class SentenceAttributes:
     """Each token is a value of its own, since so few repeat. `rows` hold the last sentence's attributes."""
 
-    def __init__(self, plan: Plan, table: AttributeTable) -> None:
+    def __init__(self, plan: CellPlan, table: AttributeTable) -> None:
         self._plan, self._slots = plan, table.slots
         self._sizes = np.full(len(plan.sources), SHORT, np.int64)
         ids = np.tile(np.arange(SHORT, dtype=np.int32), (len(plan.sources), 1))

@@ -41,9 +41,9 @@ def test_sgd_learns_the_weights_that_train_does(tmp_path):
     seed = np.random.RandomState(0).randint(2**31 - 1)
     corpus = crfdm.Corpus.from_sentences(words, labels)
     model = crfdm.train(corpus, template=tmp_path / "template", c=10, epochs=7, seed=seed)._model
-    rows = dict(zip(model.featurizer.unary.names.to_list(), model.weights.unary, strict=True))
+    rows = dict(zip(model.featurizer.unary.names.to_list(), model.weights.tables().unary, strict=True))
     expected = {(w, label): rows[f"U:{w}"][k] for w in "abc" for k, label in enumerate(model.codec.states)}
-    assert crf.state_features_ == pytest.approx(expected, abs=1e-5)
+    assert crf.state_features_ == pytest.approx(expected, abs=model.weights.unary.step / 2 + 1e-5)
     assert crf.training_log_.last_iteration["loss"] < crf.training_log_.iterations[0]["loss"]
 
 

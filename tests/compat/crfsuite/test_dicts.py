@@ -21,7 +21,7 @@ def known(encoder):
 
 def attributes(encoder, sentences, grow=True):
     """Each token's {name: value}."""
-    batch, dense_ids = encoder.features(sentences, grow=grow)
+    batch, dense_ids, _ = encoder.features(sentences, grow=grow)
     names, (starts, ids, values) = known(encoder), batch.unary
     tokens = []
     for (first, last), dense in zip(pairwise(starts), batch.dense, strict=True):

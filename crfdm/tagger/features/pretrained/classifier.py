@@ -48,7 +48,7 @@ class TokenClassifier(Encoder):
     def scores_in_parts(self, text: Corpus) -> Iterator[ChainScores]:
         unary = aligned((text.token_count, padded(self.width)), np.float32)
         unary[:, self.width :] = -np.inf
-        for tokens, logits in self.encode(text):
+        for tokens, logits in self.encode(text.columns[0], text.offsets):
             unary[tokens, : self.width] = logits
         edges = aligned((1, self.width, padded(self.width)), np.float32)
         edges[..., : self.width], edges[..., self.width :] = 0, -np.inf

@@ -11,10 +11,10 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import offsets_of
+from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.errors import CrfdmError, import_extra
 from crfdm.base.progress import log, progress_bar
-from crfdm.data.corpus import Corpus
+from crfdm.data.corpus import Column
 from crfdm.tagger.features.pretrained import hub
 from crfdm.tagger.features.pretrained.pieces import Subwords, import_tokenizers
 from crfdm.tagger.features.pretrained.vector_cache import VectorCache
@@ -28,7 +28,7 @@ _ACCELERATOR_BATCH_PIECES = 8192
 _SAFE_LOADING = {"trust_remote_code": False, "local_files_only": True}
 
 
-class _Passage(NamedTuple):
+class _Stretch(NamedTuple):
     """What the encoder reads at once, and every window of the corpus that reads the same."""
 
     key: bytes
@@ -158,34 +158,36 @@ class Encoder:
         tensors = hub.read_tensors(folder, lambda name: name.removeprefix(prefix).split(".")[0] in parts)
         return hub.fingerprint_of(self._subwords.vocabulary(), tensors)
 
-    def encode(self, corpus: Corpus, cache: VectorCache | None = None) -> Iterator[tuple[slice, Halves]]:
-        """Runs of tokens with their vectors, in no order, covering each token once.
+    def encode(
+        self, words: Column, runs: Indices, cache: VectorCache | None = None
+    ) -> Iterator[tuple[slice, Halves]]:
+        """Slices of the tokens with their vectors, in no order, covering each token once.
 
+        The tokens from one of `runs` to the next are read together, as far as they fit.
         Vectors are always rounded to the cache's precision, so a warm cache changes no answer.
         """
         pending = []
-        for passage in self._passages(corpus):
-            if cache is not None and (content := cache.get(passage.key)) is not None:
-                yield from _kept_runs(passage, np.frombuffer(content, "<f2").reshape(-1, self.width))
+        for stretch in self._stretches(words, runs):
+            if cache is not None and (content := cache.get(stretch.key)) is not None:
+                yield from _kept_runs(stretch, np.frombuffer(content, "<f2").reshape(-1, self.width))
             else:
-                pending.append(passage)
+                pending.append(stretch)
         size = _CPU_BATCH_PIECES if self._device.type == "cpu" else _ACCELERATOR_BATCH_PIECES
         frame = len(self._before) + len(self._after)
-        tokens = sum(len(passage.lengths) for passage in pending)
+        tokens = sum(len(stretch.lengths) for stretch in pending)
         if cache is not None and pending:
             log.info("encoding %s tokens that are not in the vector cache", f"{tokens:,}")
         with progress_bar("encoding", tokens, "tokens") as advance:
-            for indices in batches_by_length([len(passage.ids) + frame for passage in pending], size):
+            for indices in batches_by_length([len(stretch.ids) + frame for stretch in pending], size):
                 batch = [pending[index] for index in indices]
                 encoded = list(zip(batch, self._word_vectors(batch), strict=True))
                 if cache is not None:
-                    cache.put({passage.key: vectors.tobytes() for passage, vectors in encoded})
-                for passage, vectors in encoded:
-                    yield from _kept_runs(passage, vectors)
+                    cache.put({stretch.key: vectors.tobytes() for stretch, vectors in encoded})
+                for stretch, vectors in encoded:
+                    yield from _kept_runs(stretch, vectors)
                     advance(len(vectors))
 
-    def _passages(self, corpus: Corpus) -> list[_Passage]:
-        words = corpus.columns[0]
+    def _stretches(self, words: Column, runs: Indices) -> list[_Stretch]:
         pieces = self._subwords.split(words.values)
         # A word that the tokenizer erases, such as a zero-width space, reads as the unknown piece.
         counts = np.diff(pieces.offsets)
@@ -197,21 +199,21 @@ class Encoder:
         setting = repr((self.origin.fingerprint, self.layer, self._before, self._after)).encode()
         if self.reading.runs_next_layer:  # Whether a space is omitted shows in the ids.
             setting += b"runs_next_layer"
-        passages: dict[bytes, _Passage] = {}
-        for window in cut_windows(corpus.offsets, bounds, self._capacity):
+        stretches: dict[bytes, _Stretch] = {}
+        for window in cut_windows(runs, bounds, self._capacity):
             read = ids[bounds[window.first] : bounds[window.last]], lengths[window.first : window.last]
             key = xxhash.xxh3_128_digest(setting + read[0].tobytes()) + xxhash.xxh3_64_digest(read[1].data)
-            passages.setdefault(key, _Passage(key, *read, [])).windows.append(window)
-        return list(passages.values())
+            stretches.setdefault(key, _Stretch(key, *read, [])).windows.append(window)
+        return list(stretches.values())
 
-    def _word_vectors(self, batch: list[_Passage]) -> Iterator[Halves]:
+    def _word_vectors(self, batch: list[_Stretch]) -> Iterator[Halves]:
         try:
-            states = self._forward([passage.ids for passage in batch])
+            states = self._forward([stretch.ids for stretch in batch])
         except self._torch.OutOfMemoryError as error:
             raise CrfdmError(f"the device {self._device} ran out of memory; try `device='cpu'`") from error
         largest = np.finfo(np.float16).max
-        for passage, rows in zip(batch, states, strict=True):
-            means = self._torch.from_numpy(self._pooling(passage.lengths)) @ rows[: len(passage.ids)]
+        for stretch, rows in zip(batch, states, strict=True):
+            means = self._torch.from_numpy(self._pooling(stretch.lengths)) @ rows[: len(stretch.ids)]
             if not means.isfinite().all():
                 raise CrfdmError("this encoder gives numbers that are not finite", self.origin.name)
             yield means.numpy().clip(-largest, largest).astype("<f2")
@@ -246,8 +248,8 @@ def _cut_to(config: Any, layers: int) -> Any:
     return config
 
 
-def _kept_runs(passage: _Passage, vectors: Halves) -> Iterator[tuple[slice, Halves]]:
-    for first, start, end, _ in passage.windows:
+def _kept_runs(stretch: _Stretch, vectors: Halves) -> Iterator[tuple[slice, Halves]]:
+    for first, start, end, _ in stretch.windows:
         yield slice(start, end), vectors[start - first : end - first]
 
 

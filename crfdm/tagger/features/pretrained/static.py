@@ -42,7 +42,7 @@ class _Folded(NamedTuple):
 class StaticEmbedder:
     """A table of word or subword vectors. A loaded model has only its score rows."""
 
-    runs_own_threads = False
+    runs_own_threads = reads_passages = False
 
     origin: Origin
     splitter: Splitter
