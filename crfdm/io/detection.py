@@ -1,7 +1,6 @@
 """Which format a file is in. Its extension or its own signature says so, and nothing else is guessed."""
 
 import importlib
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,7 +36,7 @@ def _by_partner(path: StrPath, request: Request) -> str | None:
 def _by_signature(path: StrPath, request: Request) -> str | None:
     with open_bytes(path) as stream:
         head = stream.read(HEAD_BYTES).decode(request.encoding, "replace").lstrip("\ufeff \r\n")
-        lines = re.split("\r\n|\r|\n", head)[: -1 if stream.read(1) else None]
+        lines = head.replace("\r\n", "\n").replace("\r", "\n").split("\n")[: -1 if stream.read(1) else None]
     if name := signed_format(head):
         return name
     return "csv" if is_table(lines, named_csv=content_suffix(path) == ".csv", like=request.like) else None

@@ -38,8 +38,9 @@ class Shape(NamedTuple):
     separator: str
 
     def fields(self, text: str) -> list[str]:
-        splitter = _TABS if self.separator == "\t" else _BLANKS
-        return [field.strip(" ") for field in splitter.split(text, limits.COLUMNS)]
+        if self.separator != "\t":
+            return _BLANKS.split(text, limits.COLUMNS)
+        return [field.strip(" ") for field in _TABS.split(text, limits.COLUMNS)]
 
 
 def filled_lines(chunk: Chunk) -> Iterator[Line]:
@@ -48,7 +49,7 @@ def filled_lines(chunk: Chunk) -> Iterator[Line]:
     data, number = chunk.data, chunk.line
     for match in _FILLED_LINE.finditer(data, start):
         gap = data[start : match.start()]
-        number += gap.count(b"\n") + gap.count(b"\r") - gap.count(b"\r\n")
+        number += 1 if gap == b"\n" else gap.count(b"\n") + gap.count(b"\r") - gap.count(b"\r\n")
         start = match.end()
         yield Line(number, match[0].rstrip(b" \t").decode(errors="surrogateescape"), start)
 
@@ -165,10 +166,14 @@ def holds_only_tokens(rows: Sequence[Line]) -> bool:
 
 def _is_separated_by(mark: str, text: str) -> bool:
     """`Anna,B-PER`, `Anna, B-PER` or `Anna , B-PER`, but not `1,000` or `, , O`."""
+    if mark not in text:
+        return False
     cells = [cell.strip(' "') for cell in text.rstrip(mark).split(mark, limits.COLUMNS)]
     plain = all(cell and not _BLANKS.search(cell) for cell in cells)
     return len(cells) > 1 and plain and cells[-1][0].isupper()
 
 
 def _most(rows: Sequence[Line], test: Callable[[str], object]) -> bool:
-    return 3 * sum(bool(test(row.text)) for row in rows) > 2 * len(rows)
+    """Whether more than two thirds pass. It stops once a third have failed."""
+    third = -(-len(rows) // 3)
+    return len(list(islice((row for row in rows if not test(row.text)), third))) < third

@@ -49,7 +49,7 @@ def is_table(texts: Sequence[str], *, named_csv: bool, like: Layout | None) -> b
     Many a file of tabs or spaces is named `.csv`, so the name counts only beside commas or semicolons.
     A model that was trained on such rows as a column file, `like`, goes on reading them as one.
     """
-    filled = [text for text in texts if text.strip()][:SAMPLE_ROWS]
+    filled = list(islice(filter(str.strip, texts), SAMPLE_ROWS))
     if named_csv and 2 * sum(bool(re.fullmatch("[^\t,;]*[,;][^\t]*", text)) for text in filled) > len(filled):
         return True
     lines = enumerate(texts)
