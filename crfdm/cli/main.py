@@ -25,7 +25,7 @@ COMMANDS = {
     "convert": "change a file's format or tagging scheme",
     "inspect": "show what a model learnt, and why it chose a label",
     "features": "show what a template makes of a sentence",
-    "tune": "cross-validate settings and template lines",
+    "tune": "compare ways to train, and save the best model",
     "select": "pick the sentences to label next",
     "multilabel": "train, predict and score with the multi-label model",
     "crf_learn": "CRF++'s crf_learn",

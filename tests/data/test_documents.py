@@ -82,7 +82,7 @@ def test_with_too_few_documents_runs_are_of_sentences(tmp_path):
 
 
 def test_no_document_is_on_both_sides_of_a_fold(tmp_path):
-    splits = Tuner(of_sizes(tmp_path, [7, 2, 3, 1, 4]), TrainOptions(), folds=3)._splits
+    splits = Tuner(of_sizes(tmp_path, [7, 2, 3, 1, 4]), TrainOptions(), folds=3).splits
     words = [[{sentence[0] for sentence in side.tokens} for side in split] for split in splits]
     assert [seen & unseen for seen, unseen in words] == [set()] * 3
     assert sum(len(unseen) for _, unseen in splits) == 17

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from crfdm.base.exports import lazy_exports
 
 if TYPE_CHECKING:
+    from crfdm.tagger.tools.contest import Contest, Entrant, Offers, Skipped
     from crfdm.tagger.tools.explanation import Explanation, explain, find_token, tokens_of_text
     from crfdm.tagger.tools.inspection import overview
     from crfdm.tagger.tools.preview import line_costs, state_count, token_features
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __all__, __getattr__ = lazy_exports(
     __name__,
     {
+        "contest": "Contest Entrant Offers Skipped",
         "explanation": "Explanation explain find_token tokens_of_text",
         "inspection": "overview",
         "preview": "line_costs state_count token_features",
