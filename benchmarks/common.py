@@ -49,6 +49,11 @@ def corpus(name: str, split: str = "train") -> crfdm.Corpus:
     return crfdm.read(data_path(getattr(CORPORA[name], split)))
 
 
+@cache
+def dutch(part: str) -> crfdm.Corpus:
+    return crfdm.read(data_path(f"corpora/conll2002_dutch/{part}.conll.gz"))
+
+
 def column_text(split: str, sentences: int | None = None) -> bytes:
     """CoNLL-2000's file, or its first sentences, uncompressed so that every tool can read it."""
     text = gzip.decompress(data_path(getattr(CORPORA["conll2000"], split)).read_bytes())

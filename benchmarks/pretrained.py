@@ -24,6 +24,7 @@ from crfdm.tagger.features.pretrained.hub import Origin
 from crfdm.tagger.prediction import predict
 from crfdm.tagger.tagger import chain_of
 
+MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODER = "FacebookAI/roberta-base"
 ENCODER_DEPTH = 12
@@ -126,7 +127,11 @@ def encoding(flags: argparse.Namespace) -> Rows:
     text = corpus("ncbi")[: flags.labelled]
     _warm_up(text)
     training = seconds(_train_with_no_cache, text)
-    one_pass = seconds(lambda: sum(1 for _ in Encoder(Origin(ENCODER), ENCODER_DEPTH, None).encode(text)))
+    one_pass = seconds(
+        lambda: sum(
+            1 for _ in Encoder(Origin(ENCODER), ENCODER_DEPTH, None).encode(text.columns[0], text.offsets)
+        )
+    )
     yield [f"{len(text):,}", ratio(training / one_pass)]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import crfdm
-from benchmarks.common import FEW, FEW_NAME, NAMES, corpus, data_path
+from benchmarks.common import FEW, FEW_NAME, NAMES, corpus, data_path, dutch
 from benchmarks.figures import change, f1, mean_and_spread
 from benchmarks.pages import RESULTS, Benchmark, Rows
 from crfdm.tagger.adapt.matching import MatchingSgd
@@ -33,11 +33,6 @@ DESIGNS: dict[str, tuple[float, dict[str, Any]]] = {
 benchmark = Benchmark(__file__, __doc__)
 benchmark.flag("--seeds", type=int, default=3)
 benchmark.flag("--samples", type=int, default=100)
-
-
-@cache
-def dutch(part: str) -> crfdm.Corpus:
-    return crfdm.read(data_path(f"corpora/conll2002_dutch/{part}.conll.gz"))
 
 
 @cache

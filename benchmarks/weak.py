@@ -5,28 +5,22 @@ import random
 import time
 import warnings
 from collections.abc import Callable, Collection
-from functools import cache, partial
+from functools import partial
 
 import crfdm
-from benchmarks.common import corpus, data_path
+from benchmarks.common import corpus, data_path, dutch
 from benchmarks.figures import change, f1, mean_and_spread, ratio
 from benchmarks.pages import RESULTS, Benchmark, Rows
-from benchmarks.pretrained import VECTORS
+from benchmarks.pretrained import MULTILINGUAL, VECTORS
 from crfdm.data.corpus import Column
 from crfdm.data.layers import iob2_tags, spans_by_layer
 from crfdm.data.terms import TermSources, read_terms
 
-MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 TEACHER = "dslim/bert-base-NER"
 SEEDS = range(3)
 NAMES, SENTENCES = 300, 50
 
 benchmark = Benchmark(__file__, __doc__)
-
-
-@cache
-def dutch(part: str) -> crfdm.Corpus:
-    return crfdm.read(data_path(f"corpora/conll2002_dutch/{part}.conll.gz"))
 
 
 def bc5cdr() -> tuple[dict[str, object], crfdm.Corpus]:

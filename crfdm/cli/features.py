@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     corpus = io.require_sentences(crfdm.read(arguments.file, **reading_options(arguments)), arguments.file)
     template = tagger.template_over(corpus, tagger.template_for(corpus, options.template))
     if arguments.line is not None:
-        sentence, *tokens = tools.find_token(corpus, arguments.line)
+        sentence, *tokens = tools.sentence_of(corpus, tools.find_token(corpus, arguments.line))
     elif 1 <= arguments.sentence <= len(corpus):
         sentence = corpus[[arguments.sentence - 1]]
         tokens = list(range(sentence.token_count))

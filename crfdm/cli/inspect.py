@@ -51,27 +51,26 @@ def run(arguments: argparse.Namespace) -> None:
         overview = tools.overview(model, arguments.label or (), arguments.top)
         print(json.dumps(overview.to_dict(), indent=2) if arguments.json else overview)
     else:
-        found = [
-            (sentence.tokens[0], tools.explain(model, sentence, token, arguments.versus))
-            for sentence, token in _asked_tokens(model, arguments)
-        ]
-        if arguments.json:
-            print(json.dumps([_why_json(*pair) for pair in found], indent=2))
+        text = _text_to_explain(model, arguments)
+        if arguments.token is None and arguments.line is None:
+            tokens = tools.entity_starts(model, text)
         else:
-            print("\n\n".join(_why(*pair, arguments.top) for pair in found))
+            tokens = [tools.find_token(text, arguments.line, arguments.token)]
+        found = [tools.explain(model, text, token, arguments.versus) for token in tokens]
+        if arguments.json:
+            print(json.dumps(list(map(_why_json, found)), indent=2))
+        else:
+            print("\n\n".join(_why(why, arguments.top) for why in found))
 
 
-def _asked_tokens(
-    model: "tagger.TemplateModel", arguments: argparse.Namespace
-) -> list[tuple["crfdm.Corpus", int]]:
-
+def _text_to_explain(model: "tagger.TemplateModel", arguments: argparse.Namespace) -> "crfdm.Corpus":
     if (arguments.file is None) == (arguments.text is None):
         raise CrfdmError("to explain a label, give either --text SENTENCE, or a FILE with --line or --token")
     if arguments.text is not None:
-        return tools.tokens_of_text(model, arguments.text, arguments.line, arguments.token)
+        return model.tokenizer().split([arguments.text])
     if arguments.token is None and arguments.line is None:
         raise CrfdmError("say which token to explain, with --line or --token", arguments.file)
-    corpus = crfdm.read(
+    return crfdm.read(
         arguments.file,
         like=model.layout,
         habits=model.habits,
@@ -79,11 +78,10 @@ def _asked_tokens(
         text_flag="--text",
         **reading_options(arguments),
     )
-    return [tools.find_token(corpus, arguments.line, arguments.token)]
 
 
-def _why(words: list[str], why: "tools.Explanation", top: int) -> str:
-    token, labels, rival = why.token, why.labels, why.rival
+def _why(why: "tools.Explanation", top: int) -> str:
+    words, token, labels, rival = why.tokens, why.token, why.labels, why.rival
     involved = [token, *(t for t, pair in enumerate(zip(labels, rival, strict=True)) if pair[0] != pair[1])]
     shown = slice(max(min(involved) - _CONTEXT_TOKENS, 0), max(involved) + _CONTEXT_TOKENS + 1)
     paths = [["", *words[shown]], ["  best", *labels[shown]], ["  rival", *rival[shown]]]
@@ -100,5 +98,5 @@ def _why(words: list[str], why: "tools.Explanation", top: int) -> str:
     )
 
 
-def _why_json(words: list[str], why: "tools.Explanation") -> dict[str, Any]:
-    return {"tokens": words, **why._asdict(), "reasons": [reason._asdict() for reason in why.reasons]}
+def _why_json(why: "tools.Explanation") -> dict[str, Any]:
+    return {**why._asdict(), "reasons": [reason._asdict() for reason in why.reasons]}

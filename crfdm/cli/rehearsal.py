@@ -28,6 +28,10 @@ _COMMANDS = {
             for form in ("block", "paper")
         ),
         f"{_TRAIN} --unlabeled test.conll",
+        f"{_TRAIN} --template edges",
+        "train documents.conll -o model --epochs 1",
+        "tag -m model documents.conll -o out",
+        "train classes.conll -o model --epochs 1",
         *(
             f"crf_learn -m 2 -a {algorithm} template dev.conll model"
             for algorithm in ("CRF-L1", "MIRA", "CRF")
@@ -54,6 +58,13 @@ def rehearse(part: str) -> None:
 
 def _run_commands(commands: list[str]) -> None:
     Path("template").write_text("U:%x[0,0]\nB\n")
+    Path("edges").write_text("U:%x[0,0]\nB:%shape[0,0]\n")
+    Path("documents.conll").write_text(
+        "-DOCSTART- O\n\nAda B-PER\nran O\noff O\n\nAda B-PER\nsat O\ndown O\n\n" * 3
+    )
+    Path("classes.conll").write_text(
+        "".join(f"w{n} C{n % 9}|{n}\n" + "\n" * (n % 5 == 0) for n in range(200))
+    )
     Path("vectors.txt").write_text("the 1 0\nin 0 1\nof 1 1\n")
     with Path("printed").open("w") as printed, redirect_stdout(printed):
         for command in commands:
@@ -63,7 +74,6 @@ def _run_commands(commands: list[str]) -> None:
 
 
 def _fit_estimators() -> None:
-
     sentences, labels = [[{"word": "a"}, {"word": "b"}]], [["P", "Q"]]
     for algorithm, c1 in (("lbfgs", None), ("lbfgs", 0.1), ("l2sgd", None), ("ap", None)):
         crf = crfdm.CRF(algorithm, c1=c1, max_iterations=2).fit(sentences, labels)

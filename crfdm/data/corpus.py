@@ -121,9 +121,18 @@ class Corpus:
 
     @classmethod
     def from_sentences(
-        cls, sentences: Iterable[Iterable[Token]], labels: Iterable[Iterable[str]] | None = None
+        cls,
+        sentences: Iterable[Iterable[Token]],
+        labels: Iterable[Iterable[str]] | None = None,
+        *,
+        documents: Iterable[object] | None = None,
     ) -> "Corpus":
-        """Make a corpus of sentences whose tokens are strings, or tuples with a string a column."""
+        """Make a corpus of sentences whose tokens are strings, or tuples with a string a column.
+
+        Args:
+            labels: A list for each sentence.
+            documents: The name or number of each sentence's document. Neighbours with the same are in one.
+        """
         lists = [
             sentence if type(sentence) is list else as_list(f"sentence {index} is", sentence, "tokens")
             for index, sentence in enumerate(as_list("the sentences are", sentences, "sentences"))
@@ -131,7 +140,10 @@ class Corpus:
         columns, lengths = _columns(list(chain.from_iterable(lists))), list(map(len, lists))
         if columns is None:
             _blame(lists)
-        return cls(columns, offsets_of(lengths), None if labels is None else _label_column(labels, lengths))
+        corpus = cls(columns, offsets_of(lengths), None if labels is None else _label_column(labels, lengths))
+        if documents is None:
+            return corpus
+        return replace(corpus, documents=Documents.named(documents, corpus.offsets, "sentence"))
 
     @classmethod
     def join(cls, parts: Sequence["Corpus"]) -> "Corpus":

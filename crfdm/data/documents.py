@@ -1,13 +1,16 @@
 """Documents and their spans: what people annotate, before it is cut into tokens."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from crfdm.base.arrays import Indices, offsets_of
+from crfdm.base.checks import as_list
+from crfdm.base.errors import CrfdmError
+from crfdm.base.wording import counted
 
 
 class Span(NamedTuple):
@@ -79,6 +82,18 @@ class Documents:
             for document, (first, after) in zip(self.items, pairwise(self.bounds.tolist()), strict=True)
             for start, end in islice(places, after - first)
         ]
+
+    @classmethod
+    def named(cls, names: Iterable[object], bounds: Indices, unit: str) -> "Documents":
+        """From a name for each run of tokens, such as a sentence. Neighbours of one name are a document."""
+        given = [str(name) for name in as_list("`documents` is", names, "names")]
+        if len(given) != len(bounds) - 1:
+            raise CrfdmError(
+                f"{counted(len(bounds) - 1, unit)}, but `documents` has {counted(len(given), 'name')}"
+            )
+        filled = np.flatnonzero(np.diff(bounds)).tolist()
+        firsts = [next(run) for _, run in groupby(filled, given.__getitem__)]
+        return cls([Document(name=given[first]) for first in firsts], bounds[[*firsts, -1]])
 
     @classmethod
     def join(cls, parts: Sequence["Documents"]) -> "Documents":

@@ -39,3 +39,10 @@ def as_bare_passages(corpus: Corpus) -> Corpus:
     if len(bounds) == len(corpus.offsets):
         return replace(corpus, documents=None)
     return replace(corpus, documents=Documents([Document()] * (len(bounds) - 1), bounds))
+
+
+def with_half_loose(corpus: Corpus) -> Corpus:
+    """The same tokens, with every other passage broken up into sentences that are read alone."""
+    bounds = corpus.offsets[passage_bounds(corpus)]
+    items = [Document(is_loose=number % 2 == 1) for number in range(len(bounds) - 1)]
+    return replace(corpus, documents=Documents(items, bounds))

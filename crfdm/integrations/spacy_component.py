@@ -47,7 +47,12 @@ class SpacyComponent:
         for docs in minibatch(stream, batch_size):
             sentences = [_sentences(doc) for doc in docs]
             lines = [" ".join(token.text for token in tokens) for own in sentences for tokens in own]
-            tagged = iter(self.tagger.tag_text(lines, pretokenized=True, min_confidence=self._min_confidence))
+            homes = [number for number, own in enumerate(sentences) for _ in own]
+            tagged = iter(
+                self.tagger.tag_text(
+                    lines, pretokenized=True, min_confidence=self._min_confidence, documents=homes
+                )
+            )
             for doc, own in zip(docs, sentences, strict=True):
                 self._annotate(doc, [one for tokens in own for one in _spans(tokens, next(tagged).entities)])
                 yield doc

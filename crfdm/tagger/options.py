@@ -70,7 +70,8 @@ class TrainOptions:
 
     terms: TermSources | None = option(
         Option(
-            "Terms that label `unlabeled`: lines of a term, a tab and a type, or TYPE=FILE for a plain list.",
+            "Lines of a term, a tab and a type, or TYPE=FILE for a plain list. "
+            "The terms label `unlabeled`. With no such text, they are features of the labelled text.",
             "FILE",
             file="read many",
             group=_WEAK,
@@ -304,8 +305,10 @@ class TrainOptions:
             raise CrfdmError("a model that `init` goes on from keeps its own template; leave out `template`")
         if self.teacher is not None and self.unlabeled is None:
             raise CrfdmError("a teacher needs text to label; give `unlabeled`")
-        if self.terms is not None and self.unlabeled is None:
-            raise CrfdmError("terms need text to label; give `unlabeled`")
+        if self.terms is not None and self.unlabeled is None and self.init is not None:
+            raise CrfdmError(
+                "`init` keeps the model's features, so terms can only label text; give `unlabeled`"
+            )
         if self.device is not None and self.encoder is None and self.init is None and self.teacher is None:
             raise CrfdmError("`device` says where an encoder runs; give `encoder` too")
         if self.adapt != "none":  # which switches off the others without complaint
@@ -318,7 +321,7 @@ class TrainOptions:
 
     @property
     def labels_the_pool(self) -> bool:
-        return self.teacher is not None or self.terms is not None
+        return self.unlabeled is not None and (self.teacher is not None or self.terms is not None)
 
     def record(self) -> dict[str, Any]:
         """What a model keeps of these options."""

@@ -12,6 +12,7 @@ from crfdm.base.wording import counted
 from crfdm.data.codec import LabelCodec
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
+from crfdm.data.passages import with_half_loose
 from crfdm.data.recutting import cut_afresh
 from crfdm.data.schemes import used_labels
 from crfdm.data.shared_parts import shared_parts
@@ -86,10 +87,9 @@ class TrainingRun:
         model = ChainModel(
             featurizer, codec, start, layout, habits.unsplit() if options.no_split else habits, embedder
         )
-        batch, has_transitions = (
-            _with_vectors(batch, model, corpus),
-            featurizer.template.transition_line is not None,
-        )
+        # An encoder's vectors differ without the neighbouring sentences, and the weights must suit both.
+        batch = _with_vectors(batch, model, with_half_loose(corpus) if model.reads_passages else corpus)
+        has_transitions = featurizer.template.transition_line is not None
         problem = Problem.of(model, batch, *codec.encode(labels, corpus.offsets), transitions=has_transitions)
         if problem.labels > HUNDREDS_OF_LABELS:
             problem = replace(problem, has_part=shared_parts(codec.states))

@@ -13,7 +13,7 @@ from crfdm.data.terms import Terms, read_terms
 from crfdm.tagger.embedders import training_embedder, with_vector_cache
 from crfdm.tagger.features.pretrained.classifier import TokenClassifier
 from crfdm.tagger.features.template import Template
-from crfdm.tagger.features.template_files import template_for
+from crfdm.tagger.features.template_files import template_for, with_term_lines
 from crfdm.tagger.model import Embedder, TemplateModel, require_flat
 from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.run import require_tokens
@@ -55,6 +55,8 @@ def open_sources(corpus: Corpus | None, options: TrainOptions) -> Sources:
     template = earlier.featurizer.template if earlier else template_for(texts[0], options.template)
     encoding, kept = texts[0].layout.encoding, earlier.forced if earlier else None
     terms = None if options.terms is None else read_terms(options.terms, encoding)
+    if terms is not None and pool is None:
+        template, terms = with_term_lines(template, terms), None
     forced = kept if options.force is None else read_forced(options.force, kept, encoding)
     embedder = training_embedder(max(texts, key=len) if terms or options.weak else texts[0], options, earlier)
     if earlier is not None and earlier.embedder is not None:  # Its own may have moved, and keeps no vectors.

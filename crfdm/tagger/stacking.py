@@ -21,7 +21,6 @@ from crfdm.tagger.context.network import SecondPass, with_candidates
 from crfdm.tagger.features.template_files import BUILT_IN
 from crfdm.tagger.learning.epochs import fit
 from crfdm.tagger.model import TemplateModel
-from crfdm.tagger.monitor import held_out_f1
 from crfdm.tagger.potentials import scores_in_parts
 from crfdm.tagger.probabilities import tempered
 from crfdm.tagger.run import TrainingRun
@@ -31,43 +30,49 @@ _FOLDS = 3
 _MOST_SCORES = 2**23
 
 
-def with_context(model: TemplateModel, run: TrainingRun, earlier: TemplateModel | None) -> TemplateModel:
-    """The model that `run` has trained, with a second pass if it has a use for one.
+def with_second_pass(run: TrainingRun, origins: Indices | None = None) -> TrainingRun:
+    """The run, whose model has a second pass if it has a use for one.
 
-    An `earlier` model may have learnt from any of this text, so no fold is unseen. It hands on its own.
+    Where some sentences are copies, `origins` has the number of each sentence's original.
     """
-    if not run.options.context:
-        return model
-    if earlier is not None:
-        context = earlier.context and earlier.context.for_types(earlier.codec.types, model.codec.types)
-    else:
-        bounds = passage_bounds(run.corpus)
-        context = _trained(run, bounds) if _has_use(run, bounds) else None
-    if context is None:
-        return model
-    model = replace(model, context=context)
-    if run.dev is None:
-        return model
-    score = held_out_f1(model, run.dev)
-    log.info("with the whole document: dev F1 %.2f", 100 * score)
-    return replace(model, record=model.record | {"dev_f1": score})
+    if not (run.options.context and run.options.init is None and _has_use(run)):
+        return replace(run, model=replace(run.model, context=None))
+    log.info("learning to use the whole document; `context=False` leaves that out")
+    bounds = passage_bounds(run.corpus)
+    origins = np.arange(len(run.corpus)) if origins is None else origins
+    starts = bounds[:-1][(np.diff(bounds) > 1) & (bounds[:-1] <= origins.max())]
+    folds = starts[np.arange(1, _FOLDS) * len(starts) // _FOLDS].searchsorted(origins, "right")
+    sorted_run = run
+    if (np.diff(folds) < 0).any():
+        order = np.argsort(folds, kind="stable")
+        sorted_run = replace(run, corpus=run.corpus[order], problem=run.problem.take(order))
+    context = _trained(sorted_run, offsets_of(np.bincount(folds)))
+    return replace(run, model=replace(run.model, context=context))
 
 
-def _has_use(run: TrainingRun, bounds: Indices) -> bool:
+def with_inherited_pass(run: TrainingRun, earlier: TemplateModel) -> TrainingRun:
+    """An earlier model may have learnt from any of this text, so no fold is unseen. It hands on its own."""
+    if earlier.context is None or not run.options.context:
+        return run
+    context = earlier.context.for_types(earlier.codec.types, run.model.codec.types)
+    return replace(run, model=replace(run.model, context=context))
+
+
+def _has_use(run: TrainingRun) -> bool:
     """Whether a built-in template learns entities, which leave most tokens outside, from enough documents."""
     states, outside = run.problem.targets.states, run.problem.outside
     if run.options.template not in (None, *BUILT_IN) or outside is None:
         return False
-    is_entity = (states >= 0) & (states != outside)
-    return bool(np.count_nonzero(np.diff(bounds) > 1) >= _FOLDS and 0 < 2 * is_entity.sum() < len(states))
+    is_entity, sizes = (states >= 0) & (states != outside), np.diff(passage_bounds(run.corpus))
+    return bool(np.count_nonzero(sizes > 1) >= _FOLDS and 0 < 2 * is_entity.sum() < len(states))
 
 
-def _trained(run: TrainingRun, bounds: Indices) -> SecondPass:
-    log.info("learning to use the whole document; `context=False` leaves that out")
+def _trained(run: TrainingRun, cuts: Indices) -> SecondPass:
+    """Each fold has the sentences from one of the `cuts` to the next."""
     temperature, codec = usual_temperature(run.model, run.options), run.model.codec
     text, parts, found = run.corpus, list[ChainScores](), list[Candidates]()
-    targets, start = run.problem.targets, 0
-    for scores, own in with_candidates(_unseen_scores(run, bounds), text, bounds, codec, temperature):
+    targets, bounds, start = run.problem.targets, np.union1d(passage_bounds(text), cuts), 0
+    for scores, own in with_candidates(_unseen_scores(run, cuts, bounds), text, bounds, codec, temperature):
         parts.append(tempered(scores, temperature))
         found.append(own._replace(tokens=own.tokens + start))
         start += len(scores.unary)
@@ -80,12 +85,11 @@ def _trained(run: TrainingRun, bounds: Indices) -> SecondPass:
     return SecondPass(fitted_layers(unseen, role_states(codec), run.options.seed), temperature)
 
 
-def _unseen_scores(run: TrainingRun, bounds: Indices) -> Iterator[ChainScores]:
-    """The whole text's scores, in order. The folds share out the passages that have several sentences."""
-    problem, starts = run.problem, bounds[:-1][np.diff(bounds) > 1]
-    cuts = [0, *starts[np.arange(1, _FOLDS) * len(starts) // _FOLDS].tolist(), problem.sentences]
+def _unseen_scores(run: TrainingRun, cuts: Indices, bounds: Indices) -> Iterator[ChainScores]:
+    """The whole text's scores, in order, in parts that start at the `bounds` of passages."""
+    problem = run.problem
     with progress_bar("learning from documents", _FOLDS, "folds") as advance:
-        for first, last in pairwise(cuts):
+        for first, last in pairwise(cuts.tolist()):
             weights = fit(run.trainer, problem.take(np.r_[:first, last : problem.sentences]))
             own = bounds[(first <= bounds) & (bounds <= last)] - first
             yield from scores_in_parts(problem.batch.part(first, last), weights, problem.grammar, own)

@@ -16,6 +16,7 @@ from crfdm.base.memory import without_cached
 from crfdm.base.sink import open_output
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
+from crfdm.data.documents import Documents
 from crfdm.data.forcing import read_forced
 from crfdm.data.terms import TermSources
 from crfdm.io.folders import files_in
@@ -127,6 +128,7 @@ class Tagger:
         pretokenized: bool = ...,
         min_confidence: float | None = ...,
         after: Sequence["Tagger"] = ...,
+        documents: Iterable[object] | None = ...,
     ) -> TaggedTexts: ...
 
     def tag_text(
@@ -136,6 +138,7 @@ class Tagger:
         pretokenized: bool = False,
         min_confidence: float | None = None,
         after: Sequence["Tagger"] = (),
+        documents: Iterable[object] | None = None,
     ) -> TaggedText | TaggedTexts:
         """Find the entities in a string, or in each of several. It is cut as the training corpus was.
 
@@ -145,16 +148,20 @@ class Tagger:
             pretokenized: A string is one sentence, with spaces between its tokens.
             min_confidence: Leave out entities that are less probable.
             after: Taggers to run first. Each adds a column, such as the parts of speech for a chunker.
+            documents: The name or number of each string's document, if a document has several strings.
         """
         lines, rows = texts_and_rows(text)
-        is_plain = len(lines) == 1 and min_confidence is None and not after
+        is_plain = len(lines) == 1 and min_confidence is documents is None and not after
         if is_plain and self._lone and (tagged := self._lone.tagged(lines[0], pretokenized)):
             results = [tagged]
         else:
             *earlier, _ = models = [chain_of(tagger) for tagger in (*after, self)]
-            cut = models[0].tokenizer(pretokenized).split(lines)
+            cut = seen = models[0].tokenizer(pretokenized).split(lines)
+            if documents is not None:
+                whole = Documents.named(documents, cut.required_documents().bounds, "string")
+                seen = replace(cut, documents=whole)
             wanted = Wanted(min_confidence=min_confidence, entities=True)
-            results = tagged_texts(cut, predict(self._model, with_predictions(cut, earlier), wanted))
+            results = tagged_texts(cut, predict(self._model, with_predictions(seen, earlier), wanted))
         return results[0] if isinstance(text, str) else TaggedTexts(results, rows)
 
     def annotate(self, corpus: Corpus) -> Corpus:

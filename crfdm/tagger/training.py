@@ -14,13 +14,13 @@ from crfdm.data.recutting import warn_of_split_entities
 from crfdm.tagger import adapt, drift
 from crfdm.tagger.calibration import calibrated
 from crfdm.tagger.model import Nesting, TemplateModel
-from crfdm.tagger.monitor import Monitor
+from crfdm.tagger.monitor import Monitor, held_out_f1
 from crfdm.tagger.nesting import Arrangement, flat_views
 from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.retention import Retention, corrected_types, tokens_behind
 from crfdm.tagger.run import Fitted, TrainingRun, pruned, require_chunks
 from crfdm.tagger.sources import Sources, open_sources
-from crfdm.tagger.stacking import with_context
+from crfdm.tagger.stacking import with_inherited_pass, with_second_pass
 from crfdm.tagger.tagger import Tagger, chain_of
 from crfdm.tagger.weak.completion import completed
 from crfdm.tagger.weak.gathering import gathered
@@ -67,17 +67,15 @@ def _chain(corpus: Corpus | None, sources: Sources, options: TrainOptions) -> Te
     monitor = Monitor(run, Retention(sources.earlier, run.model.codec, unmarked) if sources.earlier else None)
     try:
         fitted = monitor.fit(run.trainer, run.problem)
+        run = with_inherited_pass(run, sources.earlier) if sources.earlier else with_second_pass(run)
         if pool is not None:
-            fitted = adapt.adapted(run, fitted, pool, sources.rules, monitor)
-        model = with_context(run.trained(fitted), run, sources.earlier)
-        if model.context is not None and pool is not None and sources.rules:
-            model = adapt.constrained_model(model, pool, sources.rules)
-        return _finished(run, model)
+            run, fitted = adapt.adapted(run, fitted, pool, sources.rules, monitor)
+        return _finished(run, fitted)
     except KeyboardInterrupt:
         if monitor.latest is None:
             raise
-        model = run.trained(Fitted(run.kept(monitor.latest.result), {}))
-        raise TrainingInterrupted(Tagger(_finished(run, model))) from None
+        latest = Fitted(run.kept(monitor.latest.result), {})
+        raise TrainingInterrupted(Tagger(_finished(run, latest))) from None
 
 
 def _nested_model(corpus: Corpus | None, sources: Sources, options: TrainOptions) -> TemplateModel:
@@ -158,5 +156,10 @@ def _featurised(
     return run if pool is None else adapt.ready_to_adapt(run, pool, sources.rules)
 
 
-def _finished(run: TrainingRun, model: TemplateModel) -> TemplateModel:
+def _finished(run: TrainingRun, fitted: Fitted) -> TemplateModel:
+    model = run.trained(fitted)
+    if run.dev is not None and (model.context is not None or model.bias is not None):
+        model = replace(model, record=model.record | {"dev_f1": held_out_f1(model, run.dev)})
+        addition = "the bias for the unlabelled text" if model.context is None else "the whole document"
+        log.info("with %s: dev F1 %.2f", addition, 100 * model.record["dev_f1"])
     return pruned(drift.with_profile(calibrated(model, run), run))

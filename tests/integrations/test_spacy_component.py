@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import crfdm
+from tests.tagger.context.reports import reports
 
 spacy = pytest.importorskip("spacy")
 pytestmark = pytest.mark.spacy
@@ -100,3 +101,16 @@ def test_several_processes_and_evaluation_work(ner_model):
     assert [named(doc.ents) for doc in nlp.pipe([TEXT] * 4, n_process=2, batch_size=1)] == [FOUND] * 4
     example = spacy.training.Example.from_dict(nlp.make_doc(TEXT), {"entities": [(19, 25, "LOC")]})
     assert nlp.evaluate([example])["ents_f"] == pytest.approx(0.5)
+
+
+def test_a_model_of_documents_reads_each_docs_sentences_together(tmp_path):
+    test, tagger = reports(5, seed=1), crfdm.train(reports(60, seed=0))
+    tagger.save(tmp_path / "model")
+    nlp, docs = pipeline(tmp_path / "model"), []
+    for report in (test[first : first + 6].tokens for first in range(0, len(test), 6)):
+        starts = [t == 0 for words in report for t in range(len(words))]
+        docs.append(
+            spacy.tokens.Doc(nlp.vocab, [word for words in report for word in words], sent_starts=starts)
+        )
+    found = [f"B-{span.label_}" for doc in nlp.pipe(docs) for span in doc.ents]
+    assert found == [label for labels in test.labels for label in labels if label != "O"]

@@ -33,6 +33,13 @@ def test_a_saved_model_gives_the_same_answers(version, name):
     assert answers(path) == (labels, pytest.approx(probabilities, abs=1e-4))
 
 
+@pytest.mark.parametrize("suffix", ["crf", "pickle"])
+@pytest.mark.parametrize("kind", ["nested", "documents", "parts"])
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_so_do_the_kinds_that_format_2_brought(version, kind, suffix):
+    test_a_saved_model_gives_the_same_answers(version, f"{kind}.{suffix}")
+
+
 @pytest.mark.parametrize("kind", ["chain", "adapted", "vectors"])
 def test_a_pickled_tagger_opens_whole(kind, tmp_path):
     folder = FIXTURES / "format-1"

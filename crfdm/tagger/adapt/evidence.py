@@ -26,7 +26,7 @@ _FOLDS = 4
 _ENOUGH_HELD_OUT_TOKENS = 50_000
 _SAMPLED_TOKENS = 100_000
 # F1 peaks when a model finds a little less than there is, since its last finds are its worst.
-_PART_WORTH_FINDING = 0.88
+_PART_WORTH_FINDING = 0.95
 # The fewer entities a text has, the more of those finds are false: half as many makes it a tenth less.
 _CAUTION = 0.15
 _TOLERATED_ERROR = 1.05

@@ -14,8 +14,9 @@ from crfdm.tagger.adapt.plan import Plan, findings
 from crfdm.tagger.adapt.scored_text import ScoredText, bounds_of, warn_of_violations, with_bias
 from crfdm.tagger.adapt.self_training import SelfTraining
 from crfdm.tagger.drift.sampling import held_out_profiles
-from crfdm.tagger.monitor import Monitor, held_out_f1
+from crfdm.tagger.monitor import Monitor
 from crfdm.tagger.run import Fitted, TrainingRun, encode
+from crfdm.tagger.stacking import with_second_pass
 from crfdm.tagger.trainers.sgd import Sgd
 
 
@@ -39,8 +40,12 @@ def _look_alike(run: TrainingRun, pool: Corpus) -> LookAlike:
 
 def adapted(
     run: TrainingRun, supervised: Fitted, pool: Corpus, rules: list[Rule], monitor: Monitor
-) -> Fitted:
-    """Go on from the supervised model with `pool`, whose labels are never read."""
+) -> tuple[TrainingRun, Fitted]:
+    """Go on from the supervised model with `pool`, whose labels are never read.
+
+    The run comes back with the second pass that suits the new weights.
+    """
+    given = run
     batch, alike, fitted = encode(run.model, pool), _look_alike(run, pool), supervised
     if alike.rates:
         run = alike.added_to(run)
@@ -52,25 +57,24 @@ def adapted(
     for line in (alike.findings() if plan.respelling else []) + findings(evidence):
         log.info("%s", line)
     log.info("`adapt='%s'` chose %s", plan.method, plan)
+    if plan.respelling and run.model.context is not None:
+        run = with_second_pass(run, alike.origins)
     distances, before = Distances(run, batch, evidence), fitted.weights
     if plan.acts and plan.method == "mmd" and isinstance(run.trainer, Sgd):
         matching = MatchingSgd(run.trainer, batch, run.options, plan.mmd_weight)
         fitted = monitor.fit(matching, run.problem, distances.trace)
     elif plan.acts:
-        problem = SelfTraining(run, pool, batch, plan).problem(before.tables())
+        problem = SelfTraining(run, pool, batch, plan, alike.places).problem(before.tables())
         fitted = monitor.fit(run.trainer, problem, distances.trace)
-    decoding = ScoredText.of(run.model, batch, fitted.weights).decode(plan.rules)
+    decoding = ScoredText.of(run.model, batch, fitted.weights, pool).decode(plan.rules)
     if rules:
         warn_of_violations(decoding)
     model, record = (
         with_bias(replace(run.model, weights=fitted.weights), decoding),
         supervised.record | fitted.record,
     )
-    if run.dev is not None and model.bias is not None:
-        record["dev_f1"] = held_out_f1(model, run.dev)
-        log.info("with the bias for the unlabelled text: dev F1 %.2f", 100 * record["dev_f1"])
     record["adaptation"] = plan.to_json() | distances.finish(
         supervised.weights, fitted.weights, decoding.offsets
     )
     profiles = held_out_profiles(model, pool, batch, before.tables()) if plan.acts or plan.respelling else ()
-    return Fitted(fitted.weights, record, model.bias, profiles)
+    return replace(given, model=run.model), Fitted(fitted.weights, record, model.bias, profiles)

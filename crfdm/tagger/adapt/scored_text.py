@@ -21,7 +21,7 @@ from crfdm.inference.chain.structure import Chains
 from crfdm.inference.dual_decomposition import Bound, Decoding
 from crfdm.inference.structure import Offsets
 from crfdm.tagger.model import TemplateModel, require_flat
-from crfdm.tagger.potentials import AnyWeights, Batch, scores_in_parts
+from crfdm.tagger.potentials import AnyWeights, Batch, Features
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,12 @@ class ScoredText:
     codec: LabelCodec
 
     @classmethod
-    def of(cls, model: TemplateModel, batch: Batch, weights: AnyWeights) -> "ScoredText":
-        """A batch under other weights for the same model."""
-        return cls(list(scores_in_parts(batch, weights, model.grammar)), model.codec)
+    def of(
+        cls, model: TemplateModel, batch: Batch, weights: AnyWeights, text: Corpus | None = None
+    ) -> "ScoredText":
+        """A batch under other weights for the same model. Only with its `text` does a second pass act."""
+        parts = replace(model, weights=weights, bias=None).scores_in_parts(Features(batch, corpus=text))
+        return cls(list(parts), model.codec)
 
     @classmethod
     def join(cls, texts: Sequence["ScoredText"]) -> "ScoredText":

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import Vector
+from crfdm.base.arrays import Indices, Vector
 from crfdm.base.progress import log, progress_bar
 from crfdm.data.corpus import Corpus
 from crfdm.data.folds import at_documents
@@ -57,15 +57,20 @@ class SelfTraining:
     pool: Corpus
     batch: Batch
     plan: Plan
+    alike: Indices  # the labelled sentences that are spelt as the pool is
 
     def problem(self, supervised: Weights) -> Problem:
         """Label the text, and return the problem of going on to learn those labels too."""
-        scores = self._annealed(supervised) if self.plan.relabel else self._scores(self.batch, supervised)
+        scores = (
+            self._annealed(supervised)
+            if self.plan.relabel
+            else self._scores(self.batch, supervised, self.pool)
+        )
         states = self._decode(scores, None).labels
         return self._joined(replace(self.run.problem, start=supervised), self.batch, states, _FINAL_WEIGHT)
 
-    def _scores(self, batch: Batch, weights: Weights) -> ScoredText:
-        return ScoredText.of(self.run.model, batch, weights)
+    def _scores(self, batch: Batch, weights: Weights, text: Corpus) -> ScoredText:
+        return ScoredText.of(self.run.model, batch, weights, text)
 
     def _decode(self, scores: ScoredText, start: Vector | None) -> Decoding:
         decoding = scores.decode(self.plan.rules, start)
@@ -82,7 +87,10 @@ class SelfTraining:
 
     def _with_word_classes(self) -> tuple[Problem, Batch]:
         problem, corpus = self.run.problem, self.run.corpus
-        classes = word_classes([corpus, self.pool], self.run.options.seed)
+        # Counting other spellings would set the labelled text's words apart from the pool's.
+        is_alike = np.isin(np.arange(len(corpus)), self.alike).repeat(np.diff(corpus.offsets))
+        is_counted = np.append(is_alike, np.ones(self.pool.token_count, bool))
+        classes = word_classes([corpus, self.pool], self.run.options.seed, is_counted)
         labelled, unlabelled = np.split(classes, [corpus.token_count])
         start = problem.start._replace(dense=np.zeros((classes.shape[1], problem.start.dense.shape[1]), "f4"))
         batch = problem.batch._replace(unary=_shared(problem.batch.unary, self.batch.unary), dense=labelled)
@@ -103,15 +111,16 @@ class SelfTraining:
             first = _mean(fit(labeller, problem), supervised)
         middle = int(at_documents(self.pool, np.arange(3) * len(self.pool) // 2)[1])
         halves = [batch.part(0, middle), batch.part(middle, len(self.pool))]
+        texts = [self.pool[:middle], self.pool[middle:]]
 
         def refit(_: ScoredText, states: NDArray[np.int32], weight: float) -> ScoredText:
             labels = np.split(states, [batch.offsets[middle]])
             joined = (self._joined(problem, *half, weight) for half in zip(halves, labels, strict=True))
             models = (_mean(fit(brief, one), first) for one in joined)
-            texts = [self._scores(*pair) for pair in zip(reversed(halves), models, strict=True)]
-            return ScoredText.join(texts[::-1])
+            scored = [self._scores(*one) for one in zip(halves[::-1], models, texts[::-1], strict=True)]
+            return ScoredText.join(scored[::-1])
 
-        scores = self._scores(batch, first)
+        scores = self._scores(batch, first, self.pool)
         rounds = anneal(scores, self._decode, refit, _SCHEDULE)
         with progress_bar("labelling the text", len(_SCHEDULE), "rounds") as advance:
             for scores, outcome in rounds:  # noqa: B007

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from crfdm.base.arrays import offsets_of
 from crfdm.data.corpus import Column, Corpus
+from crfdm.data.schemes import Flags
 from crfdm.tagger.adapt.scored_text import Offsets, ScoredText
 from crfdm.tagger.features.spelling import shape
 
@@ -43,11 +44,11 @@ def in_agreement(scores: ScoredText, text: Corpus, seen: NDArray[np.int64], bias
     return scores.shifted(offsets[:, scores.codec.state_type + 1])
 
 
-def word_classes(texts: list[Corpus], seed: int) -> NDArray[np.float32]:
+def word_classes(texts: list[Corpus], seed: int, is_counted: Flags | None = None) -> NDArray[np.float32]:
     """A standardised vector for each token of the texts: soft word classes, induced from them alone.
 
     They are the leading singular vectors of a table with a row a word, which counts the words and
-    shapes next to it and its own shapes.
+    shapes next to it and its own shapes, at all tokens or those that `is_counted` marks.
     """
     from scipy import sparse
     from scipy.sparse.linalg import svds
@@ -60,7 +61,7 @@ def word_classes(texts: list[Corpus], seed: int) -> NDArray[np.float32]:
     contexts = [2 * shapes + is_first[:-1]]
     for ids in (words, shapes):
         contexts += [(np.roll(ids, 1) + 1) * ~is_first[:-1], (np.roll(ids, -1) + 1) * ~is_first[1:]]
-    ones = np.ones(len(words), np.float32)
+    ones = np.ones(len(words), np.float32) if is_counted is None else is_counted.astype(np.float32)
     counts = sparse.hstack([sparse.csr_array((ones, (words, context))) for context in contexts], "csr")
     table = (sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1)) @ counts).sqrt()
     if min(table.shape) <= _CLASS_DIMENSIONS:

@@ -15,7 +15,7 @@ from crfdm.base.memory import without_cached
 from crfdm.data.corpus import Corpus
 from crfdm.inference.chain.passes import longest_sentence
 from crfdm.tagger.features.attribute_table import AttributeTable, empty_slots
-from crfdm.tagger.features.cells import LaidOut, CellPlan
+from crfdm.tagger.features.cells import CellPlan, LaidOut
 from crfdm.tagger.features.expansion import find_attributes, spell_attributes, tally_attributes
 from crfdm.tagger.features.lexicon import Lexicon
 from crfdm.tagger.features.strings import Strings

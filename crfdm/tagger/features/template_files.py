@@ -1,6 +1,8 @@
 """Templates by name or path, with their lexicons."""
 
 import os
+import re
+from collections import defaultdict
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import Any
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import decoded_lines
 from crfdm.data.corpus import Corpus
+from crfdm.data.terms import Terms
 from crfdm.tagger.features.lexicon import Lexicon
 from crfdm.tagger.features.template import Template, TemplateLine
 
@@ -67,3 +70,16 @@ def template_for(corpus: Corpus, template: StrPath | Template | None) -> Templat
     """Templates and lexicons are in the corpus's encoding, unless that would garble plain ASCII."""
     encoding = corpus.layout.encoding
     return load_template(template or "ner", encoding if "U".encode(encoding) == b"U" else "utf-8")
+
+
+def with_term_lines(template: Template, terms: Terms) -> Template:
+    """The template, with a lexicon for each type of term. Each line is repeated, so that it counts twice."""
+    entries = defaultdict[str, list[str]](list)
+    for term, kind in terms.entries:
+        entries[re.sub(r"[^\w-]", "_", kind) + "-terms"].append(term)
+    lines = [f'U{name}:%lexicon[0,0,"{name}"]' for name in sorted(entries) for _ in range(2)]
+    added = (
+        line._replace(number=template.lines[-1].number + line.number) for line in Template.parse(lines).lines
+    )
+    lexicons = {name: Lexicon(own) for name, own in entries.items()}
+    return replace(template, lines=(*template.lines, *added), lexicons=template.lexicons | lexicons)

@@ -6,7 +6,7 @@ from crfdm.base.exports import lazy_exports
 
 if TYPE_CHECKING:
     from crfdm.tagger.tools.contest import Contest, Entrant, Offers, Skipped
-    from crfdm.tagger.tools.explanation import Explanation, explain, find_token, tokens_of_text
+    from crfdm.tagger.tools.explanation import Explanation, entity_starts, explain, find_token, sentence_of
     from crfdm.tagger.tools.inspection import overview
     from crfdm.tagger.tools.preview import line_costs, state_count, token_features
     from crfdm.tagger.tools.scoring import FileScoring
@@ -17,7 +17,7 @@ __all__, __getattr__ = lazy_exports(
     __name__,
     {
         "contest": "Contest Entrant Offers Skipped",
-        "explanation": "Explanation explain find_token tokens_of_text",
+        "explanation": "Explanation entity_starts explain find_token sentence_of",
         "inspection": "overview",
         "preview": "line_costs state_count token_features",
         "scoring": "FileScoring",

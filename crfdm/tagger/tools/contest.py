@@ -90,7 +90,7 @@ class Contest:
         yield self._pretrained("vectors", offers.vectors, {})
         if options.template is None:
             yield [{"template": name} for name in BUILT_IN[1:] if _suits(name, corpus)]
-        if _uses_context(self.best.model):
+        if self.best.model.reads_passages:
             yield [{"context": False}]
         if offers.unlabeled is not None:
             yield [{"unlabeled": offers.unlabeled}]
@@ -134,10 +134,6 @@ class Contest:
 
     def _left(self) -> float:
         return self._deadline - monotonic()
-
-
-def _uses_context(model: TemplateModel) -> bool:
-    return getattr(model, "context", None) is not None
 
 
 def _suits(template: str, corpus: Corpus) -> bool:

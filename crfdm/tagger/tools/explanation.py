@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from crfdm.base.errors import CrfdmError
 from crfdm.data.corpus import Corpus
+from crfdm.data.passages import passage_bounds
 from crfdm.inference import chain
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.potentials import SparseRows
@@ -34,6 +35,7 @@ class Reason(NamedTuple):
 class Explanation(NamedTuple):
     """`probability` is that of the token's type or class. `reasons` add up to `gap`, the largest first."""
 
+    tokens: list[str]
     token: int
     labels: list[str]
     rival: list[str]
@@ -42,9 +44,13 @@ class Explanation(NamedTuple):
     reasons: list[Reason]
 
 
-def explain(model: TemplateModel, sentence: Corpus, token: int, versus: str | None = None) -> Explanation:
-    """Explain a token of a one-sentence corpus, against a named type or state, or else any other type."""
-    codec, [scores] = model.codec, model.scores_in_parts(sentence)
+def explain(model: TemplateModel, text: Corpus, place: int, versus: str | None = None) -> Explanation:
+    """Explain a token of a text, against a named type or state, or else any other type."""
+    sentence, token = sentence_of(text, place)
+    codec, [alone] = model.codec, model.scores_in_parts(sentence)
+    scores = alone
+    if model.reads_passages:
+        scores = alone._replace(unary=_scores_in_passage(model, text, place - token, len(alone.unary)))
     best = chain.argmax(scores)
     own = next(states for states in states_by_label(codec).values() if best[token] in states)
     if versus is not None:
@@ -64,21 +70,30 @@ def explain(model: TemplateModel, sentence: Corpus, token: int, versus: str | No
         )
     cooled = scores._replace(unary=scores.unary / model.temperature, edges=scores.edges / model.temperature)
     probability = float(chain.marginals(cooled, count_edges=False).unary[token, own].sum())
-    reasons = sorted(_reasons(model, sentence, best, rival), key=lambda reason: -abs(reason.weight))
+    reasons = [*_reasons(model, sentence, best, rival)]
+    for t in np.flatnonzero(best != rival).tolist():
+        ours, theirs = (scores.unary[t, path[t]] - alone.unary[t, path[t]] for path in (best, rival))
+        reasons.append(Reason(float(ours - theirs), t, "(the rest of the document)"))
+    reasons.sort(key=lambda reason: -abs(reason.weight))
     labels, rival_labels = (codec.decode(path, sentence.offsets).strings() for path in (best, rival))
-    return Explanation(token, labels, rival_labels, probability, gap, [r for r in reasons if r.weight])
+    return Explanation(
+        sentence.tokens[0], token, labels, rival_labels, probability, gap, [r for r in reasons if r.weight]
+    )
 
 
-def tokens_of_text(
-    model: TemplateModel, text: str, line: int | None, word: str | None
-) -> list[tuple[Corpus, int]]:
-    """The token of some plain text that `find_token` picks or, if none is named, the first of each entity."""
-    corpus = model.tokenizer().split([text])
-    return entity_starts(model, corpus) if line is None and word is None else [find_token(corpus, line, word)]
+def _scores_in_passage(model: TemplateModel, text: Corpus, start: int, length: int) -> NDArray[np.float32]:
+    """The scores of some tokens of one sentence, when the sentences around it are read too."""
+    bounds = passage_bounds(text)
+    after = int(text.offsets[bounds].searchsorted(start, "right"))
+    first, parts = (
+        start - text.offsets[bounds[after - 1]],
+        model.scores_in_parts(text[bounds[after - 1] : bounds[after]]),
+    )
+    return np.concatenate([scores.unary for scores in parts])[first : first + length]
 
 
-def find_token(corpus: Corpus, line: int | None, word: str | None = None) -> tuple[Corpus, int]:
-    """The first token that is on this line and is this word, as its sentence and its place there."""
+def find_token(corpus: Corpus, line: int | None, word: str | None = None) -> int:
+    """The first token that is on this line and is this word."""
     words = corpus.columns[0]
     fits = np.array([word in (None, value) for value in words.values], bool)[words.ids]
     if line is not None:
@@ -87,18 +102,19 @@ def find_token(corpus: Corpus, line: int | None, word: str | None = None) -> tup
         wanted = "" if word is None else f" {word!r:.40}"
         near = f"; the tokens begin: {' '.join(corpus[:1].tokens[0]):.200}" if word and len(corpus) else ""
         raise CrfdmError(f"there is no token{wanted} here{near}", corpus.place(0)[0], line)
-    return _in_sentence(corpus, int(fits.argmax()))
+    return int(fits.argmax())
 
 
-def entity_starts(model: TemplateModel, corpus: Corpus) -> list[tuple[Corpus, int]]:
-    """The first token of each predicted chunk, as `find_token` gives it."""
+def entity_starts(model: TemplateModel, corpus: Corpus) -> list[int]:
+    """The first token of each predicted chunk."""
     starts = np.flatnonzero(predict(replace(model, nesting=None), corpus).best.chunks.begins)
     if not len(starts):
         raise CrfdmError("the model finds no entity in this text; name a word to explain with `token`")
-    return [_in_sentence(corpus, token) for token in starts.tolist()]
+    return list(starts.tolist())
 
 
-def _in_sentence(corpus: Corpus, token: int) -> tuple[Corpus, int]:
+def sentence_of(corpus: Corpus, token: int) -> tuple[Corpus, int]:
+    """A token's sentence, and its place there."""
     index = int(np.searchsorted(corpus.offsets, token, side="right")) - 1
     return corpus[[index]], token - int(corpus.offsets[index])
 

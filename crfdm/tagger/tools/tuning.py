@@ -89,7 +89,7 @@ class Tuner:
         """Train on the first `splits`, or on all, and score their held-out labels together."""
         chosen = self.splits[:splits]
         threads = 1 if values.get("encoder") or len(chosen) == 1 else self.options.threads
-        keywords = {**self._keywords, **values} | ({} if threads == 1 else {"threads": 1})
+        keywords: dict[str, Any] = {**self._keywords, **values} | ({} if threads == 1 else {"threads": 1})
 
         def outcome(split: Split) -> tuple[Column, tuple[TemplateModel, float, list[str]] | None]:
             with ending_by(deadline), holding_warnings() as warnings:

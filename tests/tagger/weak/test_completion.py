@@ -135,7 +135,7 @@ CLASSES = crfdm.Corpus.from_sentences([["dogs", "bark"]], [["NOUN", "VERB"]])
     ("options", "message"),
     [
         ({}, "nothing to learn from"),
-        ({"terms": TERMS}, "give `unlabeled`"),
+        ({"terms": TERMS}, "or `terms` and `unlabeled`"),
         ({"terms": TERMS, "unlabeled": [["nothing"]]}, r"none of the \d+ terms occurs"),
         ({"terms": TERMS, "unlabeled": FULL, "incomplete": True}, "`incomplete` is about labelled text"),
         ({"corpus": CLASSES, "incomplete": True}, "have no O"),
@@ -173,3 +173,17 @@ def test_a_half_marked_file_with_no_marks_says_nothing():
 def test_a_rule_that_the_marks_alone_break_gets_a_warning():
     with pytest.warns(CrfdmWarning, match="within the rule"):
         crfdm.train(HALF[:300], incomplete=True, constraints=[Share("LOC", max=0.001)])
+
+
+def test_with_no_text_to_label_terms_are_features(tmp_path):
+    """Only the list tells a name from another word, and the test's names are not in the training text."""
+    kinds = {f"w{n * 7919 % 1000}": ["O", 'B-A"%', "B-B"][n % 3] for n in range(600)}
+    sentences, labels = [["see", word] for word in kinds], [["O", label] for label in kinds.values()]
+    corpus, terms = (
+        crfdm.Corpus.from_sentences(sentences, labels),
+        {w: k[2:] for w, k in kinds.items() if k != "O"},
+    )
+    crfdm.train(corpus[:300], terms=terms).save(tmp_path / "model")
+    assert crfdm.load(tmp_path / "model").tag(sentences[300:]) == labels[300:]
+    with pytest.raises(CrfdmError, match="terms can only label text"):
+        crfdm.train(corpus, terms=terms, init=tmp_path / "model")

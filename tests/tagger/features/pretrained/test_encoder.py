@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+import crfdm
 from crfdm.base.errors import CrfdmError
 from crfdm.data.corpus import Corpus
 from crfdm.tagger.features.pretrained.encoder import Encoder
@@ -34,7 +35,7 @@ def copied(minilm, transformers, tmp_path):
 def encoded(encoder, sentences, cache=None):
     corpus = Corpus.from_sentences(sentences)
     vectors = np.full((corpus.token_count, encoder.width), np.nan, np.float32)
-    for tokens, states in encoder.encode(corpus, cache):
+    for tokens, states in encoder.encode(corpus.columns[0], corpus.offsets, cache):
         vectors[tokens] = states
     return vectors
 
@@ -135,3 +136,15 @@ def test_an_incomplete_folder_is_refused(copied, removed, message):
 def test_a_bad_option_is_named(minilm, transformers, layer, device, message):
     with pytest.raises(CrfdmError, match=message):
         Encoder(Origin(str(minilm)), layer, device)
+
+
+@pytest.mark.parametrize("context", [True, False])
+def test_the_sentences_of_a_document_are_encoded_together(minilm, whole, tmp_path, context):
+    sentences, labels = [["Ann", "left"], ["She", "ran"], ["Bo", "sat"]], [["B-PER", "O"]] * 3
+    corpus = Corpus.from_sentences(sentences, labels, documents=[1, 1, 2])
+    crfdm.train(corpus, encoder=minilm, layer=2, epochs=1, context=context).save(tmp_path / "model")
+    model = crfdm.load(tmp_path / "model")._model
+    read = [sentences[0] + sentences[1], sentences[2]] if context else sentences
+    expected = model.embedder.standardiser.apply(reference(whole, read, 2))
+    np.testing.assert_allclose(model.embedder.vectors(corpus), expected, atol=0.2)
+    assert model.reads_passages is context
