@@ -13,10 +13,12 @@ from benchmarks.pages import RESULTS, Benchmark, Row, Rows
 from crfdm.base.arrays import padded
 from crfdm.inference import chain
 from crfdm.tagger.features.template_files import load_template
+from crfdm.tagger.learning.epochs import fit
 from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.potentials import scores_in_parts
 from crfdm.tagger.run import TrainingRun
-from crfdm.tagger.trainers.sgd import AveragedSgd
+
+_LINE = 64  # bytes of a cache line
 
 benchmark = Benchmark(__file__, __doc__)
 benchmark.flag("--sentences", type=int, default=3000, help="of CoNLL-2000")
@@ -47,37 +49,39 @@ def relabelled(text: crfdm.Corpus, labels: int) -> crfdm.Corpus:
 
 
 def kernel_row(text: crfdm.Corpus, labels: int, arithmetic: float, bandwidth: float) -> Row:
-    run = TrainingRun.of(relabelled(text, labels), load_template("pos"), TrainOptions(threads=1))
-    sgd, batch, grammar = AveragedSgd(run.problem, run.trainer), run.problem.batch, run.problem.grammar
-    epoch = fastest(sgd.epoch)
-    parts = list(scores_in_parts(batch, sgd.averaged, grammar))
-    timings = [
-        fastest(lambda: all(scores_in_parts(batch, sgd.averaged, grammar))),
-        fastest(lambda: [chain.argmax(part) for part in parts]),
-        fastest(lambda: [chain.marginals(part) for part in parts], runs=1),
-        epoch,
-    ]
+    run = TrainingRun.of(relabelled(text, labels), load_template("pos"), TrainOptions(threads=1, epochs=4))
+    batch, grammar, epochs = run.problem.batch, run.problem.grammar, run.trainer.epochs(run.problem)
+    next(epochs)
+    training = min(seconds(next, epochs) for _ in range(3))
+    weights = run.kept(fit(run.trainer, run.problem))
+    parts = list(scores_in_parts(batch, weights, grammar))
     rows_a_token, products = len(batch.unary.ids) / text.token_count, labels * padded(labels)
     # Viterbi adds and compares each pair of labels; forward, backward and counts each multiply-add it.
-    limits = [
-        bandwidth / (rows_a_token * 4 * padded(labels)),
-        arithmetic / (2 * products),
-        arithmetic / (3 * products),
+    timings_and_limits = [
+        (
+            fastest(lambda: all(scores_in_parts(batch, weights, grammar))),
+            bandwidth / (rows_a_token * _LINE * -(-labels // _LINE)),
+        ),
+        (fastest(lambda: [chain.argmax(part) for part in parts]), arithmetic / (2 * products)),
+        (fastest(lambda: [chain.marginals(part) for part in parts], runs=1), arithmetic / (3 * products)),
     ]
-    speeds = [text.token_count / timing for timing in timings]
-    figures = [figure for pair in zip(speeds, limits, strict=False) for figure in pair] + speeds[-1:]
-    return [labels, *(rough(figure / 1e6) for figure in figures)]
+    row: list[object] = [labels]
+    for timing, limit in timings_and_limits:
+        speed = text.token_count / timing
+        row += [rough(speed / 1e6), f"{speed / limit:.0%}"]
+    return [*row, rough(text.token_count / training / 1e6)]
 
 
 @benchmark.table(
     RESULTS,
     "The kernels alone",
-    ["Labels", "Summing weights", "Its limit", "Viterbi", "Its limit", "Marginals", "Its limit", "Training"],
+    ["Labels", "Summing weights", "Share", "Viterbi", "Share", "Marginals", "Share", "An epoch of training"],
 )
 def rates(flags: argparse.Namespace) -> Rows:
-    """Each figure is millions of tokens a second on one thread, with the `pos` template on 3,000 sentences of
-    CoNLL-2000. A limit is what the machine would allow the plain computation. It comes from the speed of main
-    memory for summing weights, and from that of a matrix product for Viterbi and the marginals.
+    """Each speed is millions of tokens a second on one thread, with the `pos` template on 3,000 sentences of
+    CoNLL-2000. Beside it is its share of what the machine would allow the plain computation. For summing,
+    that limit is to read each row's cache lines, at a byte a weight, as fast as main memory streams. For
+    Viterbi and the marginals it is to do their arithmetic as fast as a matrix product does.
     """
     limits = machine_limits()
     for labels in flags.labels:

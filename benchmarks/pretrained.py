@@ -15,7 +15,7 @@ from typing import Any
 from unittest import mock
 
 import crfdm
-from benchmarks.common import FEW, FEW_NAME, corpus
+from benchmarks.common import FEW, FEW_NAME, corpus, dutch
 from benchmarks.figures import f1, ratio, rough, seconds
 from benchmarks.pages import RESULTS, Benchmark, Rows
 from crfdm.tagger.embedders import with_vector_cache
@@ -72,6 +72,22 @@ def accuracy(flags: argparse.Namespace) -> Rows:
             taggers += [taught(), taught(vectors=VECTORS)]
         scores = [f"{f1(_caching(tagger), corpus(name, 'test')):.1f}" for tagger in taggers]
         yield [title, *scores, *[""] * (5 - len(scores))]
+
+
+@benchmark.table(RESULTS, "Which vectors", ["Vectors of", "WNUT-17", "NCBI disease", "Dutch CoNLL-2002"])
+def tables(flags: argparse.Namespace) -> Rows:
+    """Each figure is the F1 of one run on a development set. The models learn all of WNUT-17, the first 1,500
+    sentences of NCBI disease, and the first 5,000 of the Dutch corpus.
+    """
+    texts = [
+        (corpus("wnut"), corpus("wnut", "dev")),
+        (corpus("ncbi")[:1500], corpus("ncbi", "dev")),
+        (dutch("train")[:5000], dutch("dev")),
+    ]
+    others = ("google-bert/bert-base-cased", ENCODER, MULTILINGUAL, "FacebookAI/xlm-roberta-base")
+    for name in (None, VECTORS, *others):
+        scores = (f1(crfdm.train(train, vectors=name, seed=flags.seed), dev) for train, dev in texts)
+        yield [f"`{name}`" if name else "None", *(f"{score:.1f}" for score in scores)]
 
 
 def _timed(work: Callable[[], Any]) -> tuple[Any, float]:

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,10 @@ from typing import NamedTuple
 class Cost(NamedTuple):
     seconds: float
     mebibytes: float
+
+    @classmethod
+    def median(cls, costs: Iterable["Cost"]) -> "Cost":
+        return cls(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def measure(*command: object, runs: int = 1, output: Path | str = os.devnull, **environment: str) -> Cost:
@@ -25,8 +30,8 @@ def measure(*command: object, runs: int = 1, output: Path | str = os.devnull, **
         run = subprocess.run(words, capture_output=True, env=os.environ | environment, check=False)
         if run.returncode:
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{run.stderr.decode(errors='replace')}")
-        costs.append(list(map(float, run.stdout.split())))
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+        costs.append(Cost(*map(float, run.stdout.split())))
+    return Cost.median(costs)
 
 
 def _run(output: str, *command: str) -> int:

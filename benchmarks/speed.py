@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+import statistics
 import sys
 import tempfile
 from functools import cache
@@ -13,6 +14,7 @@ from benchmarks.common import CRFPP_TEMPLATE, column_text, data_path
 from benchmarks.figures import ratio, rough
 from benchmarks.pages import RESULTS, Benchmark, Rows
 from benchmarks.processes import Cost, measure
+from benchmarks.release import RELEASE, release_python
 
 CRFDM = [sys.executable, "-m", "crfdm"]
 CRFSUITE = [sys.executable, "-m", "benchmarks.crfsuite_peer"]
@@ -116,7 +118,9 @@ def _cells(cost: Cost) -> list[str]:
     return [rough(cost.seconds), f"{cost.mebibytes:,.0f}"]
 
 
-@benchmark.table(RESULTS, "Training", ["Tool", "Trainer", *COST, "F1", "Time, as a multiple of crfdm's"])
+@benchmark.table(
+    RESULTS, "Training", ["Tool", "Trainer", *COST, "F1", "File, MB", "Time, as a multiple of crfdm's"]
+)
 def training(flags: argparse.Namespace) -> Rows:
     """Each tool trains on the 212,000 tokens of CoNLL-2000 with CRF++'s chunking template, and its whole
     process is timed. crfdm's figures are medians of five runs, and a peer runs once. CRFsuite is
@@ -127,7 +131,8 @@ def training(flags: argparse.Namespace) -> Rows:
     for name in _installed():
         cost = space.train(name)
         multiple = ratio(cost.seconds / space.train("crfdm").seconds)
-        yield [name, TOOLS[name].trainer, *_cells(cost), f"{space.f1(name):.1f}", multiple]
+        size = rough((space.folder / name).stat().st_size / 1e6)
+        yield [name, TOOLS[name].trainer, *_cells(cost), f"{space.f1(name):.2f}", size, multiple]
 
 
 @benchmark.table(
@@ -145,16 +150,39 @@ def tagging(flags: argparse.Namespace) -> Rows:
         yield [name, rough(copies * space.tokens / 1e6), *_cells(cost), ratio(paces[name] / paces["crfdm"])]
 
 
-@benchmark.table(RESULTS, "Starting", ["Work", *COST])
+@benchmark.table(RESULTS, "Starting", ["Work", *COST, "Time, as a multiple of the first row's"])
 def start(flags: argparse.Namespace) -> Rows:
-    """Each figure is the median of five whole processes, except that each demo runs once."""
+    """Each figure is the median of 15 whole processes, which take turns."""
     space = _workspace(flags.sentences)
-    for name in _taggers():
-        yield [f"{name} tags one sentence", *_cells(measure(*space.tagging(name, space.sentence), runs=5))]
-    yield ["Python imports numba", *_cells(measure(sys.executable, "-c", "import numba", runs=5))]
-    for when in ("for the first time, and compiles", "again"):
-        cost = measure(*CRFDM, "demo", NUMBA_CACHE_DIR=str(space.folder / "cache"))
-        yield [f"`crfdm demo` runs {when}", *_cells(cost)]
+    commands: dict[str, list[object]] = {"Python imports NumPy": [sys.executable, "-c", "import numpy"]}
+    commands |= {f"{name} tags one sentence": space.tagging(name, space.sentence) for name in _taggers()}
+    rounds = [[measure(*command) for command in commands.values()] for _ in range(15)]
+    costs = [Cost.median(own) for own in zip(*rounds, strict=True)]
+    for work, cost in zip(commands, costs, strict=True):
+        yield [work, *_cells(cost), f"{cost.seconds / costs[0].seconds:.1f}"]
+
+
+@benchmark.table(RESULTS, "The first run", ["Version", "Seconds", "Time, as a share of the release's"])
+def compiling(flags: argparse.Namespace) -> Rows:
+    """With no kernel compiled, `train` learns 500 sentences with the default template, and `tag` labels them.
+    Each figure is the median of three runs of the two together.
+    """
+    space = _workspace(flags.sentences)
+    text, model = space.folder / "few", space.folder / "spare"
+    text.write_bytes(column_text("train", min(flags.sentences or 500, 500)))
+
+    def first_run(python: list[object]) -> float:
+        with tempfile.TemporaryDirectory() as kernels:
+            commands = ("train", text, "-o", model), ("tag", "-m", model, text)
+            return sum(
+                measure(*python, "-m", "crfdm", *words, NUMBA_CACHE_DIR=kernels).seconds for words in commands
+            )
+
+    versions = {f"Release {RELEASE}": release_python(space.folder / "release"), "This one": [sys.executable]}
+    rounds = [list(map(first_run, versions.values())) for _ in range(3)]
+    times = list(map(statistics.median, zip(*rounds, strict=True)))
+    for version, taken in zip(versions, times, strict=True):
+        yield [version, rough(taken), f"{taken / times[0]:.2f}"]
 
 
 @benchmark.table(RESULTS, "More text and more threads", ["Work", "Million tokens", "Threads", *COST])
