@@ -233,6 +233,26 @@ def _prefetch_rows(packed: PackedRows, ids: NDArray[np.int32], first: int, after
             prefetch(packed.full, row, packed.full.shape[1] - 1)
 
 
+@inlined
+def _add_mixed_rows(
+    ids: NDArray[np.int32], values: NDArray[np.float32], begin: int, end: int, packed: PackedRows, sums: Sums
+) -> None:
+    """Listed rows are added as they come. Full ones are gathered, and added together."""
+    for first in range(begin, end, _ROWS_A_SUM):
+        size = np.uint64(0)
+        for k in range(np.uint64(first), np.uint64(min(first + _ROWS_A_SUM, end))):
+            row, factor = np.uint32(ids[k]), values[k] if len(values) else np.float32(1)
+            if len(packed.spans):
+                row, count = np.uint32(packed.spans[row, 0]), packed.spans[row, 1]
+                if count != FULL:
+                    for entry in range(np.uint64(row), np.uint64(row + count)):
+                        sums.columns[packed.columns[entry]] += np.float32(packed.values[entry]) * factor
+                    continue
+            sums.rows[size], sums.factors[size] = row, factor
+            size += np.uint64(1)
+        add_rows(sums.columns, sums.factors, packed.full, sums.rows, size)
+
+
 @subkernel
 def add_packed_rows(
     rows: tuple[Indices, NDArray[np.int32], NDArray[np.float32]],
@@ -250,19 +270,10 @@ def add_packed_rows(
         if token + _TOKENS_AHEAD + 1 < len(starts):
             _prefetch_rows(packed, ids, starts[token + _TOKENS_AHEAD], starts[token + _TOKENS_AHEAD + 1])
         fill(columns, 0.0)
-        for first in range(starts[token], starts[token + 1], _ROWS_A_SUM):
-            size = np.uint64(0)
-            for k in range(np.uint64(first), np.uint64(min(first + _ROWS_A_SUM, starts[token + 1]))):
-                row, factor = np.uint32(ids[k]), values[k] if len(values) else np.float32(1)
-                if len(packed.spans):
-                    row, count = np.uint32(packed.spans[row, 0]), packed.spans[row, 1]
-                    if count != FULL:
-                        for entry in range(np.uint64(row), np.uint64(row + count)):
-                            columns[packed.columns[entry]] += np.float32(packed.values[entry]) * factor
-                        continue
-                sums.rows[size], sums.factors[size] = row, factor
-                size += np.uint64(1)
-            add_rows(columns, sums.factors, packed.full, sums.rows, size)
+        if len(packed.spans) or len(values):
+            _add_mixed_rows(ids, values, starts[token], starts[token + 1], packed, sums)
+        else:
+            add_rows(columns, None, packed.full, ids[starts[token] :], starts[token + 1] - starts[token])
         for vector in range(len(parts.starts) - 1):
             total = load(columns, vector * LANES)
             for k in range(np.uint64(parts.starts[vector]), np.uint64(parts.starts[vector + 1])):
