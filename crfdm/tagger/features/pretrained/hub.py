@@ -1,10 +1,10 @@
 """Finding a pretrained model's files, in a folder or on the hub, and telling its weights from others."""
 
+import fnmatch
 import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -18,10 +18,14 @@ from crfdm.base.errors import CrfdmError, StrPath, import_extra
 # Pickled weights and Python files are never fetched: loading either would run the repository's code.
 _WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
 _FETCHED = [
-    *_WEIGHTS,
     *("model.safetensors.index.json", "config.json", "tokenizer.json", "tokenizer_config.json"),
     *("special_tokens_map.json", "added_tokens.json", "vocab.txt", "vocab.json", "merges.txt", "*.model"),
+    *_WEIGHTS,
 ]
+_NO_WEIGHTS = (
+    "it has no model.safetensors, and other weight formats can run code when they are loaded; "
+    "choose a model that has one"
+)
 
 
 class Origin(NamedTuple):
@@ -65,37 +69,51 @@ def locate(origin: Origin, extra: str, flag: str | None = None) -> tuple[Path, O
         folder = _download(origin, extra, flag)
         origin = origin._replace(revision=folder.name)
     if not _weight_files(folder):
-        raise CrfdmError(
-            "it has no model.safetensors, and other weight formats can run code when they are loaded; "
-            "choose a model that has one",
-            origin.name,
-        )
+        raise CrfdmError(_NO_WEIGHTS, origin.name)
     return folder, origin
 
 
 def _download(origin: Origin, extra: str, flag: str) -> Path:
     hub, errors, utils = (import_extra(f"huggingface_hub{part}", extra) for part in ("", ".errors", ".utils"))
-    fetch = partial(hub.snapshot_download, origin.name, revision=origin.revision, allow_patterns=_FETCHED)
+    copy = None
+    with suppress(errors.LocalEntryNotFoundError, errors.HFValidationError):
+        asked = {"revision": origin.revision, "allow_patterns": _FETCHED, "local_files_only": True}
+        folder = Path(hub.snapshot_download(origin.name, **asked))
+        copy = folder if _weight_files(folder) else None
+    if copy and origin.revision:  # A commit never changes, so it needs no network.
+        return copy
     try:
-        if origin.revision is not None:
-            # A commit never changes, so a whole copy on this machine needs no network.
-            with suppress(errors.LocalEntryNotFoundError):
-                if _weight_files(folder := Path(fetch(local_files_only=True))):
-                    return folder
         with _bars_only_on_a_terminal(utils):
-            return Path(fetch())
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise CrfdmError(
-            "no file or folder has this name, and the model hub has no such model that you may read; "
-            "check the spelling, or run `hf auth login` for a private one",
-            origin.name,
-        ) from error
+            return _fetched(hub, origin)
+    except CrfdmError:
+        raise
     except Exception as error:  # The client lets its HTTP library's errors through, and that library varies.
+        if copy:
+            return copy
+        if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
+            raise CrfdmError(
+                "no file or folder has this name, and the model hub has no such model that you may read; "
+                "check the spelling, or run `hf auth login` for a private one",
+                origin.name,
+            ) from error
         raise CrfdmError(
             f"it is not on this machine, and the model hub did not supply it ({first_line(error)}); "
             f"check the name and the network, or give a folder that holds it to --{flag}",
             origin.name,
         ) from error
+
+
+def _fetched(hub: Any, origin: Origin) -> Path:
+    """A file at a time, as Transformers does: `snapshot_download` needs a listing that some mirrors lack.
+
+    The weights come last, so that a copy which has them is whole.
+    """
+    listed = [file.rfilename for file in hub.model_info(origin.name, revision=origin.revision).siblings]
+    names = [name for pattern in _FETCHED for name in fnmatch.filter(listed, pattern) if "/" not in name]
+    if not any(name.endswith(".safetensors") for name in names):
+        raise CrfdmError(_NO_WEIGHTS, origin.name)
+    paths = [hub.hf_hub_download(origin.name, name, revision=origin.revision) for name in names]
+    return Path(paths[-1]).parent
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import unicodedata
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 import crfdm
 from crfdm.base.container import read_container, write_container
 from crfdm.base.errors import CrfdmError
-from crfdm.tagger.features.pretrained.hub import Origin
+from crfdm.tagger.features.pretrained.hub import Origin, locate
 from crfdm.tagger.features.pretrained.static import StaticEmbedder
 from crfdm.tagger.features.pretrained.vector_tables import read_table
 from crfdm.tagger.tagger import chain_of
@@ -173,9 +174,38 @@ def test_no_network_and_an_unknown_name_are_told_apart(monkeypatch, tmp_path):
     def not_found(*_, **__):
         raise errors.RepositoryNotFoundError.__new__(errors.RepositoryNotFoundError)
 
-    monkeypatch.setattr(hub, "snapshot_download", not_found)
+    monkeypatch.setattr(hub, "model_info", not_found)
     with pytest.raises(CrfdmError, match=r"someone/typo: .* no such model"):
         crfdm.train(corpus_of("O"), vectors="someone/typo")
+
+
+@pytest.mark.vectors
+def test_only_safe_files_are_fetched_and_the_weights_come_last(monkeypatch, tmp_path):
+    hub = pytest.importorskip("huggingface_hub")
+    listed, fetched = ["model.safetensors", "config.json", "pytorch_model.bin", "run.py", "onnx/x.model"], []
+
+    def fetch(name, file, revision):
+        fetched.append(file)
+        (tmp_path / file).touch()
+        return tmp_path / file
+
+    def info(name, revision):
+        return SimpleNamespace(siblings=[SimpleNamespace(rfilename=file) for file in listed])
+
+    monkeypatch.setattr(hub, "model_info", info)
+    monkeypatch.setattr(hub, "hf_hub_download", fetch)
+    assert locate(Origin("someone/model"), "vectors")[0] == tmp_path
+    assert fetched == ["config.json", "model.safetensors"]
+    listed.remove("model.safetensors")
+    with pytest.raises(CrfdmError, match=r"it has no model\.safetensors"):
+        locate(Origin("someone/model"), "vectors")
+
+
+@pytest.mark.slow
+@pytest.mark.vectors
+def test_a_downloaded_model_is_found_by_its_name_with_no_network(minilm, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert locate(Origin(MINILM), "vectors")[0] == minilm
 
 
 @pytest.mark.slow
