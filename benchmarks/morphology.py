@@ -28,7 +28,8 @@ for _ in range(3):
     labels = tagger.tag(test, threads=1)
 tagging = min(after - before for before, after in zip(times[1:], [*times[2:], time.perf_counter()]))
 tagger.save(sys.argv[3])
-figures = len(set().union(*train.labels)), crfdm.score(test, labels).f1, times[1] - times[0], test.token_count / tagging
+count = len(set().union(*train.labels))
+figures = count, crfdm.score(test, labels).f1, times[1] - times[0], test.token_count / tagging
 print(json.dumps([*figures, os.path.getsize(sys.argv[3])]))
 """
 
