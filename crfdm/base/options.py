@@ -39,7 +39,9 @@ class Option:
             raise CrfdmError(f"{name} must be one of {', '.join(self.choices)}, not {value!r:.40}")
         if bounds := self.whole or self.real:
             check_range(name, value, *bounds, whole=bool(self.whole))
-            return value.item() if hasattr(value, "item") else value
+            return float(value) if self.real else value.item() if hasattr(value, "item") else value
+        if self.is_switch and isinstance(value, str):
+            raise CrfdmError(f"{name} must be True or False, not {value!r:.40}")
         return value
 
     def flags_of(self, name: str) -> Sequence[str]:

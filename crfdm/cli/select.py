@@ -71,7 +71,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-
     if arguments.rest == "-" and arguments.output is None:
         raise CrfdmError("the picked sentences go to standard output; name a file for --rest or for -o")
     model = tagger.load_model(arguments.model, **loading_options(arguments))
@@ -97,5 +96,5 @@ def run(arguments: argparse.Namespace) -> None:
         output.flush()  # The pool must not lose them if they cannot be delivered.
     if arguments.rest:
         with open_output(arguments.rest) as rest:
-            rest.write(pool.encoded(sorted(set(range(len(pool.corpus))) - set(chosen)), encoding))
+            rest.write(pool.without(chosen, encoding))
     log.info("picked %s of %s", f"{len(chosen):,}", counted(len(pool.corpus), "sentence"))

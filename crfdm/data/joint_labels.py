@@ -23,6 +23,20 @@ def joined_labels(corpus: Corpus) -> Column:
     return Column.of(UNKNOWN if UNKNOWN in parts else _BETWEEN.join(parts) for parts in rows)
 
 
+def whole_labels(corpus: Corpus) -> Column:
+    """The joined labels, for keeping. One whose parts are not all known or all unknown is refused."""
+    unknown = np.array([np.array([v == UNKNOWN for v in one.values], bool)[one.ids] for one in corpus.layers])
+    for token in np.flatnonzero(unknown.any(axis=0) != unknown.all(axis=0))[:1].tolist():
+        message = f"a label of several columns is kept as a whole; write {UNKNOWN} in all of them or in none"
+        raise CrfdmError(message, *corpus.place(token))
+    return joined_labels(corpus)
+
+
+def as_one_field(label: str, layout: Layout) -> str:
+    """A label as it is shown in a single column."""
+    return label.replace(_BETWEEN, "+") if len(layout.label_columns) > 1 and not layout.nested else label
+
+
 def label_parts(labels: Column, layout: Layout) -> list[Column]:
     """A column for each label column that was joined. A label with no parts, such as `?`, is in each."""
     count = max(len(layout.label_columns), 1)

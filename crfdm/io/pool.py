@@ -1,6 +1,6 @@
 """Unlabelled text whose sentences can be written out again exactly as they stand in their file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +13,8 @@ from crfdm.base.source import decoded_lines
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.habits import Habits
 from crfdm.data.tokenizer import Tokenizer
-from crfdm.io.columns.blocks import RawBlock
+from crfdm.io.columns.blocks import DOCUMENT_MARK, RawBlock
+from crfdm.io.columns.passage_blocks import in_whole_passages
 from crfdm.io.detection import format_of, has_columns
 from crfdm.io.folders import files_in
 from crfdm.io.json_lines import document_line, sentence_lines
@@ -21,15 +22,31 @@ from crfdm.io.reading import read, request_of, stream
 
 
 class Pool(NamedTuple):
-    """`passages[s]` is sentence s of the corpus as its file has it, with the line ends that close it."""
+    """`passages[s]` is sentence s of the corpus as its file has it, with the line ends that close it.
+
+    `marks` has the lines that open a document, by its first sentence.
+    """
 
     corpus: Corpus
     passages: list[str]
     is_as_read: bool = True
+    marks: Mapping[int, str] = {}
 
     def encoded(self, sentences: Iterable[int], encoding: str) -> bytes:
         """These sentences as a file. One read as CRF++ reads it was never decoded."""
-        text = "".join(self.passages[sentence] for sentence in sentences)
+        return self._bytes("".join(self.passages[sentence] for sentence in sentences), encoding)
+
+    def without(self, sentences: Iterable[int], encoding: str) -> bytes:
+        """The other sentences as a file, in their documents."""
+        gone, pieces, mark = set(sentences), [], ""
+        for sentence, passage in enumerate(self.passages):
+            mark = self.marks.get(sentence, mark)
+            if sentence not in gone:
+                pieces += [passage] if mark.rstrip() in passage else [mark, passage]
+                mark = ""
+        return self._bytes("".join(pieces), encoding)
+
+    def _bytes(self, text: str, encoding: str) -> bytes:
         return text.encode(
             "utf-8" if self.corpus.layout.format == "crfpp" or not self.is_as_read else encoding,
             "surrogateescape",
@@ -52,11 +69,14 @@ def read_pool(path: StrPath, like: Layout, habits: Habits, **options: Any) -> Po
         return Pool(whole_lines, [f"{lines[number]}\n" for number in numbers.tolist()])
     parts: list[Corpus] = []
     passages: list[str] = []
-    for block in stream(path, like, **options):
-        if len(part := block.parse().corpus):
+    marks: dict[int, str] = {}
+    for block in in_whole_passages(stream(path, like, **options)):
+        if len(part := block.parse().in_documents()):
             parts.append(part)
-            passages += _passages(block, part)
-    return Pool(Corpus.join(parts) if parts else Corpus.from_sentences([]), passages)
+            for mark, passage in _passages(block, part):
+                marks |= {len(passages): mark} if mark else {}
+                passages.append(passage)
+    return Pool(Corpus.join(parts) if parts else Corpus.from_sentences([]), passages, marks=marks)
 
 
 def read_text_pool(path: StrPath, habits: Habits, encoding: str, *, pretokenized: bool = False) -> Pool:
@@ -93,17 +113,19 @@ def _rewritten(corpus: Corpus) -> Pool:
     )
 
 
-def _passages(block: RawBlock, corpus: Corpus) -> Iterator[str]:
-    """Each sentence's rows, with the comments above them and CoNLL-U's empty nodes below."""
+def _passages(block: RawBlock, corpus: Corpus) -> Iterator[tuple[str, str]]:
+    """Each sentence's document mark, if any, and its rows with their comments and CoNLL-U's empty nodes."""
     assert corpus.lines is not None
     lines = [line.decode(errors="surrogateescape") for line in block.data[block.start :].splitlines()]
     rows = (corpus.lines - block.line - block.skipped_lines).tolist()
-    is_conllu, floor = corpus.layout.format == "conllu", 0
+    is_conllu, may_open, floor = corpus.layout.format == "conllu", block.may_open_documents, 0
     for start, end in pairwise(corpus.offsets.tolist()):
         first, last = rows[start], rows[end - 1] + 1
         while first > floor and lines[first - 1].strip(" \t"):
             first -= 1
         while is_conllu and last < len(lines) and lines[last].strip(" \t"):
             last += 1
-        yield "\n".join([*lines[first:last], "", ""])
+        above = lines[floor : rows[start]] if may_open else []
+        mark = next((line for line in above[::-1] if DOCUMENT_MARK.match(line.encode(errors="replace"))), "")
+        yield mark and mark + ("\n" if is_conllu else "\n\n"), "\n".join([*lines[first:last], "", ""])
         floor = last

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from crfdm.base import limits
 from crfdm.base.errors import StrPath
 from crfdm.base.source import BOM, line_chunks, source_name, whole_text
 from crfdm.data.assembling import TokenDocument, cut_at_spans, cut_documents, join_tokens, warn_of_cut_words
 from crfdm.data.corpus import Corpus
-from crfdm.data.documents import Document
+from crfdm.data.documents import Document, Documents
 from crfdm.data.tokenizer import Tokenizer, with_text
 from crfdm.io.formats import json_records
 from crfdm.io.request import Request
@@ -19,10 +21,18 @@ _BYTES_A_TOKEN = 8
 
 
 class CutText(NamedTuple):
-    """A corpus whose documents have text. If it `has_spans`, labels came as spans, among unknown tokens."""
+    """A corpus whose documents have text. If it `has_spans`, labels came as spans, among unknown tokens.
+
+    `together` is the same as a model should read it, with the records of one document joined.
+    """
 
     corpus: Corpus
     has_spans: bool
+    together: Corpus
+
+    @classmethod
+    def of_texts(cls, corpus: Corpus) -> "CutText":
+        return cls(corpus, True, corpus)
 
 
 @dataclass(frozen=True)
@@ -31,12 +41,16 @@ class DocumentBlock:
 
     def parse(self, tokenizer: Tokenizer, *, labeled: bool = False) -> CutText:
         if self.documents and isinstance(self.documents[0], TokenDocument):
-            return CutText(with_text(join_tokens(self.documents, labeled=labeled)), False)
+            together = corpus = with_text(join_tokens(self.documents, labeled=labeled))
+            if any(goes_on := list(map(_goes_on, self.documents, self.documents[1:]))):
+                homes, bounds = np.cumsum(~np.array([False, *goes_on])), corpus.required_documents().bounds
+                together = replace(corpus, documents=Documents.named(homes.tolist(), bounds, "record"))
+            return CutText(corpus, False, together)
         if not labeled:
-            return CutText(cut_documents(self.documents, tokenizer), True)
+            return CutText.of_texts(cut_documents(self.documents, tokenizer))
         warn_of_cut_words(self.documents)
         unfinished = [document._replace(is_complete=False) for document in self.documents]
-        return CutText(cut_at_spans([unfinished], tokenizer, nested=False)[0], True)
+        return CutText.of_texts(cut_at_spans([unfinished], tokenizer, nested=False)[0])
 
 
 @dataclass(frozen=True)
@@ -49,21 +63,38 @@ class TextBlock:
     is_jsonl: bool
     request: Request = field(default_factory=Request)
 
-    def parse(self, tokenizer: Tokenizer, *, labeled: bool = False) -> CutText:
+    def lines(self) -> list[str]:
         data = self.data.removeprefix(BOM) if self.line == 1 else self.data
-        lines = list(map(bytes.decode, data.splitlines()))
+        return list(map(bytes.decode, data.splitlines()))
+
+    def parse(self, tokenizer: Tokenizer, *, labeled: bool = False) -> CutText:
+        lines = self.lines()
         if self.is_jsonl:
             request = self.request._replace(labeled=labeled)
             documents = json_records.documents_of(enumerate(lines, self.line), self.name, request)
             return DocumentBlock(list(documents)).parse(tokenizer, labeled=labeled)
         corpus = tokenizer.split(lines)
         numbers = np.asarray(corpus.lines) + np.int32(min(self.line, 2**30) - 1)
-        return CutText(replace(corpus, lines=numbers, sources=((0, self.name),)), True)
+        return CutText.of_texts(replace(corpus, lines=numbers, sources=((0, self.name),)))
 
 
 def text_blocks(path: StrPath, request: Request, block_bytes: int, *, is_jsonl: bool) -> Iterator[TextBlock]:
     for line, data in line_chunks(path, request.encoding, block_bytes):
         yield TextBlock(source_name(path), line, data, is_jsonl, request)
+
+
+def with_records_together(
+    blocks: Iterator[TextBlock], block_bytes: int
+) -> Iterator[TextBlock | DocumentBlock]:
+    """From the first block of JSON lines that may name a document, they are parsed, to cut no passage."""
+    for block in blocks:
+        if b'"document"' in block.data:
+            lines = (line for one in chain([block], blocks) for line in enumerate(one.lines(), one.line))
+            yield from document_blocks(
+                json_records.documents_of(lines, block.name, block.request), block_bytes
+            )
+            return
+        yield block
 
 
 def text_documents(paths: Iterable[StrPath], encoding: str) -> Iterator[Document]:
@@ -76,17 +107,26 @@ def text_documents(paths: Iterable[StrPath], encoding: str) -> Iterator[Document
 def document_blocks(
     documents: Iterable[Document | TokenDocument], block_bytes: int
 ) -> Iterator[DocumentBlock]:
-    """Whole documents in blocks of about this size, so that many small ones cost no more than a large one."""
+    """Whole passages in blocks of about this size, so that many small ones cost no more than a large one."""
     held: list[Document | TokenDocument] = []
-    size = 0
+    size = passage = 0
     for document in documents:
+        is_cut = isinstance(document, TokenDocument)
+        tokens = sum(len(sentence.lines) for sentence in getattr(document, "sentences", ()))
+        if not (held and _goes_on(held[-1], document) and passage + tokens <= limits.PASSAGE_TOKENS):
+            passage = 0
+            if size >= block_bytes:
+                yield DocumentBlock(held)
+                held, size = [], 0
         held.append(document)
-        if isinstance(document, TokenDocument):
-            size += 1 + _BYTES_A_TOKEN * sum(len(sentence.lines) for sentence in document.sentences)
-        else:
-            size += 1 + len(document.text or "")
-        if size >= block_bytes:
+        passage += tokens
+        size += 1 + _BYTES_A_TOKEN * tokens + len(getattr(document, "text", None) or "")
+        if size >= block_bytes and not (is_cut and "document" in (document.fields or ())):
             yield DocumentBlock(held)
             held, size = [], 0
     if held:
         yield DocumentBlock(held)
+
+
+def _goes_on(earlier: Document | TokenDocument, later: Document | TokenDocument) -> bool:
+    return isinstance(later, TokenDocument) and later.name is not None and later.name == earlier.name

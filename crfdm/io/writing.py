@@ -31,8 +31,12 @@ def write_columns(
     extra: Sequence[Column] = (),
     separator: str = "\t",
     encoding: str = "utf-8",
+    always_marks: bool = False,
 ) -> None:
-    """Write a row a token: its observed columns, its labels if it has any, and then `extra`."""
+    """Write a row a token: its observed columns, its labels if it has any, and then `extra`.
+
+    One that `always_marks` is a part of a longer output, so even a lone document gets its `-DOCSTART-`.
+    """
     _write_rows(
         as_parts(text),
         lambda part: [*part.columns, *part.layers, *extra],
@@ -40,6 +44,7 @@ def write_columns(
         separator,
         encoding,
         "columns",
+        always_marks,
     )
 
 
@@ -94,6 +99,7 @@ def _write_rows(
     separator: str,
     encoding: str,
     format: str,
+    always_marks: bool = False,
 ) -> None:
     """Nothing is written until all is known to read back."""
     codec, batches, dialect = codec_name(encoding), Spool[bytes](), None
@@ -108,7 +114,7 @@ def _write_rows(
             if format == "conllu"
             else separator.join(["-DOCSTART-", *"O" * (len(columns) - 1)]) + "\n\n"
         )
-        starts = corpus.required_documents().bounds[goes_on:-1].tolist() if has_marks else []
+        starts = corpus.required_documents().bounds[goes_on:-1].tolist() if has_marks or always_marks else []
         for low, cells, data in _batches(corpus, columns, separator, dict.fromkeys(starts, opening)):
             batches.append(data)
             if format == "conllu":  # a row that starts with its word's number is nothing else

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.data.corpus import Column, Corpus
-from crfdm.data.joint_labels import label_parts
+from crfdm.data.joint_labels import as_one_field, label_parts, whole_labels
 from crfdm.data.tokenizer import Tokenizer, with_text
 from crfdm.io.annotation_tools import tool_records
 from crfdm.io.columns.blocks import ParsedBlock, RawBlock
@@ -41,6 +42,7 @@ class TaggingJob:
     format: str = "conll"
     pretokenized: bool = False
     colour: bool = False
+    marks_documents: bool = False
 
     @property
     def _tokenizer(self) -> Tokenizer:
@@ -51,7 +53,7 @@ class TaggingJob:
         corpora = (
             self._corpus_of(block.parse())
             if isinstance(block, RawBlock)
-            else block.parse(self._tokenizer).corpus
+            else block.parse(self._tokenizer).together
             for block in blocks
         )
         parts = [with_predictions(corpus, self.models[:-1]) for corpus in corpora if len(corpus)]
@@ -63,22 +65,28 @@ class TaggingJob:
     def __call__(self, block: Block) -> bytes:
         if isinstance(block, RawBlock):
             parsed = block.parse()
-            corpus = self._corpus_of(parsed)
+            corpus = self._with_label_joined(self._corpus_of(parsed))
             if self.format != "conll":
                 return self._show(corpus, with_text(parsed.corpus), self.wanted)
             columns, own = self._columns(corpus, self.wanted), len(corpus.layout.label_columns) or 1
             return parsed.render([column for _, column in columns], names=[name for name, _ in columns[own:]])
-        corpus, has_spans = block.parse(self._tokenizer, labeled=self.wanted.keep_labels)
-        wanted = replace(self.wanted, whole_spans=has_spans)
+        corpus, has_spans, together = block.parse(self._tokenizer, labeled=self.wanted.keep_labels)
+        wanted, together = replace(self.wanted, whole_spans=has_spans), self._with_label_joined(together)
         if self.format != "conll":
-            return self._show(corpus, corpus, wanted)
-        written, extra = io.BytesIO(), [column for _, column in self._columns(corpus, wanted)]
+            return self._show(together, corpus, wanted)
+        written, extra = io.BytesIO(), [column for _, column in self._columns(together, wanted)]
         as_typed = (Column.of(corpus.required_documents().surface()), *corpus.columns[1:])
-        write_columns(replace(corpus, columns=as_typed).with_layers([]), written, extra=extra)
+        rows = replace(corpus, columns=as_typed).with_layers([])
+        write_columns(rows, written, extra=extra, always_marks=self.marks_documents)
         return written.getvalue()
 
     def _corpus_of(self, parsed: ParsedBlock) -> Corpus:
         return parsed.in_documents() if any(model.reads_passages for model in self.models) else parsed.corpus
+
+    def _with_label_joined(self, corpus: Corpus) -> Corpus:
+        """Labels to keep are read a column at a time, and a model of several columns knows them as one."""
+        is_joint = len(corpus.layers) > 1 and self.models[-1].codec.scheme is None
+        return corpus.with_layers([whole_labels(corpus)]) if is_joint else corpus
 
     def _columns(self, corpus: Corpus, wanted: Wanted) -> list[tuple[str, Column]]:
         """The fields to append to each row, with the keys that they take in CoNLL-U's MISC."""
@@ -96,16 +104,19 @@ class TaggingJob:
 
     def _details(self, prediction: Prediction, corpus: Corpus) -> list[tuple[str, Column]]:
         layers = prediction.layers if self.wanted.confidence else []
+        spelt = partial(as_one_field, layout=self.models[-1].layout)
         columns = [
             (f"Confidence{n + 1 if n else ''}", _figures(one.confidence)) for n, one in enumerate(layers)
         ]
         for number, label in enumerate(prediction.marginal_labels):
             columns.append(
-                (f"Marginal{number + 1}", _figures(prediction.paths.marginals[number], f"{label}/"))
+                (f"Marginal{number + 1}", _figures(prediction.paths.marginals[number], f"{spelt(label)}/"))
             )
         for rank, path in enumerate(prediction.ranked):
             probability = np.repeat(prediction.paths.probabilities[rank], np.diff(corpus.offsets))
-            columns.append((f"Path{rank + 1}", path.labels.with_label(np.isnan(probability), "_")))
+            columns.append(
+                (f"Path{rank + 1}", path.labels.respelt(spelt).with_label(np.isnan(probability), "_"))
+            )
             columns.append((f"Probability{rank + 1}", _figures(np.nan_to_num(probability))))
         return columns
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from crfdm.data.schemes import Chunks, Flags
 from crfdm.inference import chain
+from crfdm.tagger.learning.pruned_descent import can_prune
 from crfdm.tagger.model import TemplateModel
-from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.potentials import Features
 from crfdm.tagger.probabilities import chunk_confidence, tempered
 from crfdm.tagger.run import TrainingRun
@@ -23,22 +23,26 @@ _MOST_STEPS = 20
 
 def calibrated(model: TemplateModel, run: TrainingRun) -> TemplateModel:
     """The model that `run` has trained, with its temperature: fitted to the dev text, if there is any."""
-    temperature = usual_temperature(model, run.options)
+    temperature = usual_temperature(run)
     if run.dev is not None:
         states, _ = model.codec.encode(run.dev.corpus.required_labels(), run.dev.corpus.offsets)
         temperature = _fitted_temperature(model, run.dev.features, states, temperature)
     return replace(model, temperature=round(temperature, 3))
 
 
-def usual_temperature(model: TemplateModel, options: TrainOptions) -> float:
+def usual_temperature(run: TrainingRun) -> float:
     """What dev sets tend to choose; `python -m benchmarks.raw_text` shows how closely.
 
     A trainer with margins fits a little too tightly, and margins stretch the scores further. That matters
-    most with few states, where one rival holds nearly all of the doubt.
+    most with few states, where one rival holds nearly all of the doubt. On a pruned lattice the weakest
+    labels are never pushed down, and together they hold too much.
     """
+    options = run.options
     if options.margin is None:
         return 1.0
-    stretch = min(max(2.3 / len(model.codec.states), 0.15), 0.47)
+    if can_prune(run.problem):
+        return 0.65 + 0.08 * options.margin
+    stretch = min(max(2.3 / run.problem.labels, 0.15), 0.47)
     return 1.15 + stretch * (options.margin + 0.75 * (options.recall_margin or 0))
 
 

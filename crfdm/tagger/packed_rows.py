@@ -235,7 +235,7 @@ def _prefetch_rows(packed: PackedRows, ids: NDArray[np.int32], first: int, after
 
 @inlined
 def _add_mixed_rows(
-    ids: NDArray[np.int32], values: NDArray[np.float32], begin: int, end: int, packed: PackedRows, sums: Sums
+    ids: NDArray[np.int32], values: NDArray[np.float32], begin: Any, end: Any, packed: PackedRows, sums: Sums
 ) -> None:
     """Listed rows are added as they come. Full ones are gathered, and added together."""
     for first in range(begin, end, _ROWS_A_SUM):

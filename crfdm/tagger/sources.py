@@ -4,8 +4,9 @@ from dataclasses import replace
 from os import PathLike, fspath
 from typing import NamedTuple
 
-from crfdm.base.errors import CrfdmError
+from crfdm.base.errors import CrfdmError, warn
 from crfdm.base.pictures import check_picture
+from crfdm.base.progress import log
 from crfdm.data.corpus import Corpus, as_corpus
 from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.rules import Rule, as_rules
@@ -19,6 +20,7 @@ from crfdm.tagger.options import TrainOptions
 from crfdm.tagger.run import require_tokens
 from crfdm.tagger.tagger import chain_of
 from crfdm.tagger.weak.teaching import Teacher, is_transformer
+from crfdm.tagger.weak.term_labels import matches
 
 
 class Sources(NamedTuple):
@@ -55,7 +57,11 @@ def open_sources(corpus: Corpus | None, options: TrainOptions) -> Sources:
     template = earlier.featurizer.template if earlier else template_for(texts[0], options.template)
     encoding, kept = texts[0].layout.encoding, earlier.forced if earlier else None
     terms = None if options.terms is None else read_terms(options.terms, encoding)
+    if earlier and options.inner not in (TrainOptions.inner, earlier.codec.inner) and earlier.codec.scheme:
+        warn(f"`init` keeps the model's inner scheme, {earlier.codec.inner}, so `inner` has no effect")
     if terms is not None and pool is None:
+        log.info("with no unlabelled text, the terms become features")
+        matches(terms, texts[0])
         template, terms = with_term_lines(template, terms), None
     forced = kept if options.force is None else read_forced(options.force, kept, encoding)
     embedder = training_embedder(max(texts, key=len) if terms or options.weak else texts[0], options, earlier)

@@ -54,6 +54,7 @@ def with_inherited_pass(run: TrainingRun, earlier: TemplateModel) -> TrainingRun
     """An earlier model may have learnt from any of this text, so no fold is unseen. It hands on its own."""
     if earlier.context is None or not run.options.context:
         return run
+    log.info("keeping the earlier model's use of the whole document; `context=False` leaves that out")
     context = earlier.context.for_types(earlier.codec.types, run.model.codec.types)
     return replace(run, model=replace(run.model, context=context))
 
@@ -69,7 +70,7 @@ def _has_use(run: TrainingRun) -> bool:
 
 def _trained(run: TrainingRun, cuts: Indices) -> SecondPass:
     """Each fold has the sentences from one of the `cuts` to the next."""
-    temperature, codec = usual_temperature(run.model, run.options), run.model.codec
+    temperature, codec = usual_temperature(run), run.model.codec
     text, parts, found = run.corpus, list[ChainScores](), list[Candidates]()
     targets, bounds, start = run.problem.targets, np.union1d(passage_bounds(text), cuts), 0
     for scores, own in with_candidates(_unseen_scores(run, cuts, bounds), text, bounds, codec, temperature):

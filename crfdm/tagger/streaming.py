@@ -19,7 +19,7 @@ from crfdm.io.detection import documents_in, format_by_suffix, format_of, has_co
 from crfdm.io.reading import request_of, stream
 from crfdm.io.request import JSON_FORMATS, SPAN_FORMATS, TOOL_FORMATS, Request
 from crfdm.io.tagged_text import PAGE_END, PAGE_START, wants_colour
-from crfdm.io.text_blocks import document_blocks, text_blocks, text_documents
+from crfdm.io.text_blocks import document_blocks, text_blocks, text_documents, with_records_together
 from crfdm.tagger.block_job import Block, TaggingJob
 from crfdm.tagger.model import TemplateModel
 from crfdm.tagger.prediction import Wanted
@@ -60,6 +60,10 @@ class FileTagging:
         return ["text" if self.is_text and format not in JSON_FORMATS else format for format in named]
 
     @property
+    def _reads_passages(self) -> bool:
+        return any(model.reads_passages for model in self.models)
+
+    @property
     def keeps_rows(self) -> bool:
         """Whether the output is the input's own rows, with labels added."""
         return (
@@ -69,9 +73,8 @@ class FileTagging:
     def write(self, output: BinaryIO, executor: Executor) -> None:
         on_terminal = self.output_name == "-" and sys.stdout.isatty()
         format, files_of_blocks = self.output_format(on_terminal), deque[int]()
-        job = TaggingJob(
-            self.models, self.wanted, format, self.pretokenized, on_terminal and wants_colour(sys.stdout)
-        )
+        colour = on_terminal and wants_colour(sys.stdout)
+        job = TaggingJob(self.models, self.wanted, format, self.pretokenized, colour, self.documents)
         blocks: Iterable[Block] = self._all_blocks(files_of_blocks)
         if self.constraints is not None:  # They hold for the input as a whole, so all of it is read first.
             blocks = list(blocks)
@@ -144,7 +147,12 @@ class FileTagging:
                 else request
             )
             paths = [path for path, _ in run]
-            if format in ("text", "jsonl"):
+            if format == "jsonl" and self._reads_passages:
+                for path in paths:
+                    blocks = text_blocks(path, own, size, is_jsonl=True)
+                    # A pipe's records do not wait for a block to fill.
+                    yield with_records_together(blocks, 1 if is_live(path) else size)
+            elif format in ("text", "jsonl"):
                 yield from (text_blocks(path, own, size, is_jsonl=format == "jsonl") for path in paths)
             elif format is None or has_columns(format):
                 yield from (self._column_blocks(path, size) for path in paths)
@@ -165,7 +173,7 @@ class FileTagging:
             model_labels=first.codec.states,
             **self.reading,
         )
-        return in_whole_passages(blocks) if any(model.reads_passages for model in self.models) else blocks
+        return in_whole_passages(blocks) if self._reads_passages else blocks
 
 
 def _require_conllu(block: Block, output: StrPath) -> None:

@@ -83,3 +83,9 @@ def test_terms_update_a_model_in_its_own_scheme_and_columns():
     first = crfdm.train(wide(PEOPLE, [[label.removeprefix("B-") for label in own] for own in PEOPLE.labels]))
     updated = crfdm.train(init=first, terms=TERMS, unlabeled=wide(PLACES))
     assert {label for labels in updated.tag(wide(TEST)) for label in labels} == {"O", "PER", "LOC"}
+
+
+def test_another_inner_scheme_is_said_to_have_no_effect():
+    corpus = crfdm.Corpus.from_sentences([["Ada", "ran"]], [["B-PER", "O"]])
+    with pytest.warns(crfdm.CrfdmWarning, match="keeps the model's inner scheme, bioes"):
+        crfdm.train(corpus, init=crfdm.train(corpus), inner="bio")

@@ -30,7 +30,7 @@ from crfdm.io.fields import check_fields
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _BLANKS = re.compile(rb"[ \t]+")
-_DOCUMENT_MARK = re.compile(
+DOCUMENT_MARK = re.compile(
     rb"(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*(?:-DOCSTART-(?!\S)|# ?newdoc(?!\S)(?:[ \t]+id[ \t]*=([^\r\n]*))?)"
 )
 _SAMPLE_BYTES = 4096
@@ -135,13 +135,16 @@ class ParsedBlock:
     def render(self, columns: Sequence[Column], *, names: Sequence[str] = ()) -> bytes:
         """The block as it was read, in its encoding, with one more field in each row for each column.
 
-        In CoNLL-U the first columns fill the label's fields, and the others go to MISC under `names`.
+        In CoNLL-U the first columns fill the label's fields, and the others go to MISC under `names`, where
+        a bar is written `\\p`.
         """
         self._check_columns(columns)
         if not columns:
             return self._recoded(self._raw.data)
         if self._is_conllu:
-            edits = self._conllu_edits(columns, names)
+            own = len(self._label_fields)
+            details = (one.respelt(lambda value: value.replace("|", r"\p")) for one in columns[own:])
+            edits = self._conllu_edits([*columns[:own], *details], names)
             return self._recoded(self._spliced(edits, ""))
         stops = self._rows.stops
         return self._recoded(self._spliced([(stops, stops, c) for c in columns], self._raw.dialect.separator))
@@ -159,7 +162,7 @@ class ParsedBlock:
         raw, starts = self._raw, list[tuple[int, str | None]]()
         if not raw.may_open_documents:
             return starts
-        for mark in _DOCUMENT_MARK.finditer(raw.data):
+        for mark in DOCUMENT_MARK.finditer(raw.data):
             name = mark[1] and mark[1].decode(errors="surrogateescape").strip()
             starts.append((int(self._rows.stops.searchsorted(mark.end())), name or None))
         return [(token, name) for token, name in starts if token in self._sentence_starts]

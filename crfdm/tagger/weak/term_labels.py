@@ -17,7 +17,7 @@ def matches(terms: Terms, pool: Corpus) -> list[Span]:
     spans, words = terms.spans(pool, any_case=True), pool.columns[0].strings()
     if not spans:
         raise CrfdmError(
-            f"none of the {counted(len(terms.entries), 'term')} occurs in the unlabelled text, so there is "
+            f"none of the {counted(len(terms.entries), 'term')} occurs in the text, so there is "
             "nothing to learn; give more text or more terms",
             pool.place(0)[0],
         )

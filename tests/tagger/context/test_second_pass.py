@@ -126,6 +126,42 @@ def test_a_streamed_file_gets_the_labels_of_the_whole(
     assert f1(expected, whole) > f1(tagger.tag(whole.tokens), whole) + 0.05
 
 
+@pytest.mark.parametrize("passage_tokens", [limits.PASSAGE_TOKENS, 12])
+@pytest.mark.parametrize("name", ["in.jsonl", "in.json"])
+def test_json_sentences_of_one_document_are_read_together(
+    tagger, tmp_path, monkeypatch, name, passage_tokens
+):
+    monkeypatch.setattr(limits, "PASSAGE_TOKENS", passage_tokens)
+    monkeypatch.setattr(streaming, "CHUNK_BYTES", 5000)
+    tokens = reports(200, seed=2).tokens
+    records = [{"tokens": words, "document": number // 6} for number, words in enumerate(tokens)]
+    lines = "".join(json.dumps(record) + "\n" for record in records)
+    (tmp_path / name).write_text(lines if name.endswith("l") else json.dumps(records))
+    tagger.tag_file(tmp_path / name, tmp_path / "out.jsonl")
+    tagged = [json.loads(line)["tags"] for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert tagged == tagger.tag(crfdm.read(tmp_path / name, labeled=False)) != tagger.tag(tokens)
+
+
+def test_files_that_are_tagged_to_rows_stay_documents(tagger, tmp_path):
+    (tmp_path / "a.txt").write_text("we flew to Oslo\n\nthey all like Oslo now")
+    tagger.tag_file([tmp_path / "a.txt"], tmp_path / "out.conll", documents=True)
+    assert (tmp_path / "out.conll").read_text().startswith("-DOCSTART-\tO\n\nwe\tO\n")
+
+
+@pytest.mark.parametrize("suffix", ["conll", "conllu"])
+@pytest.mark.parametrize("count", [1, 100, 175])
+def test_the_rest_of_a_pool_keeps_its_documents(cli, saved, tmp_path, suffix, count):
+    pool, rest = tmp_path / f"pool.{suffix}", tmp_path / f"rest.{suffix}"
+    (tmp_path / "in").write_text(as_columns(TEST))
+    assert cli("convert", tmp_path / "in", "-o", pool).status == 0
+    assert cli("select", "-m", saved, pool, "-n", count, "--rest", rest).status == 0
+    left = crfdm.read(rest)
+    homes = {tuple(words): number // 6 for number, words in enumerate(TEST.tokens)}
+    expected = Corpus.from_sentences(left.tokens, documents=[homes[tuple(words)] for words in left.tokens])
+    assert len(left) == len(TEST) - count
+    assert left.documents.bounds.tolist() == expected.documents.bounds.tolist()
+
+
 def test_a_long_document_comes_in_blocks_of_bounded_size(tmp_path):
     from crfdm.io.columns.passage_blocks import in_whole_passages
     from crfdm.io.reading import stream

@@ -122,3 +122,15 @@ def test_hungarian_morphology(shared, tmp_path):
     tagger = crfdm.train(train, template="pos")
     tagger.save(tmp_path / "model")
     assert accuracy(tagger, dev) > 0.89 and (tmp_path / "model").stat().st_size < 8e6
+
+
+def test_confidence_is_about_the_accuracy_with_no_dev_text(shared):
+    train, dev = (
+        crfdm.read(
+            shared(f"corpora/ud_hungarian/hu_szeged-ud-{part}.conllu.gz"), label_column=["upos", "feats"]
+        )
+        for part in ("train", "dev")
+    )
+    tagger, dev = crfdm.train(train, template="pos"), dev[:80]
+    confidence = np.mean([max(token.values()) for sentence in tagger.marginals(dev) for token in sentence])
+    assert confidence == pytest.approx(accuracy(tagger, dev), abs=0.04)

@@ -185,5 +185,7 @@ def test_with_no_text_to_label_terms_are_features(tmp_path):
     )
     crfdm.train(corpus[:300], terms=terms).save(tmp_path / "model")
     assert crfdm.load(tmp_path / "model").tag(sentences[300:]) == labels[300:]
+    with pytest.raises(CrfdmError, match="none of the 1 term"):
+        crfdm.train(corpus, terms={"absent": "B"})
     with pytest.raises(CrfdmError, match="terms can only label text"):
         crfdm.train(corpus, terms=terms, init=tmp_path / "model")
