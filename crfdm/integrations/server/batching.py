@@ -13,7 +13,6 @@ Render = Callable[[list[crfdm.TaggedText]], bytes]
 
 # Past this many characters, a batch gains nothing and only keeps its first request waiting.
 BATCH_SIZE = 50_000
-_PAUSE_SECONDS = 0.001
 
 
 class _Order(NamedTuple):
@@ -62,7 +61,7 @@ class Batcher:
         seen = 0
         while seen < len(self._waiting) < self._crowd:
             seen = len(self._waiting)
-            await asyncio.sleep(_PAUSE_SECONDS)
+            await asyncio.sleep(0)
 
     def _take(self) -> list[_Order]:
         batch, size = [], 0
