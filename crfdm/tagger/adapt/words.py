@@ -15,6 +15,8 @@ from crfdm.tagger.features.spelling import shape
 _DOUBT = 0.1
 _LEAST_STRENGTH = 0.4
 _CLASS_DIMENSIONS = 32
+# A direction with less than this share of the first one's eigenvalue is noise, past the table's rank.
+_ROUNDING = 1e-6
 
 
 def _word_ids(tokens: Column) -> NDArray[np.int32]:
@@ -51,7 +53,7 @@ def word_classes(texts: list[Corpus], seed: int, is_counted: Flags | None = None
     shapes next to it and its own shapes, at all tokens or those that `is_counted` marks.
     """
     from scipy import sparse
-    from scipy.sparse.linalg import svds
+    from scipy.sparse.linalg import aslinearoperator, eigsh
 
     tokens = Column.join([text.columns[0] for text in texts])
     words = _word_ids(tokens)
@@ -66,8 +68,11 @@ def word_classes(texts: list[Corpus], seed: int, is_counted: Flags | None = None
     table = (sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1)) @ counts).sqrt()
     if min(table.shape) <= _CLASS_DIMENSIONS:
         return np.empty((len(words), 0), np.float32)
-    start = np.random.default_rng(seed).normal(size=min(table.shape))
-    vectors = svds(table, _CLASS_DIMENSIONS, tol=1e-2, v0=start)[0].astype(np.float32)
+    # On repetitive text ARPACK restarts from random vectors, and `svds` gives no way to seed those.
+    rng, rows = np.random.default_rng(seed), aslinearoperator(table)
+    start = rng.normal(size=table.shape[0])
+    values, vectors = eigsh(rows @ rows.T, _CLASS_DIMENSIONS, tol=1e-4, v0=start, rng=rng)
+    vectors = vectors[:, values > _ROUNDING * values.max()].astype(np.float32)
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
     frequencies = np.bincount(words, minlength=len(vectors))
     vectors -= np.average(vectors, 0, frequencies)

@@ -113,6 +113,13 @@ def test_word_classes_put_names_of_a_type_together():
     assert np.mean(labels[names] == nearest) > 0.9
 
 
+def test_word_classes_of_repetitive_text_follow_from_the_seed_and_hold_no_noise():
+    corpus = crfdm.Corpus.from_sentences([["they", "had", f"name{number}", "then"] for number in range(200)])
+    first, *others = (word_classes([corpus], 0) for _ in range(4))
+    assert all(np.array_equal(first, other) for other in others)
+    assert np.ptp(first[2::4], axis=0).max() < 1e-2  # The names are all used alike.
+
+
 @pytest.mark.parametrize("truth", [0.01, 0.04, 0.1])
 def test_the_share_is_recovered_from_scores_that_miss_most_entities(truth):
     random = np.random.default_rng(0)
