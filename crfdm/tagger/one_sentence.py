@@ -78,8 +78,7 @@ class SentenceTagger(SentenceDecoder):
         cells = "\n".join(map("\n".join, columns))
         if not (cells.isascii() or (is_text(cells) and unicodedata.is_normalized("NFC", cells))):
             return None
-        self._attributes.find(columns)
-        return self.best_path(self._attributes.rows, len(columns[0]))
+        return self.best_path(self._attributes.find(columns), len(columns[0]))
 
     def _spelt(self, path: list[int]) -> tuple[list[str], list[int]]:
         """The labels, and the link before each token and after the last."""
