@@ -161,10 +161,11 @@ def test_a_term_that_ends_other_terms_may_be_a_piece_of_a_longer_name():
     text = [chance.choice(frames).format(chance.choice(kinds)).split() for _ in range(800)]
     terms = dict.fromkeys(["fever", *(f"{kind} fever" for kind in kinds[::2])], "ILL")
     tagger = crfdm.train(terms=terms, unlabeled=text)
+    sentences = [["they", "had", kinds[1], "fever", "then"], ["he", "had", "fever", "then"]]
+    assert tagger.tag(sentences) == [["O", "O", "B-ILL", "I-ILL", "O"], ["O", "O", "B-ILL", "O"]]
     unlisted = tagger.tag([["they", "had", kind, "fever", "then"] for kind in kinds[1::2]])
     # Taken as whole, the matches would teach at most one of these 40. Samples of this text teach 15 to 28.
     assert unlisted.count(["O", "O", "B-ILL", "I-ILL", "O"]) >= 12
-    assert tagger.tag([["he", "had", "fever", "then"]]) == [["O", "O", "B-ILL", "O"]]
 
 
 def test_a_half_marked_file_with_no_marks_says_nothing():
