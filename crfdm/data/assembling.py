@@ -22,10 +22,10 @@ _SPANS_LISTED = 50
 
 
 def tokenize_documents(
-    documents: Sequence[Document], tokenizer: Tokenizer, breaks: Sequence[list[int]] | None = None
+    documents: Sequence[Document], tokenizer: Tokenizer, spans: Sequence[Sequence[Span]] | None = None
 ) -> Corpus:
-    """Return the documents' text as unlabelled sentences. Only `breaks` can steer the tokeniser."""
-    corpus = tokenizer.split([document.text or "" for document in documents], breaks)
+    """Return the documents' text as unlabelled sentences. Only `spans` can steer the tokeniser."""
+    corpus = tokenizer.split([document.text or "" for document in documents], spans)
     placed = replace(corpus.required_documents(), items=documents)
     lines = np.array([document.line or 1 for document in documents], np.int32)
     sources = _sources([document.path for document in documents], placed.bounds)
@@ -39,16 +39,10 @@ def tokenize_at_spans(
 
     A token ends wherever a span does, and no sentence ends inside a span.
     """
-    breaks = [
-        [end for one in same for span in one.spans for end in span[:2]] for same in zip(*sides, strict=True)
-    ]
-    corpus = tokenize_documents(sides[0], tokenizer, breaks)
+    marked_spans = [[span for one in same for span in one.spans] for same in zip(*sides, strict=True)]
+    corpus = tokenize_documents(sides[0], tokenizer, marked_spans)
     placed = corpus.required_documents()
     spans = [_in_tokens(replace(placed, items=side)) for side in sides]
-    inside = np.zeros(corpus.token_count + 1, bool)
-    for start, end, _ in (span for side in spans for span in side):
-        inside[start + 1 : end] = True
-    corpus = replace(corpus, offsets=corpus.offsets[~inside[corpus.offsets]])
     corpora = []
     for side, own in zip(sides, spans, strict=True):
         is_open = np.array([not document.is_complete for document in side], np.int32)

@@ -15,6 +15,7 @@ from crfdm.base.checks import without_surrogates
 from crfdm.base.memory import WordMemo
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Document, Documents
+from crfdm.data.spans import Span
 from crfdm.data.tokenization.offsets import MAY_END, WhitespaceTokens, placed, traits_of
 from crfdm.data.tokenization.rules import ADDRESS, LONGEST_WORD, SHAPES, TokenizerRules
 
@@ -54,8 +55,22 @@ class Tokenizer:
         self._splitter = _PRETOKENIZED if pretokenized else _UNBROKEN
         self._tokenized = WordMemo(self._pieces)
 
-    def split(self, lines: Sequence[str], breaks: Sequence[Iterable[int]] | None = None) -> Corpus:
-        """Make each line, which may hold line ends, a document of sentences. No token crosses `breaks`."""
+    def split(self, texts: Sequence[str], spans: Sequence[Sequence[Span]] | None = None) -> Corpus:
+        """Make each text a document of sentences.
+
+        No token crosses an end of one of its `spans`, and no sentence ends inside one.
+        """
+        if spans is None:
+            return self._split(texts, None)
+        corpus = self._split(texts, [[end for span in own for end in span[:2]] for own in spans])
+        documents, inside = corpus.required_documents(), np.zeros(corpus.token_count + 1, bool)
+        for own, low, high in zip(spans, documents.bounds, documents.bounds[1:], strict=False):
+            for span in own:
+                first, after = low + documents.places()[0][low:high].searchsorted(span[:2])
+                inside[first + 1 : after] = True
+        return replace(corpus, offsets=corpus.offsets[~inside[corpus.offsets]])
+
+    def _split(self, lines: Sequence[str], breaks: Sequence[Iterable[int]] | None) -> Corpus:
         joined, splitter = "\n".join(lines), self._splitter
         runs = splitter.split(joined) if breaks is None else _split_at(splitter, lines, breaks)
         distinct = Column.of(runs[1::2])

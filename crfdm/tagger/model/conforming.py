@@ -64,8 +64,7 @@ def _retokenized(corpus: Corpus, tokenizer: Tokenizer) -> Corpus:
         return corpus
     if corpus.layout.format not in SPAN_FORMATS:
         return corpus
-    cuts = [[end for span in document.spans for end in span[:2]] for document in documents]
-    tokens = tokenize_documents(documents.items, tokenizer, cuts).columns[0]
+    tokens = tokenize_documents(documents.items, tokenizer, [one.spans for one in documents]).columns[0]
     if tokens.strings() == corpus.columns[0].strings():
         return corpus
     [fresh] = tokenize_at_spans([documents.items], tokenizer, nested=bool(corpus.further_layers))

@@ -81,7 +81,7 @@ def test_pretokenized_text_is_cut_at_ascii_spaces_alone():
 
 
 def test_no_token_crosses_a_cut():
-    text = Tokenizer(TokenizerRules()).split(["Londoners go", "", "ab"], [[0, 6, 12], [], [1]])
+    text = Tokenizer(TokenizerRules()).split(["Londoners go", "", "ab"], [[(0, 6), (6, 12)], [], [(0, 1)]])
     assert text.tokens == [["London", "ers", "go"], ["a", "b"]]
     assert text.documents.starts.tolist() == [0, 6, 10, 0, 1]
     assert text.documents.bounds.tolist() == [0, 3, 3, 5]
