@@ -33,7 +33,7 @@ def bc5cdr() -> tuple[dict[str, object], crfdm.Corpus]:
 
 def matched(terms: TermSources, text: crfdm.Corpus) -> crfdm.Corpus:
     outside = Column.of(["O"] * text.token_count)
-    return text.with_layers([iob2_tags(read_terms(terms).spans(text, any_case=True), outside)])
+    return text.with_layers([iob2_tags(read_terms(terms).spans(text), outside)])
 
 
 def only(text: crfdm.Corpus, types: Collection[str]) -> crfdm.Corpus:

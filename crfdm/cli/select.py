@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     is_text = arguments.text or arguments.pretokenized
     _check_picks_are_kept(arguments, is_text)
     model = tagger.load_model(arguments.model, **flags.loading_options(arguments))
-    tokenizer = model.tokenizer(arguments.pretokenized)
+    tokenizer = tagger.tagging_tokenizer([model], arguments.pretokenized)
     as_trained = io.ReadOptions(
         like=model.layout, tokenizer_rules=model.tokenizer_rules, labeled=False, encoding=arguments.encoding
     )

@@ -1,7 +1,7 @@
 """Documents of sentences of tokens, in memory: what every reader makes and every model takes."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, NoReturn
@@ -14,6 +14,7 @@ from crfdm.base.checks import as_list, is_text, label_texts, without_surrogates
 from crfdm.base.errors import CrfdmError
 from crfdm.base.wording import counted
 from crfdm.data.documents import Document, Documents
+from crfdm.data.spans import Span
 
 Token = str | Sequence[str]
 
@@ -136,6 +137,7 @@ class Corpus:
     sources: tuple[tuple[int, str], ...] = ()  # each file's first token and name
     documents: Documents | None = None
     further_layers: tuple[Column, ...] = ()
+    matches: Mapping[int, Sequence[Span]] | None = None  # in tokens, for each set of rules that cut the text
 
     @classmethod
     def from_sentences(
@@ -212,6 +214,7 @@ class Corpus:
             sources=tuple((token, self.sources[files[token]][1]) for token in changes),
             documents=None if self.documents is None else self.documents.take(tokens),
             further_layers=tuple(layer.take(tokens) for layer in self.further_layers),
+            matches=None,
         )
 
     @property

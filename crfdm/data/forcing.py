@@ -1,17 +1,27 @@
 """Terms and regular expressions whose matches are always tagged."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
+import xxhash
+
 from crfdm.base.errors import CrfdmError
-from crfdm.base.expressions import compiled, is_expression, matches
 from crfdm.base.wording import counted
+from crfdm.data.assembling import with_own_text
 from crfdm.data.corpus import Corpus
+from crfdm.data.documents import Document, Documents
+from crfdm.data.expressions import Expression, is_expression, unmarked
 from crfdm.data.labels.layers import longest_first, parted
+from crfdm.data.matches import in_tokens
 from crfdm.data.spans import Span
-from crfdm.data.terms import Terms, TermSources, TypedTerm, key_of, listed_terms
-from crfdm.data.tokenization.tokenizer import with_text
+from crfdm.data.terms import Terms, TermSources, TypedTerm, listed_terms
+from crfdm.data.tokenization.tokenizer import Tokenizer
+from crfdm.data.words import key_of
 
 _FLAGGED_PATTERN = re.compile("/.+/[gimsux]{1,3}")
 
@@ -23,38 +33,83 @@ class Forced:
         self.entries = list(dict.fromkeys((term, kind) for term, kind in entries))
         self.types = sorted({kind for _, kind in self.entries})
         self._terms = Terms(entry for entry in self.entries if not is_expression(entry[0]))
-        self._patterns = [(compiled(term), kind) for term, kind in self.entries if is_expression(term)]
+        self._expressions = [(Expression(term), kind) for term, kind in self.entries if is_expression(term)]
+
+    @cached_property
+    def digest(self) -> int:
+        """These rules' key in `Corpus.matches`, which is the same in every process."""
+        return xxhash.xxh3_64_intdigest(json.dumps(self.entries).encode())
 
     def described(self) -> list[str]:
         """The number of terms, and each expression."""
-        patterns = [f"/{pattern.pattern}/" for pattern, _ in self._patterns]
-        return [counted(len(self._terms.entries), "term"), *patterns]
+        return [counted(len(self._terms.entries), "term"), *(one.entry for one, _ in self._expressions)]
 
-    def spans(self, corpus: Corpus) -> list[Span]:
-        """Find the matches, in tokens. Of two that overlap, the longer is kept."""
-        terms = self._terms.spans(corpus) if self._terms.entries else []
-        return parted(longest_first([*terms, *self._matches(corpus)]))[0]
+    def find(self, texts: Sequence[str]) -> list[list[Span]]:
+        """Find each text's matches, in characters. Of two that overlap, the longer is kept."""
+        both = zip(self._terms.find(texts), map(self._matches, texts), strict=True)
+        return [parted(longest_first([*terms, *others]))[0] if others else terms for terms, others in both]
 
-    def _matches(self, corpus: Corpus) -> Iterator[Span]:
-        """Find each expression's matches. One takes each token that it touches, but never splits a word."""
-        if not (self._patterns and corpus.token_count):
-            return
-        documents = with_text(corpus).required_documents()
-        starts, ends = documents.places()
-        for document, (first, after) in zip(documents, pairwise(documents.bounds.tolist()), strict=True):
-            text = document.text or ""
-            found = ((one, kind) for pattern, kind in self._patterns for one in matches(pattern, text))
-            for match, kind in found:
-                start = first + int(ends[first:after].searchsorted(match.start(), "right"))
-                end = first + int(starts[first:after].searchsorted(match.end()))
-                if not match[0] or start >= end:
-                    continue
-                edges = (match.start(), starts[start]), (match.end(), ends[end - 1])
-                if any(place != edge and text[place - 1 : place + 1].isalnum() for place, edge in edges):
-                    continue
-                # No entity runs on into another sentence.
-                breaks = corpus.offsets[slice(*corpus.offsets.searchsorted([start + 1, end]))].tolist()
-                yield from (Span(*piece, kind) for piece in pairwise(dict.fromkeys([start, *breaks, end])))
+    def spans(self, corpus: Corpus) -> Sequence[Span]:
+        """Return the matches in tokens: those at which the text was cut, or else those that its tokens fit."""
+        if corpus.matches and self.digest in corpus.matches:
+            return corpus.matches[self.digest]
+        found = self._terms.spans(corpus)
+        if self._expressions and corpus.token_count:
+            corpus = _with_texts(corpus)
+            matches = [self._matches(document.text or "") for document in corpus.required_documents()]
+            found += in_tokens(corpus, matches, exactly=False)
+        return parted(longest_first(found))[0]
+
+    def _matches(self, text: str) -> list[Span]:
+        return [
+            Span(*place, kind) for expression, kind in self._expressions for place in expression.find(text)
+        ]
+
+
+class ForcingTokenizer(Tokenizer):
+    """A tokenizer that first matches rules on the text, cuts it there, and notes the matches in the corpus.
+
+    Unless it `cuts`, the tokens are the user's own, and the rules are matched on them.
+    """
+
+    def __init__(self, plain: Tokenizer, rules: Sequence[Forced], *, cuts: bool) -> None:
+        vars(self).update(vars(plain))
+        self._plain, self._forced, self._cuts_at_matches = plain, rules, cuts
+
+    def split(self, texts: Sequence[str], spans: Sequence[Sequence[Span]] | None = None) -> Corpus:
+        """Tokenise the texts. A match that overlaps one of the given `spans` is left out."""
+        if not self._cuts_at_matches:
+            corpus = self._plain.split(texts, spans)
+            tokens = replace(corpus, documents=None)
+            return replace(corpus, matches={rules.digest: rules.spans(tokens) for rules in self._forced})
+        given = spans or [[]] * len(texts)
+        found = {rules.digest: list(map(_beside, rules.find(texts), given)) for rules in self._forced}
+        cuts = [[span for own in same for span in own] for same in zip(given, *found.values(), strict=True)]
+        corpus = self._plain.split(texts, cuts if any(cuts) else spans)
+        matches = {key: parted(in_tokens(corpus, own, exactly=False))[0] for key, own in found.items()}
+        return replace(corpus, matches=matches)
+
+
+def _beside(matches: list[Span], given: Sequence[Span]) -> list[Span]:
+    if not (matches and given):
+        return matches
+    is_given = np.zeros(max(span.end for span in given), bool)
+    for start, end, _ in given:
+        is_given[start:end] = True
+    return [match for match in matches if not is_given[match.start : match.end].any()]
+
+
+def _with_texts(corpus: Corpus) -> Corpus:
+    """Where there is no text, make each sentence one. A record of one sentence may have brought its own."""
+    documents = corpus.required_documents()
+    if documents.has_text:
+        return corpus
+    records = {
+        tuple(documents.bounds[n : n + 2].tolist()): one for n, one in enumerate(documents) if one.fields
+    }
+    bare = Document()
+    items = [records.get(tokens, bare) for tokens in pairwise(corpus.offsets.tolist())]
+    return with_own_text(replace(corpus, documents=Documents(items, corpus.offsets)))
 
 
 def read_forced(sources: TermSources, earlier: Forced | None = None, encoding: str = "utf-8") -> Forced:
@@ -62,14 +117,15 @@ def read_forced(sources: TermSources, earlier: Forced | None = None, encoding: s
     entries = []
     for term, kind, path, line in listed_terms(sources, encoding):
         if is_expression(term):
-            compiled(term, path, line)
+            Expression(term, path, line)
         elif _FLAGGED_PATTERN.fullmatch(term):
             raise CrfdmError(f"write the flags of {term!r:.60} inside it, as in /(?i)inv-[0-9]+/", path, line)
         entries.append((term, kind))
+    if earlier is None:
+        return Forced(entries)
     given = {_identity(term) for term, _ in entries}
-    kept = [entry for entry in earlier.entries if _identity(entry[0]) not in given] if earlier else []
-    return Forced([*entries, *kept])
+    return Forced([*entries, *(entry for entry in earlier.entries if _identity(entry[0]) not in given)])
 
 
 def _identity(term: str) -> str:
-    return term if is_expression(term) else key_of(term)
+    return unmarked(term) if is_expression(term) else key_of(term)

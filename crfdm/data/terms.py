@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -10,23 +11,15 @@ import numpy as np
 
 from crfdm.base.arrays import Indices
 from crfdm.base.errors import CrfdmError, StrPath
-from crfdm.base.normal_forms import normalized
 from crfdm.data.corpus import Column, Corpus
+from crfdm.data.matches import in_tokens
 from crfdm.data.spans import Span
 from crfdm.data.term_files import checked_type, file_terms
+from crfdm.data.words import Words, as_seen, is_whole, key_of, needs_spaces
 
 TypedTerm = tuple[str, str]
 TermSource = StrPath | Mapping[str, str] | TypedTerm
 TermSources = TermSource | Iterable[TermSource]
-
-
-def _words(text: str) -> list[str]:
-    return normalized(text).split()
-
-
-def key_of(text: str) -> str:
-    """What is left of a text without its case and its spaces."""
-    return "".join(normalized(text).lower().split())
 
 
 def longest_matches(
@@ -63,56 +56,96 @@ def longest_matches(
 
 
 class Terms:
-    """Terms match runs of whole tokens, however their punctuation is split from them.
+    """Terms match whole words of a text, or whole tokens where there is no text.
 
     A small letter of a term matches either case, and a capital only a capital, so `US` leaves `us` alone.
+    With `any_case`, only a term that is all capitals needs its capitals.
     """
 
-    def __init__(self, entries: Iterable[TypedTerm]) -> None:
+    def __init__(self, entries: Iterable[TypedTerm], *, any_case: bool = False) -> None:
         given = list(entries)
         keys = [key_of(term) for term, _ in given]
         order = sorted(range(len(keys)), key=keys.__getitem__)
         self.entries, self._keys = [given[index] for index in order], [keys[index] for index in order]
         self.types = sorted({kind for _, kind in given})
+        self._any_case = any_case
 
-    def spans(self, corpus: Corpus, *, any_case: bool = False) -> list[Span]:
-        """Find the longest matches from the left, in tokens. A term with two types has the label `A|B`.
+    def find(self, texts: Sequence[str]) -> list[list[Span]]:
+        """Find each text's longest matches from the left, in characters. None crosses a blank line."""
+        found: list[list[Span]] = [[] for _ in texts]
+        if not self.entries:
+            return found
+        text, firsts, words, starts, ends, paragraphs = Words.of(texts)
+        typed = cache(partial(self._label, is_space=_is_written_space))
 
-        With `any_case`, only a term that is all capitals needs its capitals.
-        """
-        tokens, known = corpus.columns[0].strings(), dict[tuple[str, ...], str | None]()
+        def label_of(first: int, after: int, key: str) -> str | None:
+            start, end = starts.item(first), ends.item(after - 1)
+            return typed(text[start:end], key) if is_whole(text, start, end) else None
+
+        shifts = firsts.tolist()
+        for first, after, label in longest_matches(self._keys, words, paragraphs, label_of):
+            start, end = starts.item(first), ends.item(after - 1)
+            home = bisect_right(shifts, start) - 1
+            found[home].append(Span(start - shifts[home], end - shifts[home], label))
+        return found
+
+    def spans(self, corpus: Corpus) -> list[Span]:
+        """Find the longest matches from the left that are whole tokens of one sentence, in tokens."""
+        if not self.entries:
+            return []
+        if corpus.documents is not None and corpus.documents.has_text:
+            return in_tokens(corpus, self.find([one.text or "" for one in corpus.documents]), exactly=True)
+        tokens, typed = corpus.columns[0].strings(), cache(partial(self._label, is_space=_is_likely_space))
 
         def label_of(start: int, end: int, key: str) -> str | None:
-            if (run := tuple(tokens[start:end])) not in known:
-                alike = self.entries[bisect_left(self._keys, key) : bisect_right(self._keys, key)]
-                kinds = {kind for term, kind in alike if _fits(term, run, any_case and not term.isupper())}
-                known[run] = "|".join(sorted(kinds)) or None
-            return known[run]
+            return typed(" ".join(tokens[start:end]), key)
 
         return list(longest_matches(self._keys, corpus.columns[0], corpus.offsets, label_of))
 
+    def _label(self, text: str, key: str, is_space: Callable[[str, str], bool]) -> str | None:
+        """Return the type of the terms that a text with this key spells. Two types make the label `A|B`."""
+        theirs, kinds = as_seen(text).split(), set()
+        for term, kind in self.entries[bisect_left(self._keys, key) : bisect_right(self._keys, key)]:
+            ours, any_case = as_seen(term).split(), self._any_case and not term.isupper()
+            if ours == theirs or (
+                _has_letters(ours, theirs, any_case) and _has_words(ours, theirs, is_space)
+            ):
+                kinds.add(kind)
+        return "|".join(sorted(kinds)) or None
 
-def _fits(term: str, tokens: Sequence[str], any_case: bool) -> bool:
-    """Whether tokens with a term's key have its capitals, and keep its words whole: `as a` is no `asa`."""
-    ours, theirs = _words(term), _words(" ".join(tokens))
-    letters = zip("".join(ours), "".join(theirs), strict=False)
-    if not any_case and any(own.isupper() and not other.isupper() for own, other in letters):
-        return False
-    spaces = set(accumulate(map(len, ours)))
+
+def _has_letters(ours: list[str], theirs: list[str], any_case: bool) -> bool:
+    """Tell whether words with a term's key have its capitals, and its dot on a small i."""
     return not any(
-        place not in spaces and len(left + right) > 2 and _has_case(left[-1]) and _has_case(right[0])
-        for place, (left, right) in zip(accumulate(map(len, theirs)), pairwise(theirs), strict=False)
-        if "'" not in right  # as in `do n't`
+        (own.isupper() and not other.isupper() and not any_case) or own + other in ("iı", "ıi", "ıİ", "İı")
+        for own, other in zip("".join(ours), "".join(theirs), strict=False)
     )
 
 
-def _has_case(character: str) -> bool:
-    return character.islower() or character.isupper()
+def _has_words(ours: list[str], theirs: list[str], is_space: Callable[[str, str], bool]) -> bool:
+    """Tell whether neither side has a space that matters where the other has none: `as a` is no `asa`."""
+    for one, other in ((ours, theirs), (theirs, ours)):
+        spaces = set(accumulate(map(len, other)))
+        for place, (left, right) in zip(accumulate(map(len, one)), pairwise(one), strict=False):
+            if place not in spaces and right.lower() != "n't" and is_space(left, right):
+                return False
+    return True
+
+
+def _is_written_space(left: str, right: str) -> bool:
+    """In a text, a space matters between two letters or two digits. Beside punctuation, habits differ."""
+    around = left[-1] + right[0]
+    return around.isdigit() or (around.isalpha() and all(map(needs_spaces, around)))
+
+
+def _is_likely_space(left: str, right: str) -> bool:
+    """Tokens may be single characters, or the parts of a word in a script that has no capitals."""
+    return len(left + right) > 2 and all(one.islower() or one.isupper() for one in left[-1] + right[0])
 
 
 def read_terms(sources: TermSources, encoding: str = "utf-8") -> Terms:
-    """The terms of some files, dicts from term to type, or pairs of a term and its type."""
-    return Terms((term, kind) for term, kind, _, _ in listed_terms(sources, encoding))
+    """Read terms to learn from, which match in any case: files, dicts from term to type, or pairs."""
+    return Terms(((term, kind) for term, kind, _, _ in listed_terms(sources, encoding)), any_case=True)
 
 
 def listed_terms(

@@ -11,6 +11,7 @@ from crfdm.base.errors import StrPath
 from crfdm.base.source import source_name, text_pieces
 from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Document, Documents
+from crfdm.data.matches import matches_among
 from crfdm.data.passages import passage_bounds
 from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.document_files import file_document
@@ -87,4 +88,5 @@ def _tokens(corpus: Corpus, first: int, after: int, document: Document, shift: i
     offsets = np.unique(corpus.offsets.clip(first, after)) - first
     starts, ends = (side[first:after] - shift for side in corpus.required_documents().places())
     words = corpus.columns[0].take(np.arange(first, after))
-    return Corpus((words,), offsets, documents=Documents([document], offsets[[0, -1]], starts, ends))
+    documents = Documents([document], offsets[[0, -1]], starts, ends)
+    return Corpus((words,), offsets, documents=documents, matches=matches_among(corpus, first, after))

@@ -43,6 +43,8 @@ class _Trained(Protocol):
     @property
     def _tokenizer_rules(self) -> TokenizerRules: ...
 
+    def _tokenizer(self, pretokenized: bool) -> Tokenizer: ...
+
 
 Example = Layout | Corpus | _Trained
 
@@ -82,7 +84,10 @@ def read_text(
         pretokenized: A line is one sentence, with spaces between its tokens.
         documents: Each file is one document, whose lines are joined up to a blank line.
     """
-    tokenizer = Tokenizer(_tokenizer_rules(like), pretokenized=pretokenized)
+    if isinstance(like, _Trained):
+        tokenizer = like._tokenizer(pretokenized)
+    else:
+        tokenizer = Tokenizer(_tokenizer_rules(like), pretokenized=pretokenized)
     layout = Layout("text", encoding or "utf-8")
     files = files_in(paths, as_text=True)
     if documents:

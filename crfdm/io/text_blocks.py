@@ -47,7 +47,8 @@ class DocumentBlock:
 
     def parse(self, tokenizer: Tokenizer, *, labeled: bool = False) -> TokenizedText:
         if self.documents and self.documents[0].text is None:
-            together = corpus = with_own_text(join_tokens(self.documents, labeled=labeled))
+            together = join_tokens(self.documents, labeled=labeled)
+            corpus = with_own_text(together)
             if any(goes_on := list(map(_goes_on, self.documents, self.documents[1:]))):
                 homes, bounds = np.cumsum(~np.array([False, *goes_on])), corpus.required_documents().bounds
                 together = replace(corpus, documents=Documents.named(homes.tolist(), bounds, "record"))

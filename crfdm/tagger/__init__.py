@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from crfdm.base.exports import lazy_exports
 
 if TYPE_CHECKING:
-    from crfdm.tagger.model.chain import TemplateModel
+    from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
     from crfdm.tagger.model.storage import load_model
     from crfdm.tagger.training.files import TextReader
     from crfdm.tagger.training.options import ADVANCED, GROUPS, TrainOptions
@@ -17,7 +17,7 @@ __all__, __getattr__ = lazy_exports(
     __name__,
     {
         "training.semi.adapt.plan": "too_little_text",
-        "model.chain": "TemplateModel",
+        "model.chain": "TemplateModel tagging_tokenizer",
         "training.options": "ADVANCED GROUPS TrainOptions",
         "model.storage": "load_model",
         "training.trainers": "ALGORITHMS",

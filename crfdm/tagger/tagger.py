@@ -19,8 +19,10 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.documents import Documents
 from crfdm.data.forcing import read_forced
+from crfdm.data.labels.schemes import UNTYPED
 from crfdm.data.terms import TermSources
 from crfdm.data.tokenization.rules import TokenizerRules
+from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.folders import files_in
 from crfdm.io.options import ReadOptions, with_reading_keywords
 from crfdm.io.tagged_text import TaggedText
@@ -33,7 +35,7 @@ from crfdm.tagger.decoding.prediction import PredictOptions, predict
 from crfdm.tagger.decoding.probabilities import LabelMarginals
 from crfdm.tagger.decoding.scored_text import constrained_model
 from crfdm.tagger.files.streaming import FileTagging
-from crfdm.tagger.model.chain import TemplateModel, require_flat
+from crfdm.tagger.model.chain import TemplateModel, require_flat, tagging_tokenizer
 from crfdm.tagger.model.record import RECORD_KEYS
 from crfdm.tagger.model.storage import load_model, model_bytes, model_from, save_model
 
@@ -76,6 +78,9 @@ class Tagger:
     def _tokenizer_rules(self) -> TokenizerRules:
         return self._model.tokenizer_rules
 
+    def _tokenizer(self, pretokenized: bool = False) -> Tokenizer:
+        return tagging_tokenizer([self._model], pretokenized)
+
     @property
     def labels(self) -> list[str]:
         """The labels that the tagger can give, written as in its training corpus."""
@@ -84,6 +89,13 @@ class Tagger:
         for kind in (kind for kind in (forced.types if forced else ()) if kind not in codec.types):
             labels += [scheme.label(role, kind) for role in scheme.roles] if scheme else [kind]
         return labels
+
+    @property
+    def types(self) -> list[str]:
+        """The types of entity, or the plain classes, that `tag_text` can give."""
+        chains = (self._model, *(self._model.nesting.chains if self._model.nesting else ()))
+        forced = self._model.forced.types if self._model.forced else ()
+        return sorted({*forced, *(kind or UNTYPED for chain in chains for kind in chain.codec.types)})
 
     @property
     def record(self) -> dict[str, Any]:
@@ -179,7 +191,7 @@ class Tagger:
             results = [tagged]
         else:
             models = [chain_of(tagger) for tagger in (*after, self)]
-            tokenized = seen = models[0].tokenizer(pretokenized).split(lines)
+            tokenized = seen = tagging_tokenizer(models, pretokenized).split(lines)
             if documents is not None:
                 whole = Documents.named(documents, tokenized.required_documents().bounds, "string")
                 seen = replace(tokenized, documents=whole)
@@ -328,7 +340,7 @@ class Tagger:
             versus: The type, class or state to compare with. By default it is the runner-up.
             top: The most reasons to print on each side.
         """
-        corpus = self._model.tokenizer().split([text]) if isinstance(text, str) else as_corpus(text)
+        corpus = self._tokenizer().split([text]) if isinstance(text, str) else as_corpus(text)
         return inspection.explanations(self._model, corpus, token, line, versus, whole_number("top", top, 1))
 
     def save(self, path: StrPath) -> None:

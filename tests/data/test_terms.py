@@ -1,16 +1,17 @@
 import gzip
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pytest
 
 from crfdm import Corpus, CrfdmError
-from crfdm.data.terms import read_terms
+from crfdm.data.terms import Terms, read_terms
 
 
 def found(terms: Any, *sentences: str, any_case: bool = False) -> list[tuple[int, int, str]]:
     corpus = Corpus.from_sentences([sentence.split() for sentence in sentences])
-    return list(read_terms(terms).spans(corpus, any_case=any_case))
+    return Terms(read_terms(terms).entries, any_case=any_case).spans(corpus)
 
 
 def test_the_longest_match_from_the_left_wins() -> None:
@@ -37,10 +38,56 @@ def test_a_match_keeps_to_whole_tokens_of_one_sentence() -> None:
         ("Bush", "bush", False),
         ("US", "us", False),
         ("asa", "as a", False),
+        ("a part", "apart", False),
+        ("O’Keane", "O'Keane", True),
+        ("izmir", "İzmir", True),
     ],
 )
 def test_spelling(term: str, text: str, matches: bool) -> None:
     assert found({term: "X"}, text) == ([(0, len(text.split()), "X")] if matches else [])
+
+
+@pytest.mark.parametrize(
+    ("term", "text", "expected"),
+    [
+        ("art", "a party, art2 and art.", ["art"]),
+        ("Crohn", "Crohn’s and anti-Crohn", ["Crohn", "Crohn"]),
+        ("Don", "Don't go", []),
+        ("5", "3.5 or 5,000 or 5.", ["5"]),
+        ("London", "London¹ and London™", ["London", "London"]),
+        ("cafe", "cafe\u0301", []),
+        ("café", "cafe\u0301s, cafe\u0301", ["cafe\u0301"]),
+        ("O'Keane", "O’Keane OʼKeane O´Keane", ["O’Keane", "OʼKeane", "O´Keane"]),
+        ("Buy-Write", "Buy\u2011Write Buy–Write", ["Buy\u2011Write", "Buy–Write"]),
+        ("Sheffield", "Sheﬃeld\u200f and \u202aShef\xadfield", ["Sheﬃeld", "Shef\xadfield"]),
+        ("Shef\xadﬁeld", "Sheffield", ["Sheffield"]),
+        ("heim", "Rosen\xadheim", []),
+        ("IBM", "ＩＢＭ ibm", ["ＩＢＭ"]),
+        ("izmir", "İzmir'de I\u0307ZMİR ızmır", ["İzmir", "I\u0307ZMİR"]),
+        ("Iğdır", "IĞDIR Iğdir", ["IĞDIR"]),
+        ("οδος", "ΟΔΟΣ", ["ΟΔΟΣ"]),
+        ("Straße", "STRASSE", ["STRASSE"]),
+        ("New York", "New\xa0York New\r\n York New\n\nYork NewYork", ["New\xa0York", "New\r\n York"]),
+        ("17beta - estradiol", "17beta-estradiol", ["17beta-estradiol"]),
+        ("US", "U S", []),
+        ("12", "1 2", []),
+        ("do n't", "don't", ["don't"]),
+        ("東京", "私は東京都に住む", ["東京"]),
+        ("IBM", "日本IBMの IBM은", ["IBM", "IBM"]),
+        ("タイ", "タイトルはタイです", ["タイ"]),
+        ("กา", "ไปเกาะดูกาบิน", ["กา"]),
+        ("서울", "서울에서는 서울대학교 동서울 서울.", ["서울", "서울"]),
+        ("서울", normalize("NFD", "서울의 서울대"), [normalize("NFD", "서울")]),
+        ("भारत", "भारती भारत", ["भारत"]),
+    ],
+)
+def test_a_term_matches_whole_words_of_a_text(term: str, text: str, expected: list[str]) -> None:
+    spans = Terms([(term, "X")]).find(["", text])[1]
+    assert [text[start:end] for start, end, _ in spans] == expected
+
+
+def test_no_match_runs_on_into_the_next_text() -> None:
+    assert Terms([("New York", "X")]).find(["New", "York", " New York"]) == [[], [], [(1, 9, "X")]]
 
 
 def test_any_case_spares_abbreviations() -> None:

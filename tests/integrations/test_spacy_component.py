@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import crfdm
@@ -38,8 +39,8 @@ def test_entities_lie_on_spacys_own_tokens(ner_model, before):
 
 
 def test_scores_are_the_taggers_and_doubtful_entities_can_be_left_out(ner_model, tagger):
-    text = "Ada Lovelace met Zyx near London ."
-    scores = [entity.confidence for entity in tagger.tag_text(text, pretokenized=True).entities]
+    text = "Ada Lovelace met Zyx near London."
+    scores = [entity.confidence for entity in tagger.tag_text(text).entities]
     assert pipeline(ner_model)(text).spans["crfdm"].attrs["scores"] == scores
     assert len(pipeline(ner_model, min_confidence=min(scores) + 1e-4)(text).ents) == len(scores) - 1
 
@@ -56,6 +57,73 @@ def test_earlier_entities_stay(ner_model):
     doc = nlp(TEXT)
     assert named(doc.ents) == [("Lovelace", "SURNAME"), *FOUND[1:]]
     assert named(doc.spans["crfdm"]) == FOUND
+
+
+def test_blocked_tokens_stay_blocked(ner_model):
+    nlp = pipeline(ner_model)
+    doc = nlp.make_doc(TEXT)
+    doc.set_ents([], blocked=[doc[4:5]], default="unmodified")
+    assert named(nlp(doc).ents) == [FOUND[0], FOUND[2]]
+    assert (doc[4].text, doc[4].ent_iob_, doc[4].ent_type_) == ("London", "B", "")
+
+
+@pytest.fixture
+def with_rules(tagger, tmp_path):
+    tagger.forcing({"/[0-9]{3}-[0-9]{4}/": "PHONE"}).save(tmp_path / "rules.crf")
+    return tmp_path / "rules.crf"
+
+
+def test_the_pipeline_lists_the_types(with_rules, tagger):
+    assert pipeline(with_rules).meta["labels"]["crfdm"] == sorted([*tagger.types, "PHONE"])
+    assert {"PER", "LOC"} <= set(tagger.types)
+
+
+def test_a_token_is_split_where_an_entity_ends(with_rules):
+    doc = pipeline(with_rules, "sentencizer")("Call tel555-0199x12. It rang.")
+    assert ("555-0199", "PHONE") in named(doc.ents)
+    assert doc.text == "Call tel555-0199x12. It rang."
+    assert [sentence.text for sentence in doc.sents] == ["Call tel555-0199x12.", "It rang."]
+
+
+def test_a_split_keeps_what_earlier_components_set(with_rules):
+    nlp = pipeline(with_rules)
+    doc = spacy.tokens.Doc(
+        nlp.vocab,
+        ["call", "tel555-0199x", "now", "555-0100y", "rang"],
+        [True] * 5,
+        tags=["VB", "NN", "RB", "CD", "VBD"],
+        lemmas=["call", "tel", "now", "555", "ring"],
+        heads=[0, 0, 0, 4, 4],
+        deps=["ROOT", "obj", "advmod", "nsubj", "ROOT"],
+        ents=["O", "O", "B-TIME", "O", "O"],
+    )
+    doc.tensor = np.ones((5, 2), np.float32)
+    doc.spans["own"] = [spacy.tokens.Span(doc, 2, 5, "REST", kb_id="Q1")]
+    doc.spans["own"].attrs["note"] = 1
+    nlp(doc)
+    assert [(token.text, token.tag_, token.lemma_, token.dep_, token.head.text) for token in doc] == [
+        ("call", "VB", "call", "ROOT", "call"),
+        ("tel", "NN", "tel", "obj", "call"),
+        ("555-0199", "NN", "555-0199", "dep", "tel"),
+        ("x", "NN", "x", "dep", "tel"),
+        ("now", "RB", "now", "advmod", "call"),
+        ("555-0100", "CD", "555-0100", "nsubj", "rang"),
+        ("y", "CD", "y", "dep", "555-0100"),
+        ("rang", "VBD", "ring", "ROOT", "rang"),
+    ]
+    assert named(doc.ents) == [("555-0199", "PHONE"), ("now", "TIME"), ("555-0100", "PHONE")]
+    assert [sentence.text for sentence in doc.sents] == ["call tel555-0199x now", "555-0100y rang"]
+    [own] = doc.spans["own"]
+    assert (own.text, own.label_, own.kb_id_) == ("now 555-0100y rang", "REST", "Q1")
+    assert doc.spans["own"].attrs == {"note": 1}
+    assert len(doc.tensor) == len(doc)
+
+
+def test_given_words_are_never_split(with_rules):
+    nlp, words = pipeline(with_rules), ["call", "(555-0199)", "now"]
+    docs = list(nlp.pipe([spacy.tokens.Doc(nlp.vocab, words), "call (555-0199) now"]))
+    assert [token.text for token in docs[0]] == words
+    assert [named(doc.ents) for doc in docs] == [[("(555-0199)", "PHONE")], [("555-0199", "PHONE")]]
 
 
 def test_nested_entities_are_in_spans(tmp_path):

@@ -14,10 +14,11 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Document
 from crfdm.data.labels.schemes import UNTYPED
 from crfdm.data.spans import Entity
+from crfdm.io.formats import SPAN_FORMATS
 from crfdm.io.tagged_text import TaggedText, entity_objects
 from crfdm.tagger.decoding.constrained import DecodedPath
 from crfdm.tagger.decoding.prediction import Prediction, predict
-from crfdm.tagger.model.chain import TemplateModel
+from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
 
 
 def with_predictions(corpus: Corpus, models: Sequence[TemplateModel]) -> Corpus:
@@ -31,11 +32,15 @@ def annotated(model: TemplateModel, corpus: Corpus) -> Corpus:
     """Return the corpus with the model's labels in place of its own.
 
     Labelled text was split at its gold spans, which would give the answers away, so it is tokenised afresh.
+    So are other documents if the model has rules, whose matches reading did not know of.
     """
     documents = corpus.documents
     has_text = documents is not None and documents.has_text
-    if documents is not None and has_text and corpus.layers and len(corpus.columns) == 1:
-        corpus = replace(tokenize_documents(documents.items, model.tokenizer()), layout=corpus.layout)
+    is_uncut = model.forced is not None and corpus.layout.format in SPAN_FORMATS
+    if documents is not None and has_text and (corpus.layers or is_uncut) and len(corpus.columns) == 1:
+        corpus = replace(
+            tokenize_documents(documents.items, tagging_tokenizer([model])), layout=corpus.layout
+        )
     layers = predict(model, corpus).layers
     if has_text:
         items = map(Document.with_entities, corpus.required_documents(), document_entities(corpus, layers))

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.data.corpus import Column
-from crfdm.data.terms import key_of, longest_matches
+from crfdm.data.terms import longest_matches
+from crfdm.data.words import key_of
 
 _MARKS = ["O", "B", "I", "E", "S"]
 _OUTSIDE, _BEGIN, _INSIDE, _END, _SINGLE = range(5)

@@ -31,7 +31,7 @@ from crfdm.io.text_blocks import DocumentBlock, TextBlock
 from crfdm.tagger.decoding.entities import document_entities, json_objects, with_predictions
 from crfdm.tagger.decoding.prediction import Prediction, PredictOptions, predict
 from crfdm.tagger.decoding.scored_text import constrained_model
-from crfdm.tagger.model.chain import TemplateModel
+from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
 
 Block = RawBlock | TextBlock | DocumentBlock | DocumentPiece
 
@@ -50,7 +50,7 @@ class TaggingJob:
 
     @property
     def _tokenizer(self) -> Tokenizer:
-        return self.models[0].tokenizer(self.pretokenized)
+        return tagging_tokenizer(self.models, self.pretokenized)
 
     def constrained(self, blocks: Iterable[Block], constraints: Any) -> "TaggingJob":
         """Return this job, with the last model shifted so that its labels for these blocks obey the rules."""

@@ -35,7 +35,7 @@ from crfdm.io.tagged_text import wants_colour
 from crfdm.io.text_blocks import document_blocks, text_blocks, with_records_together
 from crfdm.tagger.decoding.prediction import PredictOptions
 from crfdm.tagger.files.block_job import Block, TaggingJob
-from crfdm.tagger.model.chain import TemplateModel
+from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
 
 # Stands among the formats of the inputs for lines that are only text.
 _PLAIN_TEXT = "plain text"
@@ -168,7 +168,7 @@ class FileTagging:
         figures = int(self.options.nbest or 0) + self.options.marginals * len(self.models[-1].codec.states)
         size = max(BLOCK_BYTES // (1 + figures), _SMALLEST_BLOCK)
         if self.documents and writer.frame:
-            yield file_blocks(self.paths, self.reading.encoding, self.models[0].tokenizer(), size)
+            yield file_blocks(self.paths, self.reading.encoding, tagging_tokenizer(self.models), size)
         elif self.documents:
             yield document_blocks(text_documents(self.paths, self.reading.encoding), size)
         for format, run in groupby(zip(self.paths, self._formats, strict=False), lambda file: file[1]):

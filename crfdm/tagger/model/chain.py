@@ -1,6 +1,6 @@
 """A trained chain, and how it scores text. `Tagger`, `CRF` and `crf_test` all hold one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -12,7 +12,7 @@ from crfdm.base.arrays import Indices
 from crfdm.base.errors import CrfdmError
 from crfdm.base.memory import without_cached
 from crfdm.data.corpus import Corpus, Layout
-from crfdm.data.forcing import Forced
+from crfdm.data.forcing import Forced, ForcingTokenizer
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.passages import passage_bounds
 from crfdm.data.tokenization.rules import TokenizerRules
@@ -148,6 +148,12 @@ class ChainModel(Generic[AnyFeaturizer]):
 
 
 TemplateModel = ChainModel[TemplateFeaturizer]
+
+
+def tagging_tokenizer(models: Sequence[ChainModel[Any]], pretokenized: bool = False) -> Tokenizer:
+    """Return the first model's tokenizer, which also cuts the text at the matches of every model's rules."""
+    tokenizer, rules = models[0].tokenizer(pretokenized), [model.forced for model in models if model.forced]
+    return ForcingTokenizer(tokenizer, rules, cuts=not pretokenized) if rules else tokenizer
 
 
 def require_flat(model: ChainModel[Any], purpose: str) -> None:

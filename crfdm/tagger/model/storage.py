@@ -18,7 +18,8 @@ from crfdm.base.container import (
 )
 from crfdm.base.errors import StrPath
 from crfdm.data.corpus import Layout
-from crfdm.data.forcing import read_forced
+from crfdm.data.expressions import unmarked
+from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.tagger.context.network import SecondPass
@@ -70,7 +71,7 @@ def _chain_content(model: TemplateModel) -> tuple[dict[str, Any], Arrays]:
     metadata |= weight_metadata
     arrays |= weight_arrays
     if model.forced is not None:
-        metadata["forced"] = model.forced.entries
+        metadata["rules"] = model.forced.entries
     if model.bias is not None:
         arrays["weights.bias"] = model.bias
     if model.context is not None:
@@ -141,9 +142,16 @@ def _without_embedder(container: Container) -> TemplateModel:
         temperature=temperature,
         record=dict(metadata["record"]),
         profiles=tuple(Profile.from_dict(one, len(codec.types)) for one in metadata.get("profiles", ())),
-        forced=read_forced(map(tuple, metadata["forced"])) if "forced" in metadata else None,
+        forced=_forced(metadata),
         context=context,
     )
+
+
+def _forced(metadata: dict[str, Any]) -> Forced | None:
+    """Format 2 has the key `forced`, in whose expressions no group marks the part to tag."""
+    if "forced" in metadata:
+        return read_forced((unmarked(entry), kind) for entry, kind in metadata["forced"])
+    return read_forced(map(tuple, metadata["rules"])) if "rules" in metadata else None
 
 
 def _weights(

@@ -57,7 +57,7 @@ def _entities(text: LabelledText) -> list[Span]:
 
 def matches(terms: Terms, pool: Corpus) -> list[Span]:
     """A term with two types is a choice between them, which its context settles."""
-    spans, words = terms.spans(pool, any_case=True), pool.columns[0].strings()
+    spans, words = terms.spans(pool), pool.columns[0].strings()
     if not spans:
         raise CrfdmError(
             f"none of the {counted(len(terms.entries), 'term')} occurs in the text, so there is "
