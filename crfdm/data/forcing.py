@@ -11,13 +11,14 @@ import numpy as np
 import xxhash
 
 from crfdm.base.errors import CrfdmError
+from crfdm.base.expressions import is_expression
 from crfdm.base.wording import counted
 from crfdm.data.assembling import with_own_text
 from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Document, Documents
-from crfdm.data.expressions import Expression, is_expression, unmarked
 from crfdm.data.labels.layers import longest_first, parted
 from crfdm.data.matches import in_tokens
+from crfdm.data.rule_expressions import Expression, unmarked
 from crfdm.data.spans import Span
 from crfdm.data.terms import Terms, TermSources, TypedTerm, listed_terms
 from crfdm.data.tokenization.tokenizer import Tokenizer
@@ -50,7 +51,7 @@ class Forced:
         return [parted(longest_first([*terms, *others]))[0] if others else terms for terms, others in both]
 
     def spans(self, corpus: Corpus) -> Sequence[Span]:
-        """Return the matches in tokens: those at which the text was cut, or else those that its tokens fit."""
+        """Return the matches in tokens: those at which the text was cut, or else those that fit it."""
         if corpus.matches and self.digest in corpus.matches:
             return corpus.matches[self.digest]
         found = self._terms.spans(corpus)

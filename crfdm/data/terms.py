@@ -45,7 +45,9 @@ def longest_matches(
             continue
         text, longest = "", None
         for token in range(start, limit):
-            text += word_keys[ids[token]]
+            if not (more := word_keys[ids[token]]):  # An invisible token ends no match.
+                continue
+            text += more
             if not (key := next_key(text)).startswith(text):
                 break
             if key == text and (label := label_of(start, token + 1, key)) is not None:

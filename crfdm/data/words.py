@@ -99,7 +99,8 @@ def _word() -> Any:
     import regex  # Most models have no terms, and need not wait for this.
 
     letter = rf"[[\p{{L}}\p{{Nd}}\p{{M}}]--[{_UNSPACED}{_KATAKANA}{_HANGUL}{_INVISIBLE}]]"
-    inside = rf"[{_INVISIBLE}]++|(?<=\d)[.,](?=\d)|(?<=[nN])['’](?=[tT]\b)"  # as in 3.5 and don't
+    unseen = f"[[{_INVISIBLE}]--[\u200b]]"  # A zero-width space is there to part words.
+    inside = rf"{unseen}++|(?<=\d)[.,](?=\d)|(?<=[nN])['’](?=[tT]\b)"  # as in 3.5 and don't
     kinds = [
         r"[A-Za-z]++(?= )",  # Most words, sooner.
         rf"{letter}++(?:(?:{inside}){letter}++)*+",

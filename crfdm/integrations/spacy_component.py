@@ -145,7 +145,7 @@ def _split_tokens(doc: Doc, places: set[int]) -> None:
         name: [(one.start_char, one.end_char, one.label, one.kb_id, one.id) for one in group]
         for name, group in doc.spans.items()
     }
-    is_parsed, wholes = doc.has_annotation("DEP"), {}
+    is_parsed, wholes = doc.has_annotation("DEP"), dict[int, int]()
     with doc.retokenize() as retokenizer:
         for token in doc:
             if cuts := [cut for cut in range(1, len(token)) if token.idx + cut in places]:

@@ -61,6 +61,7 @@ def test_spelling(term: str, text: str, matches: bool) -> None:
         ("Buy-Write", "Buy\u2011Write Buy–Write", ["Buy\u2011Write", "Buy–Write"]),
         ("Sheffield", "Sheﬃeld\u200f and \u202aShef\xadfield", ["Sheﬃeld", "Shef\xadfield"]),
         ("Shef\xadﬁeld", "Sheffield", ["Sheffield"]),
+        ("Rosenheim", "Rosen\u200bheim to\u200bRosenheim", ["Rosen\u200bheim", "Rosenheim"]),
         ("heim", "Rosen\xadheim", []),
         ("IBM", "ＩＢＭ ibm", ["ＩＢＭ"]),
         ("izmir", "İzmir'de I\u0307ZMİR ızmır", ["İzmir", "I\u0307ZMİR"]),
@@ -96,6 +97,10 @@ def test_any_case_spares_abbreviations() -> None:
 
 def test_a_refused_long_match_leaves_the_short_one() -> None:
     assert found({"red": "A", "red Sea": "B"}, "red sea") == [(0, 1, "A")]
+
+
+def test_an_invisible_token_is_passed_over_but_ends_no_match() -> None:
+    assert found({"New York": "LOC"}, "\u200e New \u200e York \u200e") == [(1, 4, "LOC")]
 
 
 def test_two_types_make_a_choice() -> None:

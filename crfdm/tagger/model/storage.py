@@ -18,9 +18,9 @@ from crfdm.base.container import (
 )
 from crfdm.base.errors import StrPath
 from crfdm.data.corpus import Layout
-from crfdm.data.expressions import unmarked
 from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.labels.codec import LabelCodec
+from crfdm.data.rule_expressions import unmarked
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.tagger.context.network import SecondPass
 from crfdm.tagger.features.featurizer import TemplateFeaturizer

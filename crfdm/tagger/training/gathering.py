@@ -36,7 +36,7 @@ def _labelled_pool(
     _check_columns("the unlabelled text", pool, width)
     text = source.labelled(pool, before, sources)
     layout = earlier.layout if earlier else Layout(encoding=pool.layout.encoding)
-    text = text._replace(corpus=replace(text.corpus, columns=pool.columns[:width], layout=layout))
+    text = text._replace(corpus=replace(text.corpus, columns=text.corpus.columns[:width], layout=layout))
     return _converted(text, earlier.codec.scheme) if earlier and not before else text
 
 

@@ -224,3 +224,19 @@ def test_a_short_list_is_told_how_many_names_it_needs_and_what_the_model_will_mi
         crfdm.train(terms={name: TERMS[name] for name in used[:19]}, unlabeled=text.tokens)
     with warnings.catch_warnings(action="error"):
         crfdm.train(terms={name: TERMS[name] for name in used[:20]}, unlabeled=text.tokens)
+
+
+@pytest.mark.filterwarnings("ignore::crfdm.CrfdmWarning")
+def test_plain_text_is_cut_at_the_matches_of_terms(tmp_path, caplog):
+    lines = [
+        "She takes vitamin D.",
+        "We asked Yahoo! Japan today.",
+        "Ms O’Keane left.",
+        "우리는 서울에서 만났다",
+    ]
+    (tmp_path / "text.txt").write_text("\n".join(lines * 5), encoding="utf-8")
+    terms = {"vitamin D": "DRUG", "Yahoo! Japan": "ORG", "O’Keane": "PER", "서울": "LOC"}
+    with caplog.at_level(logging.INFO, "crfdm"):
+        tagger = crfdm.train(terms=terms, unlabeled_text=tmp_path / "text.txt")
+    assert "20 matches of 4 terms" in caplog.text
+    assert tagger.types == sorted(terms.values())

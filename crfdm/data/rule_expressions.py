@@ -1,45 +1,29 @@
-"""The regular expressions of `force`: how one is compiled, and which part of its match is tagged."""
+"""The regular expressions of `force`: which part of a match is tagged."""
 
 import re
 from collections.abc import Iterator
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
-from crfdm.base import limits
-from crfdm.base.errors import CrfdmError
+from crfdm.base.expressions import compiled, is_expression, matches
 
 # An escape, a class and a comment hide their brackets and bars. The group `captures` opens a numbered group.
 _SYNTAX = r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|\(\?#[^)]*\)|\(\?\(\w+\)|(?P<captures>\((?:\?P<|(?!\?)))|[()|]"
 
 
-def is_expression(entry: str) -> bool:
-    return len(entry) > 2 and entry[0] == entry[-1] == "/"
-
-
 class Expression:
-    """An entry between slashes, in the syntax of `re`. `regex` runs it: it backtracks less, and can be stopped.
+    """An entry between slashes, in the syntax of `re`.
 
     A group marks the part to tag, unless it is there for another reason: to be repeated or left out, to be
     referred to, or to hold alternatives without a name.
     """
 
     def __init__(self, entry: str, path: str | None = None, line: int | None = None) -> None:
-        import regex  # Most models have no expression, and need not wait for this.
-
-        self.entry, source = entry, entry[1:-1]
-        try:
-            tree = _parser.parse(source)
-            if _unrolled_size(tree) > len(entry) + limits.RULE_REPEATS:
-                fault = f"the repeats of {entry!r:.60} pass the limit of {limits.RULE_REPEATS:,}"
-                raise CrfdmError(f"{fault}; lower their counts", path, line)
-            self._pattern = regex.compile(source, regex.VERSION0)
-            self._closings, choices = _groups(source, is_verbose=bool(tree.state.flags & re.VERBOSE))
-            needed = (choices - set(tree.state.groupdict.values())) | set(_referred_to(tree))
-            self._marking = list(_outermost_groups(tree, needed))
-        except CrfdmError:
-            raise
-        except (re.error, regex.error, ValueError, OverflowError, RecursionError) as error:
-            raise CrfdmError(f"{entry!r:.60} is not a regular expression: {error}", path, line) from error
+        self.entry, self._pattern = entry, compiled(entry, path, line)
+        tree = _parser.parse(entry[1:-1])
+        self._closings, choices = _groups(entry[1:-1], is_verbose=bool(tree.state.flags & re.VERBOSE))
+        needed = (choices - set(tree.state.groupdict.values())) | set(_referred_to(tree))
+        self._marking = list(_outermost_groups(tree, needed))
 
     def unmarked(self) -> str:
         """Return an entry with the same matches that tags each whole. A group repeated once marks nothing."""
@@ -50,15 +34,7 @@ class Expression:
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         """Yield the characters to tag, less any blanks at their ends. If several groups mark, none does."""
-        seconds = limits.RULE_SECONDS + limits.RULE_SECONDS_A_CHARACTER * len(text)
-        try:
-            matches = list(self._pattern.finditer(text, timeout=seconds))
-        except TimeoutError:
-            raise CrfdmError(
-                f"the rule /{self._pattern.pattern:.80}/ was stopped after {seconds:.0f} seconds on the text "
-                f"{text!r:.60}; rewrite it so that what a repeat holds can match in only one way"
-            ) from None
-        for match in matches:
+        for match in matches(self._pattern, text):
             marking = [group for group in self._marking if match[group] is not None]
             group = marking[0] if len(marking) == 1 else 0
             if part := match[group].lstrip():
@@ -105,15 +81,3 @@ def _referred_to(node: Any) -> Iterator[int]:
     elif isinstance(node, tuple | list):
         for item in node:
             yield from _referred_to(item)
-
-
-def _unrolled_size(node: Any) -> int:
-    """Count the nodes that `regex` compiles: a repeat's body once for each required match, and once more."""
-    if isinstance(node, _parser.SubPattern):
-        return sum(
-            (value[0] + 1) * _unrolled_size(value[2])
-            if code.name.endswith("_REPEAT")
-            else _unrolled_size(value) or 1
-            for code, value in node
-        )
-    return sum(map(_unrolled_size, node)) if isinstance(node, tuple | list) else 0
