@@ -125,13 +125,16 @@ def _has_letters(ours: list[str], theirs: list[str], any_case: bool) -> bool:
 
 
 def _has_words(ours: list[str], theirs: list[str], is_space: Callable[[str, str], bool]) -> bool:
-    """Tell whether neither side has a space that matters where the other has none: `as a` is no `asa`."""
-    for one, other in ((ours, theirs), (theirs, ours)):
-        spaces = set(accumulate(map(len, other)))
-        for place, (left, right) in zip(accumulate(map(len, one)), pairwise(one), strict=False):
-            if place not in spaces and right.lower() != "n't" and is_space(left, right):
-                return False
-    return True
+    """Tell whether words with a term's key keep its words whole: `as a` is no `asa`.
+
+    They may close up its spaces, as `bodyweight` does those of `body weight`.
+    """
+    spaces = set(accumulate(map(len, ours)))
+    return not any(
+        place not in spaces and is_space(left, right)
+        for place, (left, right) in zip(accumulate(map(len, theirs)), pairwise(theirs), strict=False)
+        if right.lower() != "n't"
+    )
 
 
 def _is_written_space(left: str, right: str) -> bool:

@@ -28,6 +28,10 @@ _Found = list[tuple[Span, float]]  # each with its confidence
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
 def make_component(nlp: Language, name: str, model: str, min_confidence: float | None) -> "SpacyComponent":
+    # `spacy package` finds a component's distribution only by setuptools' top_level.txt, which ours lacks.
+    requirements = nlp.meta.setdefault("requirements", [])
+    if not any(str(one).startswith("crfdm") for one in requirements):
+        requirements.append(f"crfdm>={crfdm.__version__}")
     return SpacyComponent(name, Path(model).absolute(), min_confidence)
 
 

@@ -78,6 +78,15 @@ def test_the_pipeline_lists_the_types(with_rules, tagger):
     assert {"PER", "LOC"} <= set(tagger.types)
 
 
+def test_a_package_of_the_pipeline_requires_crfdm(ner_model, tmp_path):
+    from spacy.cli.package import get_meta
+
+    nlp = pipeline(ner_model)
+    nlp.to_disk(tmp_path)
+    required = get_meta(tmp_path, spacy.load(tmp_path).meta)["requirements"]
+    assert [one for one in required if "crfdm" in one] == [f"crfdm>={crfdm.__version__}"]
+
+
 def test_a_token_is_split_where_an_entity_ends(with_rules):
     doc = pipeline(with_rules, "sentencizer")("Call tel555-0199x12. It rang.")
     assert ("555-0199", "PHONE") in named(doc.ents)

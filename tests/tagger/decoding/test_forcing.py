@@ -168,9 +168,9 @@ def test_chained_models_each_have_their_own_matches(tagger):
     rows = [[("it", "B-INVOICE"), ("it", "O")], [("it", "O"), ("it", "B-INVOICE")]] * 9
     labels = [["B-PAID", "O"], ["O", "B-PAID"]] * 9
     last = crfdm.train(crfdm.Corpus.from_sentences(rows, labels)).forcing({"/[0-9]{3}/": "X"})
-    found = entities(last, "it AINV-1x it a345b", after=[tagger.forcing(RULES)])
+    found = entities(last, "it AINVx it a345b", after=[tagger.forcing({"/INV/": "INVOICE"})])
     assert ("345", "X") in found
-    assert "INV-1" in "".join(text for text, label in found if label == "PAID")
+    assert ("INV", "PAID") in found
 
 
 def test_a_long_file_is_matched_as_a_whole(tagger, cli, tmp_path, monkeypatch):
