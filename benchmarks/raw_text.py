@@ -12,6 +12,7 @@ from benchmarks.figures import change, f1
 from benchmarks.pages import MEASUREMENTS, Benchmark, Rows
 from crfdm.base.source import decoded_lines
 from crfdm.data.labels.schemes import detect_scheme, read_chunks
+from crfdm.data.tokenization.recutting import rules_for
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.tagger.decoding.prediction import PredictOptions, predict
@@ -114,7 +115,7 @@ def lines(flags: argparse.Namespace) -> Rows:
 def tokens(flags: argparse.Namespace) -> Rows:
     """The original text of EWT's test sentences is cut into tokens, which are scored against the corpus's."""
     yield ["Default habits", f"{token_f1(TokenizerRules()):.1f}"]
-    yield ["Habits learnt from the training file", f"{token_f1(TokenizerRules.learn(corpus('ewt'))):.1f}"]
+    yield ["Habits learnt from the training file", f"{token_f1(rules_for(corpus('ewt'))):.1f}"]
 
 
 @benchmark.table(

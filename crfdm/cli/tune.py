@@ -39,7 +39,7 @@ EXAMPLES = """\
   crfdm tune train.conll -t my.template --lines --folds 3
 """
 
-_FIXED = ("template", "no_split", "context", "algorithm", "seed", "threads")
+_FIXED = ("template", "tokenizer", "no_split", "context", "algorithm", "seed", "threads")
 _TUNABLE = [name for name, declaration in OPTIONS.items() if declaration.tunable]
 _USUAL_OUTPUT = "tuned.crf"
 

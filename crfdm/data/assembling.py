@@ -15,7 +15,7 @@ from crfdm.data.documents import Document, Documents, TokenSentence
 from crfdm.data.labels.layers import iob2_tags, longest_first, parted
 from crfdm.data.labels.schemes import UNKNOWN
 from crfdm.data.spans import Span
-from crfdm.data.tokenization.rules import SHAPES
+from crfdm.data.tokenization.characters import LOWER, is_inside_word
 from crfdm.data.tokenization.tokenizer import Tokenizer, with_text
 
 _SPANS_LISTED = 50
@@ -52,28 +52,28 @@ def tokenize_at_spans(
     return corpora
 
 
-def warn_of_cut_words(documents: Sequence[Document], tokenizer: Tokenizer) -> None:
+def warn_of_cut_words(documents: Sequence[Document]) -> None:
     """Warn of spans that end inside a word, which is often a sign that all offsets have slipped."""
-    found = [(document, span) for document in documents for span in _cutting_words(document, tokenizer)]
+    found = [(document, span) for document in documents for span in _cutting_words(document)]
     if found:
         document, (start, end, label) = found[0]
         warn(
-            f"{counted(len(found), 'span has', 'spans have')} an end inside a word, which is cut there; "
-            "check the offsets. "
+            f"{counted(len(found), 'span has', 'spans have')} an end inside a word; "
+            "unless that is meant, check the offsets. "
             f"The first is {start}-{end} {label}, {(document.text or '')[start:end]!r:.60}",
             document.path,
             document.line,
         )
 
 
-def _cutting_words(document: Document, tokenizer: Tokenizer) -> list[Span]:
-    """The spans with an end between two letters that the tokeniser would leave in one token."""
+def _cutting_words(document: Document) -> list[Span]:
+    """Return the spans with an end between two small letters. In scripts with no capitals that is usual."""
     text = document.text or ""
-    ends = {end for span in document.spans for end in span[:2]}
-    ends = {end for end in ends if text[end - 1 : end + 1].translate(SHAPES).lower() == "aa"}
-    if ends:
-        ends -= set(tokenizer.split([text]).required_documents().places()[0].tolist())
-    return [span for span in document.spans if not ends.isdisjoint(span[:2])]
+    return [
+        span
+        for span in document.spans
+        if any(text[end - 1 : end + 1].islower() and is_inside_word(text, end, [LOWER]) for end in span[:2])
+    ]
 
 
 def join_tokens(documents: Sequence[Document], *, labeled: bool, nested: bool = False) -> Corpus:

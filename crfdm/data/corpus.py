@@ -18,6 +18,10 @@ from crfdm.data.spans import Span
 
 Token = str | Sequence[str]
 
+# What stands before a token. The first of a text counts as coming after a line break.
+GAPS = ("none", "space", "line")
+AFTER_NOTHING, AFTER_SPACE, AFTER_LINE = range(len(GAPS))
+
 
 class Column(NamedTuple):
     """One string a token, interned: token t holds values[ids[t]]. A value may be unused."""
@@ -80,6 +84,25 @@ class Column(NamedTuple):
         return [strings[start:end] for start, end in pairwise(offsets.tolist())]
 
 
+class Spacing(NamedTuple):
+    """Each token's entry of `GAPS`, and the `TokenizerRules` that cut text into such tokens, if known."""
+
+    gaps: NDArray[np.uint8]
+    rules: Any = None
+
+    def take(self, tokens: Indices) -> "Spacing":
+        return Spacing(self.gaps[tokens], self.rules)
+
+    @classmethod
+    def join(cls, parts: Sequence["Spacing | None"]) -> "Spacing | None":
+        """It is known only if it is for all the parts, and so are the rules."""
+        known = [part for part in parts if part is not None]
+        if not known or len(known) < len(parts):
+            return None
+        is_alike = all(part.rules == known[0].rules for part in known)
+        return cls(np.concatenate([part.gaps for part in known]), known[0].rules if is_alike else None)
+
+
 @dataclass(frozen=True)
 class Layout:
     """How a file was read. A model remembers its training file's, and reads later files alike.
@@ -138,6 +161,7 @@ class Corpus:
     documents: Documents | None = None
     further_layers: tuple[Column, ...] = ()
     matches: Mapping[int, Sequence[Span]] | None = None  # in tokens, for each set of rules that cut the text
+    spacing: Spacing | None = None
 
     @classmethod
     def from_sentences(
@@ -189,6 +213,7 @@ class Corpus:
             ),
             Documents.join([part.required_documents() for part in parts]) if has_documents else None,
             tuple(layers[1:]),
+            spacing=Spacing.join([part.spacing for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -215,6 +240,7 @@ class Corpus:
             documents=None if self.documents is None else self.documents.take(tokens),
             further_layers=tuple(layer.take(tokens) for layer in self.further_layers),
             matches=None,
+            spacing=self.spacing and self.spacing.take(tokens),
         )
 
     @property

@@ -35,7 +35,7 @@ def read_documents(paths: Iterable[StrPath], format: str, options: ReadOptions) 
             corpus = join_tokens(_merged(documents), labeled=options.labeled, nested=options.nested)
         elif options.labeled:
             documents = merged_copies(documents) if format in JSON_FORMATS else documents
-            warn_of_cut_words(documents, tokenizer)
+            warn_of_cut_words(documents)
             [corpus] = tokenize_at_spans([documents], tokenizer, nested=options.nested)
         else:
             corpus = tokenize_documents(documents, tokenizer)

@@ -87,6 +87,7 @@ def _tokens(corpus: Corpus, first: int, after: int, document: Document, shift: i
     """Some tokens as one document, whose text starts `shift` characters later than the corpus's."""
     offsets = np.unique(corpus.offsets.clip(first, after)) - first
     starts, ends = (side[first:after] - shift for side in corpus.required_documents().places())
-    words = corpus.columns[0].take(np.arange(first, after))
-    documents = Documents([document], offsets[[0, -1]], starts, ends)
-    return Corpus((words,), offsets, documents=documents, matches=matches_among(corpus, first, after))
+    tokens, documents = np.arange(first, after), Documents([document], offsets[[0, -1]], starts, ends)
+    matches, spacing = matches_among(corpus, first, after), corpus.spacing and corpus.spacing.take(tokens)
+    words = corpus.columns[0].take(tokens)
+    return Corpus((words,), offsets, documents=documents, matches=matches, spacing=spacing)

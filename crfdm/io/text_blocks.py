@@ -55,7 +55,7 @@ class DocumentBlock:
             return TokenizedText(corpus, False, together)
         if not labeled:
             return TokenizedText.of_texts(tokenize_documents(self.documents, tokenizer))
-        warn_of_cut_words(self.documents, tokenizer)
+        warn_of_cut_words(self.documents)
         unfinished = [document._replace(is_complete=False) for document in self.documents]
         return TokenizedText.of_texts(tokenize_at_spans([unfinished], tokenizer, nested=True)[0])
 

@@ -192,17 +192,17 @@ def test_train_and_convert_say_what_they_read(cli, tmp_path, command):
 
 
 def test_gold_spans_steer_no_score(cli, scores, citations):
-    trained = cli("train", citations, "--dev", citations, "-o", "a.crf")
-    assert "12 of the 72 entities hold what tagging will take for the end of a sentence" in trained.err
-    assert "give --no-split" in trained.err
+    # Blanks cannot part a field from its comma, so many gold spans are out of reach.
+    trained = cli("train", citations, "--dev", citations, "--tokenizer", "blanks", "-o", "a.crf")
+    assert "of the 72 spans cannot be found exactly" in trained.err
     cli("tag", "-m", "a.crf", citations, "-o", "tagged.jsonl")
     direct = scores("-m", "a.crf", citations)
     assert direct == scores(citations, "tagged.jsonl")
-    assert direct["by_type"]["journal"]["recall"] == pytest.approx(1 / 3)
+    assert 0 < direct["f1"] < 0.9
     tagger, gold = crfdm.load("a.crf"), crfdm.read(citations)
     assert crfdm.score(gold, tagger.annotate(gold)).f1 == direct["f1"]
     assert tagger.record["dev_f1"] == pytest.approx(direct["f1"])
-    tuned = cli("tune", citations, "--dev", citations, "--epochs", "20,21").out
+    tuned = cli("tune", citations, "--dev", citations, "--tokenizer", "blanks", "--epochs", "20,21").out
     assert float(tuned.splitlines()[1].split()[0]) < 90
 
 

@@ -11,7 +11,7 @@ import crfdm
 from crfdm.base.executor import Executor
 from crfdm.data.labels.layers import spans_by_layer
 from crfdm.data.splits import at_documents
-from crfdm.data.tokenization.retokenizing import retokenized
+from crfdm.data.tokenization.recutting import as_scored
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.evaluation.scores import f1
 from crfdm.tagger.decoding.prediction import predict
@@ -112,7 +112,7 @@ def test_text_cut_afresh_keeps_every_gold_entity_but_puts_some_out_of_reach(tmp_
     text = "Oslo likes Phys. Rev. Lett and Romeward roads"
     spans = (0, 4, "LOC"), (11, 26, "ORG"), (31, 35, "LOC")
     gold = crfdm.read(saved(tmp_path, {"a.jsonl": record("") + record(text, *spans)}))
-    fresh = retokenized(gold, TokenizerRules())
+    fresh = as_scored(gold, TokenizerRules())
     assert fresh.tokens == [
         ["Oslo", "likes", "Phys", "."],
         ["Rev", "."],

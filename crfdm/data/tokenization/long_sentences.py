@@ -23,15 +23,6 @@ _STOP = re.compile("[.!?…。！？｡।؟]+")
 _STOPS_A_JOIN = 3
 
 
-def in_sequences(corpus: Corpus, *, no_split: bool) -> Corpus:
-    """The sequences to train on: with `no_split`, each text whole, and otherwise sentences."""
-    if not no_split:
-        return with_sentence_breaks(corpus)
-    if corpus.documents is None or not corpus.documents.has_text:
-        return corpus
-    return replace(corpus, offsets=np.unique(corpus.documents.bounds))
-
-
 def with_sentence_breaks(corpus: Corpus) -> Corpus:
     """The corpus, with its very long sentences cut if they make up much of it. No chunk is cut."""
     lengths = np.diff(corpus.offsets)

@@ -1,161 +1,122 @@
 """Plain text to sentences of tokens that know their place in the text."""
 
-import re
-import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from crfdm.base import limits
-from crfdm.base.arrays import offsets_of
-from crfdm.base.checks import without_surrogates
-from crfdm.base.memory import WordMemo
-from crfdm.data.corpus import Column, Corpus
+from crfdm.base.arrays import Indices, offsets_of
+from crfdm.base.expressions import compiled, matches
+from crfdm.data.corpus import Corpus, Spacing
 from crfdm.data.documents import Document, Documents
 from crfdm.data.spans import Span
-from crfdm.data.tokenization.offsets import MAY_END, WhitespaceTokens, placed, traits_of
-from crfdm.data.tokenization.rules import ADDRESS, LONGEST_WORD, SHAPES, TokenizerRules
+from crfdm.data.tokenization.characters import BLANK, BORDER, HELD, INVISIBLE, KIND, OTHER, Text
+from crfdm.data.tokenization.joining import WORDS, Chain, join_pieces
+from crfdm.data.tokenization.key_table import WEIGHTS
+from crfdm.data.tokenization.pieces import Pieces, pieces_of
+from crfdm.data.tokenization.placing import Spellings, Tokens, placed
+from crfdm.data.tokenization.rules import TokenizerRules
+from crfdm.data.tokenization.sentences import SentenceEnds, end_sentences
 
-_UNBROKEN = re.compile("([^\\s\x00-\x1f\x7f\u200b\ufeff]+)")
-_PRETOKENIZED = re.compile("([^ \t\r\n]+)")
-_BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
-_PIECE = struct.Struct("3q")
+# The kinds of characters in text that is tokenised already. The last is that of all the others.
+_PRETOKENIZED = np.array(
+    [BLANK if chr(code) in " \t\r\n" else OTHER for code in range(ord(" ") + 2)], np.int32
+)
 
 
 class Sentence(NamedTuple):
-    """Tokens as the corpus would spell them, and the characters at which each starts and ends."""
+    """Tokens as the corpus would spell them, the gap before each, and where each starts and ends."""
 
     words: list[str]
-    places: list[tuple[int, int]]
+    gaps: list[int]
+    starts: list[int]
+    ends: list[int]
 
 
 class Tokenizer:
-    """Tokenises text as a corpus is. If `pretokenized`, a line is a sentence and only spaces split it.
-
-    A run is a whitespace token: all that stands between two blanks.
-    """
+    """Cuts text by some rules. If `pretokenized`, a text is a sentence, and only spaces split it."""
 
     def __init__(self, rules: TokenizerRules, *, pretokenized: bool = False) -> None:
-        self._rules = rules
+        self.rules = rules = TokenizerRules.named("blanks").unsplit() if pretokenized else rules
         self._pretokenized = pretokenized
-        self._pattern = rules.shape_pattern()
-        self._spellings = dict(rules.spellings)
-        self._words = frozenset(rules.words)
-        lengths: dict[str, set[int]] = {}
-        for word in rules.words:
-            lengths.setdefault(word[:2], set()).add(len(word))
-        self._word_lengths = {start: sorted(found, reverse=True) for start, found in lengths.items()}
-        self._clitic = re.compile(f"(?:{_any_of(rules.clitics)})$", re.IGNORECASE)
-        self._elision = re.compile(_any_of(rules.elisions), re.IGNORECASE)
-        self._splits_sentences = rules.splits_sentences and not pretokenized
-        self._unsplit = rules.unsplit_tokens if self._splits_sentences else limits.SENTENCE_TOKENS
-        self._splitter = _PRETOKENIZED if pretokenized else _UNBROKEN
-        self._tokenized = WordMemo(self._pieces)
+        self._expression = compiled(rules.expression) if rules.expression else None
+        self._chain = Chain(rules.table, rules.unit)
+        self._ends = SentenceEnds(rules.table, rules.least_gap, rules.unsplit_tokens, rules.unit == WORDS)
+        self._spellings = Spellings.of(dict(rules.spellings))
 
     def split(self, texts: Sequence[str], spans: Sequence[Sequence[Span]] | None = None) -> Corpus:
         """Make each text a document of sentences.
 
         No token crosses an end of one of its `spans`, and no sentence ends inside one.
         """
-        if spans is None:
-            return self._split(texts, None)
-        corpus = self._split(texts, [[end for span in own for end in span[:2]] for own in spans])
-        documents, inside = corpus.required_documents(), np.zeros(corpus.token_count + 1, bool)
-        for own, low, high in zip(spans, documents.bounds, documents.bounds[1:], strict=False):
-            for span in own:
-                first, after = low + documents.places()[0][low:high].searchsorted(span[:2])
-                inside[first + 1 : after] = True
-        return replace(corpus, offsets=corpus.offsets[~inside[corpus.offsets]])
-
-    def _split(self, lines: Sequence[str], breaks: Sequence[Iterable[int]] | None) -> Corpus:
-        joined, splitter = "\n".join(lines), self._splitter
-        runs = splitter.split(joined) if breaks is None else _split_at(splitter, lines, breaks)
-        distinct = Column.of(runs[1::2])
-        tokenized = list(map(self._tokenized.__getitem__, distinct.values))
-        counts = [len(words) for words, _ in tokenized]
-        words = Column.of(chain.from_iterable([words for words, _ in tokenized]))
-        paragraphs = [gap.end() for gap in _BLANK_LINE.finditer(joined)] if self._splits_sentences else []
-        text = WhitespaceTokens(
-            np.fromiter(map(len, runs), np.int64, len(runs)),
-            distinct.ids,
-            offsets_of(counts),
-            np.frombuffer(bytearray().join([pieces for _, pieces in tokenized]), np.int64),
-            words.ids,
-            offsets_of([len(line) + 1 for line in lines]),
-            np.array([*paragraphs, len(joined) + 1], np.int64),
-        )
-        tokens = placed(text, self._unsplit, limits.SENTENCE_TOKENS)
-        documents = Documents(list(map(Document, lines)), tokens.line_offsets, tokens.starts, tokens.ends)
+        text = self.text_of(texts)
+        if spans is not None and any(spans):
+            starts, ends = places_in(text, spans)
+            text.cut_at(np.append(starts, ends))
+            text.traits[text.covered(np.minimum(starts + 1, ends), ends)] |= HELD
+        tokens = self.tokens_of(text)
+        lines = np.arange(1, len(texts) + 1, dtype=np.int32).repeat(tokens.bounds[1:] - tokens.bounds[:-1])
         return Corpus(
-            (Column(words.values, tokens.words),), tokens.offsets, lines=tokens.lines, documents=documents
+            (tokens.words,),
+            tokens.offsets,
+            lines=lines,
+            documents=Documents(list(map(Document, texts)), tokens.bounds, tokens.starts, tokens.ends),
+            spacing=None if self._pretokenized else Spacing(tokens.gaps, self.rules),
         )
 
     def lone_sentence(self, line: str, longest: int) -> Sentence | None:
-        """The line's tokens, if there are at most `longest` and `split` surely makes one sentence of them."""
-        words: list[str] = []
-        places, traits, earlier_traits = [], 0, 0
-        for run in self._splitter.finditer(line):
-            (own, pieces), at = self._tokenized[run[0]], run.start()
-            words += own
-            if len(words) > longest:
-                return None
-            for start, end, following in _PIECE.iter_unpack(pieces):
-                places.append((at + start, at + end))
-                earlier_traits, traits = earlier_traits | traits, following
-        may_break = (earlier_traits & MAY_END and len(words) > self._unsplit) or _BLANK_LINE.search(line)
-        return Sentence(words, places) if words and not may_break else None
+        """The line's tokens, if they are one sentence of at most `longest`."""
+        (words, ids), starts, ends, gaps, _, offsets = self.tokens_of(self.text_of([line]))
+        if len(offsets) != 2 or len(ids) > longest:
+            return None
+        return Sentence(
+            list(map(words.__getitem__, ids.tolist())), gaps.tolist(), starts.tolist(), ends.tolist()
+        )
 
-    def _pieces(self, run: str) -> tuple[Sequence[str], bytes]:
-        """A run's tokens as the corpus would spell them, and the start, end and traits of each."""
-        run = without_surrogates(run)
-        if self._pretokenized or (run.isascii() and run.isalnum() and not self._rules.characters):
-            return (run,), _PIECE.pack(0, len(run), traits_of(run))
-        spans = list(self._spans(run))
-        words = [self._spell(run, start, end) for start, end in spans]
-        packed = (_PIECE.pack(*span, traits_of(word)) for span, word in zip(spans, words, strict=True))
-        return words, b"".join(packed)
+    def text_of(self, texts: Sequence[str]) -> Text:
+        text = Text.of(texts)
+        if self._pretokenized:
+            kinds = _PRETOKENIZED.take(text.codes, mode="clip")
+            return text._replace(traits=np.where(text.traits == BORDER, text.traits, kinds))
+        if self._expression is not None:
+            found = [[one.span() for one in matches(self._expression, own) if one[0]] for own in texts]
+            _keep_only(text, *places_in(text, found))
+        return text
 
-    def _spans(self, run: str) -> Iterable[tuple[int, int]]:
-        shape, plain = run.translate(SHAPES), run.replace("’", "'")
-        may_be_address = self._rules.addresses and ("@" in run or "/" in run or "w." in run.lower())
-        start = 0
-        while start < len(run):
-            if may_be_address and (address := ADDRESS.match(run, start)):
-                end = address.end()
-            elif (elision := self._elision.match(plain, start)) and shape.startswith(
-                ("a", "A"), elision.end()
-            ):
-                end = elision.end()
-            else:
-                match = self._pattern.match(shape, start)
-                assert match is not None
-                end = self._known_word_end(plain, shape, start, match.end())
-                clitic = end - start > 1 and self._clitic.search(plain, max(start, end - LONGEST_WORD), end)
-                if clitic and clitic.start() > start:
-                    yield start, clitic.start()
-                    start = clitic.start()
-            yield start, end
-            start = end
+    def pieces_of(self, text: Text) -> Pieces:
+        """Return the text's pieces, with those flagged that go on with a token or open a sentence."""
+        pieces = pieces_of(text.traits, self.rules.apart, self._chain.table)
+        join_pieces(pieces, self._chain, np.empty((len(pieces), WEIGHTS), np.float32))
+        end_sentences(pieces, self._ends)
+        return pieces
 
-    def _known_word_end(self, text: str, shape: str, start: int, least: int) -> int:
-        """The end of the longest known word from `start`, if it passes `least` and splits no word."""
-        for length in self._word_lengths.get(text[start : start + 2], ()):
-            end = start + length
-            if least < end <= len(text) and text[start:end] in self._words:
-                around = shape[end - 1 : end + 1]
-                if around.strip("Aa0") or len(around) < 2:
-                    return end
-        return least
+    def tokens_of(self, text: Text) -> Tokens:
+        return placed(text, self.pieces_of(text), self._spellings, limits.SENTENCE_TOKENS)
 
-    def _spell(self, run: str, start: int, end: int) -> str:
-        token = run[start:end]
-        if token == '"' and token in self._spellings and end < len(run) and run[start - 1 : start] in "([":
-            token = "“"
-        token = self._spellings.get(token, token)
-        return token.replace("’", "'") if "’" in self._spellings else token
+
+@cache
+def pretokenizer() -> Tokenizer:
+    return Tokenizer(TokenizerRules(), pretokenized=True)
+
+
+def places_in(text: Text, spans: Sequence[Sequence[Span | tuple[int, int]]]) -> tuple[Indices, Indices]:
+    """Return where the spans of each text start and end among the characters of them all."""
+    places = np.array([span[:2] for own in spans for span in own], np.int64).reshape(-1, 2)
+    places += text.firsts[:-1].repeat(list(map(len, spans)))[:, None]
+    return places[:, 0], places[:, 1]
+
+
+def _keep_only(text: Text, starts: Indices, ends: Indices) -> None:
+    """Make each of these spans one run, even if it holds blanks. All other characters become blanks."""
+    kinds, is_kept = text.traits & KIND, text.covered(starts, ends)
+    changed = np.where(
+        is_kept, np.where(kinds < INVISIBLE, OTHER, kinds), np.where(kinds > INVISIBLE, BLANK, kinds)
+    )
+    text.traits[:] += changed.astype(np.int32) - kinds
+    text.cut_at(starts)
 
 
 def with_text(corpus: Corpus) -> Corpus:
@@ -171,21 +132,3 @@ def with_text(corpus: Corpus) -> Corpus:
         one._replace(text=" ".join(own)) for one, own in zip(documents, words.split(bounds), strict=True)
     ]
     return replace(corpus, documents=Documents(items, bounds, starts, starts + lengths))
-
-
-def _any_of(strings: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(strings, key=len, reverse=True))) or "(?!)"
-
-
-def _split_at(splitter: re.Pattern[str], lines: Sequence[str], breaks: Sequence[Iterable[int]]) -> list[str]:
-    """As splitting the joined lines, but with an empty gap at each break inside a run."""
-    runs = [""]
-    for line, places in zip(lines, breaks, strict=True):
-        start = 0
-        for end in sorted({*places, len(line) + 1}):
-            gap, *rest = splitter.split(line[start:end])
-            runs[-1] += gap
-            runs += rest
-            start = end
-        runs[-1] += "\n"
-    return runs

@@ -10,10 +10,10 @@ from crfdm.base import limits
 from crfdm.base.arrays import offsets_of
 from crfdm.base.errors import CrfdmError
 from crfdm.base.wording import counted
-from crfdm.data.corpus import Column, Corpus, Layout
+from crfdm.data.corpus import Column, Corpus, Layout, Spacing
 from crfdm.data.documents import Document, Documents
 from crfdm.io.columns import treebank
-from crfdm.io.columns.choice import CONLLU_FIELDS, FEATS, ID, MISC, UPOS, conllu_label
+from crfdm.io.columns.choice import CONLLU_FIELDS, FEATS, FORM, ID, MISC, UPOS, conllu_label
 from crfdm.io.columns.scanning import (
     Misfit,
     Positions,
@@ -113,12 +113,15 @@ class ParsedBlock:
         names = layout.label_columns or (() if usual is None else (usual,))
         # Each label's column, and its key there if the column holds pairs.
         self._label_fields = [conllu_label(name) if self._is_conllu else (int(name), None) for name in names]
-        needed = {*(layout.columns or ()), *further_fields, *((ID, MISC) if self._is_conllu else ())}
+        needed = {*(layout.columns or ()), *further_fields, *((ID, FORM, MISC) if self._is_conllu else ())}
         if self._is_conllu or raw.dialect.labeled:
             needed |= {field for field, _ in self._label_fields}
         self._slots = {column: slot for slot, column in enumerate(needed)}
         self._rows, misfit = split_rows(self._text, raw.start, raw.dialect.syntax, list(self._slots))
+        spacing = None
         if self._is_conllu:
+            if raw.dialect.labeled:
+                spacing = Spacing(treebank.word_gaps(*map(self._column, (ID, FORM, MISC))))
             self._rows = self._words_only()
         too_long = np.flatnonzero(np.diff(self._rows.offsets) > limits.SENTENCE_TOKENS)
         if len(too_long):
@@ -129,7 +132,7 @@ class ParsedBlock:
         lines = np.minimum(self._rows.lines, _LAST_LINE - first) + np.int32(first)
         columns = tuple(map(self._column, layout.columns or ()))
         corpus = Corpus(
-            columns, self._rows.offsets, layout=layout, lines=lines, sources=((0, raw.dialect.name),)
+            columns, self._rows.offsets, None, layout, lines, ((0, raw.dialect.name),), spacing=spacing
         )
         self.corpus = corpus.with_layers(self._labels() if raw.dialect.labeled else [])
 

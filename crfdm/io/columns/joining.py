@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import offsets_of
-from crfdm.data.corpus import Column, Corpus
+from crfdm.data.corpus import Column, Corpus, Spacing
 from crfdm.data.corpus_blocks import CorpusBlocks
 from crfdm.data.documents import Document, Documents
 from crfdm.io.columns.blocks import ParsedBlock, marked_documents
@@ -32,7 +32,7 @@ class _GrowingColumn:
 
 def join_blocks(blocks: Iterable[ParsedBlock]) -> Corpus:
     growing: list[_GrowingColumn] = []
-    lengths, lines, tokens = [], [], 0
+    lengths, lines, spacings, tokens = [], [], [], 0
     names: dict[int, str | None] = {}  # of the document that starts at a token
     last = Corpus.from_sentences([], [])
     for block in blocks:
@@ -45,6 +45,7 @@ def join_blocks(blocks: Iterable[ParsedBlock]) -> Corpus:
             whole.extend(column)
         lengths.append(np.diff(corpus.offsets))
         lines.append(np.asarray(corpus.lines))
+        spacings.append(corpus.spacing)
         last, tokens = corpus, tokens + corpus.token_count
     if not growing:
         return last
@@ -54,6 +55,7 @@ def join_blocks(blocks: Iterable[ParsedBlock]) -> Corpus:
         columns=tuple(columns[:observed]),
         offsets=offsets_of(np.concatenate(lengths)),
         lines=np.concatenate(lines),
+        spacing=Spacing.join(spacings),
         documents=marked_documents(names, tokens, last.place(0)[0]) if names else None,
     )
     return corpus.with_layers(columns[observed:])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.errors import CrfdmError
-from crfdm.data.corpus import Column
+from crfdm.data.corpus import AFTER_NOTHING, AFTER_SPACE, Column
 
 
 def word_flags(ids: Column) -> NDArray[np.int8]:
@@ -26,6 +26,21 @@ def word_flags(ids: Column) -> NDArray[np.int8]:
         return -1 if parsed is None else isinstance(parsed, int)
 
     return np.array([flag(value) for value in ids.values], np.int8)[ids.ids]
+
+
+def word_gaps(ids: Column, forms: Column, misc: Column) -> NDArray[np.uint8]:
+    """Return the gap before each word. The words of a range touch only if together they spell its form."""
+    is_word, is_closed = word_flags(ids) > 0, misc.where(lambda pairs: "SpaceAfter=No" in pairs.split("|"))
+    numbers, words = np.cumsum(is_word), forms.take(np.flatnonzero(is_word)).strings()
+    touches_next = is_closed[is_word]
+    for row in np.flatnonzero(ids.where(lambda value: "-" in value)).tolist():
+        low, _, high = ids.values[ids.ids[row]].partition("-")
+        first = int(numbers[row])
+        after = min(first + int(high) - int(low) + 1, len(words)) if (low + high).isdecimal() else first
+        if first < after:
+            touches_next[first : after - 1] = "".join(words[first:after]) == forms.values[forms.ids[row]]
+            touches_next[after - 1] |= is_closed[row]
+    return np.where(np.roll(touches_next, 1), AFTER_NOTHING, AFTER_SPACE).astype(np.uint8)
 
 
 def keyed_values(field: Column, key: str) -> Column:

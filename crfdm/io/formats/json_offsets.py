@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crfdm.base.wording import counted
 from crfdm.data.spans import Span
-from crfdm.data.tokenization.rules import SHAPES
+from crfdm.data.tokenization.characters import is_inside_word
 from crfdm.io.formats.json_keys import UNIT_KEY
 from crfdm.io.formats.json_parsing import Record
 from crfdm.io.offset_units import Utf16, grapheme_bounds
@@ -16,7 +16,6 @@ _UNIT_OF_FORMAT = {"doccano": "utf16", "prodigy": "characters", "spacy": "charac
 _DOCCANO_KEYS = ("Comments", "relations", "annotation_approver", "data")  # of its several versions
 # Label Studio quotes a line end as a backslash and an n.
 _BLANKS = re.compile(r"\s|\\n")
-_INSIDE_A_WORD = re.compile("[Aam][Aa]|.m")
 
 
 class Mark(NamedTuple):
@@ -40,8 +39,7 @@ class _FittedMark(NamedTuple):
 
     def is_whole_words(self, unit: str) -> bool:
         return unit in self.readings and not any(
-            _INSIDE_A_WORD.fullmatch(self.text[end - 1 : end + 1].translate(SHAPES))
-            for end in self.readings[unit][:2]
+            is_inside_word(self.text, end) for end in self.readings[unit][:2]
         )
 
     def shown(self, unit: str) -> str:

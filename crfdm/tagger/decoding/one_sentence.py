@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from crfdm.base.checks import is_text
+from crfdm.data.corpus import GAPS
 from crfdm.data.labels.schemes import JOINED
 from crfdm.inference.chain.one_sentence import SHORT, SentencePasses
 from crfdm.io.tagged_text import TaggedText
@@ -52,20 +53,24 @@ class SentenceTagger(SentenceDecoder):
     def __init__(self, model: TemplateModel) -> None:
         super().__init__(model)
         self._model, self._width = model, model.featurizer.template.columns_needed
+        self._sees_gaps = model.tokenizer_rules.sees_gaps
         self._kinds = model.codec.state_type.tolist()
         self._attributes = SentenceAttributes(model.featurizer.token_plan, model.featurizer.unary)
 
     def labels(self, sentences: Any) -> list[str] | None:
         tokens = sentences[0] if type(sentences) is list and len(sentences) == 1 else None
-        is_short = isinstance(tokens, list | tuple) and len(tokens) <= SHORT
+        is_short = isinstance(tokens, list | tuple) and len(tokens) <= SHORT and not self._sees_gaps
         path = self._path(_columns_of(tokens)) if tokens is not None and is_short else None
         return None if path is None else self._model.codec.decode_sentence(path)[0]
 
     def tagged(self, text: str, pretokenized: bool) -> TaggedText | None:
         sentence = self._model.tokenizer(pretokenized).lone_sentence(text, SHORT)
-        if sentence is None or (path := self._path([sentence.words])) is None:
+        if sentence is None or self._width > 1 or (pretokenized and self._sees_gaps):
             return None
-        codec, places = self._model.codec, sentence.places
+        words, gaps, starts, ends = sentence
+        if (path := self._path([words, [GAPS[gap] for gap in gaps]] if self._sees_gaps else [words])) is None:
+            return None
+        codec = self._model.codec
         labels, links = codec.decode_sentence(path)
         bounds = [token for token, link in enumerate(links) if link != JOINED]
         spans = [
@@ -75,10 +80,12 @@ class SentenceTagger(SentenceDecoder):
         ]
         confidences = self.passes.span_probabilities(len(path), spans) if spans else ()
         entities = [
-            entity_in(text, places[first][0], places[after - 1][1], codec.types[kind], confidence)
+            entity_in(text, starts[first], ends[after - 1], codec.types[kind], confidence)
             for (first, after, kind), confidence in zip(spans, confidences, strict=True)
         ]
-        return TaggedText(text, entities, [[text[start:end] for start, end in places]], [labels])
+        return TaggedText(
+            text, entities, [[text[start:end] for start, end in zip(starts, ends, strict=True)]], [labels]
+        )
 
     def _path(self, columns: Sequence[Sequence[str]]) -> list[int] | None:
         if len(columns) < max(self._width, 1):

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.memory import WordMemo
 from crfdm.base.normal_forms import normalized
-from crfdm.data.corpus import Column, Corpus
+from crfdm.data.corpus import GAPS, Column, Corpus
+from crfdm.data.tokenization.spacing import gaps_of
 from crfdm.jit.kernels import kernel
 from crfdm.jit.simd import rolled_loops
 from crfdm.tagger.features.lexicon import Lexicon
@@ -22,6 +23,8 @@ from crfdm.tagger.features.template import Macro, TemplateLine
 # The columns of `Cells.macros`, and of a plan's views.
 SOURCE, ROW, VIEW, PADDING, LITERAL = range(5)
 _SOURCE, _SLOT, _AFFIX = range(3)
+# The gaps between tokens are read as if they were a last column.
+_GAPS = -1
 
 
 class Cells(NamedTuple):
@@ -132,6 +135,9 @@ class CellPlan:
 
     def _read(self, source: _Source, corpus: Corpus) -> Column:
         column = corpus.columns[source.column]
+        if source.column == _GAPS:
+            gaps = gaps_of(corpus) if corpus.spacing is None else corpus.spacing.gaps
+            column = Column(list(GAPS), gaps.astype(np.int32))
         if source.lexicon is not None:
             column = self._lexicons[source.lexicon].marks(column, corpus.offsets)
         elif self._normalize and not unicodedata.is_normalized("NFC", "\n".join(column.values)):
@@ -150,7 +156,9 @@ class LaidOut(NamedTuple):
 def _parts_of(macro: Macro) -> tuple[_Source, _Spelling, int]:
     """What a macro reads, how it spells that, and how many characters it keeps from the start or end."""
     lexicon, affix = str(macro.argument) if macro.name == "lexicon" else None, MACROS[macro.name].affix
-    source = _Source(macro.column, lexicon, macro.row if macro.absolute else None)
+    source = _Source(
+        _GAPS if macro.name == "gap" else macro.column, lexicon, macro.row if macro.absolute else None
+    )
     if affix:
         whole = _Spelling("lower", None, False) if macro.lowered else _AS_IT_IS
         return source, whole, affix * int(macro.argument or 0)

@@ -41,6 +41,7 @@ MACROS = {
     "m": MacroKind("regex", _match, wapiti=True),
     # A lexicon's marks depend on the neighbouring tokens, so they are made before any spelling.
     "lexicon": MacroKind("file"),
+    "gap": MacroKind(None),
 }
 
 

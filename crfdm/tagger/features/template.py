@@ -106,10 +106,15 @@ class Template:
     def columns_needed(self) -> int:
         return max((macro.column + 1 for line in self.lines for macro in line.macros), default=0)
 
-    def for_columns(self, count: int, skipped: Container[int] = ()) -> "Template":
-        """Check the template against text with this many observed columns, and spell out its `*` columns."""
+    def for_columns(self, count: int, skipped: Container[int] = (), *, has_gaps: bool = False) -> "Template":
+        """Check the template against text with this many observed columns, and spell out its `*` columns.
+
+        Lines that read a gap are left out, unless the text `has_gaps`.
+        """
         lines = []
         for line in self.lines:
+            if not has_gaps and any(macro.name == "gap" for macro in line.macros):
+                continue
             highest = max((macro.column for macro in line.macros), default=-1)
             if highest >= count:
                 raise CrfdmError(

@@ -15,11 +15,13 @@ from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.forcing import Forced, ForcingTokenizer
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.passages import passage_bounds
+from crfdm.data.tokenization.recutting import is_cut_by, refined
 from crfdm.data.tokenization.rules import TokenizerRules
-from crfdm.data.tokenization.tokenizer import Tokenizer
+from crfdm.data.tokenization.tokenizer import Tokenizer, pretokenizer
 from crfdm.inference.chain import ChainScores
 from crfdm.tagger.context.network import SecondPass
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
+from crfdm.tagger.model.given_tokens import merged_scores
 from crfdm.tagger.model.nesting import Arrangement
 from crfdm.tagger.model.profile import Profile
 from crfdm.tagger.weights.batch import Features
@@ -92,11 +94,11 @@ class ChainModel(Generic[AnyFeaturizer]):
 
     def tokenizer(self, pretokenized: bool = False) -> Tokenizer:
         """Return a tokenizer that splits text as the training corpus was split."""
-        return self._tokenizers[bool(pretokenized)]
+        return pretokenizer() if pretokenized else self._tokenizer
 
     @cached_property
-    def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
-        return Tokenizer(self.tokenizer_rules), Tokenizer(TokenizerRules(), pretokenized=True)
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.tokenizer_rules)
 
     @cached_property
     def transition_mask(self) -> TransitionMask:
@@ -122,6 +124,13 @@ class ChainModel(Generic[AnyFeaturizer]):
 
         `text` is what the featurizer reads, or `Features` that were made earlier, with any vectors in them.
         """
+        if (
+            self.tokenizer_rules.sees_gaps
+            and isinstance(text, Corpus)
+            and not is_cut_by(text, self.tokenizer_rules)
+        ):
+            fine, firsts = refined(text, self.tokenizer_rules)
+            return merged_scores(self.scores_in_blocks(fine), firsts, self.codec)
         corpus = text.corpus if isinstance(text, Features) else text
         if self.context is not None and corpus is not None and corpus.documents is not None:
             bounds = passage_bounds(corpus)

@@ -57,11 +57,12 @@ def _content(model: TemplateModel) -> tuple[dict[str, Any], Arrays]:
 
 def _chain_content(model: TemplateModel) -> tuple[dict[str, Any], Arrays]:
     features, arrays = model.featurizer.to_container()
+    tokenizer, tokenizer_arrays = model.tokenizer_rules.to_container()
     metadata = {
         "features": features,
         "labels": model.codec.to_dict(),
         "layout": asdict(model.layout),
-        "habits": asdict(model.tokenizer_rules),
+        "tokenizer": tokenizer,
         "temperature": model.temperature,
         "record": model.record,
         "embedder": None,
@@ -69,7 +70,7 @@ def _chain_content(model: TemplateModel) -> tuple[dict[str, Any], Arrays]:
     }
     weight_metadata, weight_arrays = model.weights.to_container()
     metadata |= weight_metadata
-    arrays |= weight_arrays
+    arrays |= weight_arrays | tokenizer_arrays
     if model.forced is not None:
         metadata["rules"] = model.forced.entries
     if model.bias is not None:
@@ -137,7 +138,7 @@ def _without_embedder(container: Container) -> TemplateModel:
         codec,
         _weights(container, labels, featurizer, has_dense=bool(metadata["embedder"])),
         _layout(metadata["layout"]),
-        TokenizerRules(**metadata["habits"]),
+        TokenizerRules.from_container(container),
         bias=container.weights("weights.bias", labels) if "weights.bias" in container.arrays else None,
         temperature=temperature,
         record=dict(metadata["record"]),

@@ -6,6 +6,7 @@ from crfdm.base.arrays import padded
 from crfdm.base.errors import CrfdmError
 from crfdm.data.corpus import Corpus
 from crfdm.data.labels.codec import LabelCodec
+from crfdm.data.tokenization.recutting import cut_by, rules_for
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.features.template import Template
 from crfdm.tagger.features.template_files import template_for
@@ -34,6 +35,7 @@ class Preview(NamedTuple):
 
 def preview_of(corpus: Corpus, options: TrainOptions, number: int, line: int | None) -> Preview:
     """Apply a template to the token on a line of the file, or else to the sentence with this number."""
+    corpus = cut_by(corpus, rules_for(corpus, options.tokenizer, no_split=options.no_split))
     template = template_over(corpus, template_for(corpus, options.template))
     if line is not None:
         sentence, token = sentence_of(corpus, find_token(corpus, line))

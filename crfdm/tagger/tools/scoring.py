@@ -99,7 +99,7 @@ def _tagged(model: TemplateModel, text: CorpusBlocks) -> CorpusBlocks:
     with progress_bar("tagging", text.token_count, "tokens") as advance:
 
         def tagged(block: Corpus) -> Corpus:
-            require_token_spans(block, model.codec)
+            require_token_spans(block, model)
             result = annotated(model, block)
             advance(block.token_count)
             return result

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -13,8 +14,8 @@ from crfdm.base.threads import ordered_map
 from crfdm.data.corpus import Column, Corpus, require_tokens
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.splits import Folds
-from crfdm.data.tokenization.long_sentences import in_sequences
-from crfdm.data.tokenization.retokenizing import retokenized
+from crfdm.data.tokenization.long_sentences import with_sentence_breaks
+from crfdm.data.tokenization.recutting import as_scored, cut_by, is_from_text, rules_for
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.evaluation.alignment import align, rates
 from crfdm.tagger.decoding.prediction import predict
@@ -74,14 +75,23 @@ class CrossValidation:
         self.trials_learn_all = dev is not None and not corpus.further_layers
         if corpus.further_layers:  # The options that suit the outermost entities serve the other chains too.
             corpus, dev = flat_views(corpus, 1)[0], dev and flat_views(dev, 1)[0]
-        corpus = in_sequences(corpus, no_split=options.no_split)
-        dev = in_sequences(dev, no_split=True) if dev and options.no_split else dev
+        if not (options.no_split or is_from_text(corpus)):
+            corpus = with_sentence_breaks(corpus)
         require_chunks(LabelCodec.fit(corpus.required_labels(), corpus.offsets), corpus)
-        rules = TokenizerRules.learn(corpus)
-        if options.no_split:
-            rules = rules.unsplit()
         pairs = _folds(corpus, folds) if dev is None else [(corpus, dev)]
-        self.splits = [Split(rest, retokenized(fold, rules)) for rest, fold in pairs]
+        self.splits = [Split(rest, self._as_scored(fold, rest)) for rest, fold in pairs]
+
+    def _as_scored(self, fold: Corpus, rest: Corpus) -> Corpus:
+        """Cut a fold's text as a model of the rest will."""
+        return as_scored(fold, self._rules_for(rest)) if is_from_text(fold) else fold
+
+    def _rules_for(self, corpus: Corpus) -> TokenizerRules:
+        return rules_for(corpus, self.options.tokenizer, no_split=self.options.no_split)
+
+    @cached_property
+    def as_learnt(self) -> Corpus:
+        with holding_warnings():  # The trials give them.
+            return cut_by(self.corpus, self._rules_for(self.corpus))
 
     def outcome(self, values: Values, *, splits: int | None = None, deadline: float = math.inf) -> Outcome:
         """Train on the first `splits`, or on all, and score their held-out labels together."""
@@ -114,7 +124,7 @@ class CrossValidation:
 
     def template_of(self, values: Values) -> Template:
         named = values.get("template", self._keywords["template"])
-        return template_over(self.corpus, template_for(self.corpus, named))
+        return template_over(self.as_learnt, template_for(self.as_learnt, named))
 
 
 def _folds(corpus: Corpus, folds: int) -> list[tuple[Corpus, Corpus]]:

@@ -16,7 +16,6 @@ from crfdm.io.reading import read_corpus, read_text
 from crfdm.io.summary import log_summary
 from crfdm.tagger.features.pretrained.classifier import TokenClassifier
 from crfdm.tagger.model.chain import ChainModel, TemplateModel, require_flat
-from crfdm.tagger.model.conforming import as_model_reads
 from crfdm.tagger.model.embedders import with_vector_cache
 from crfdm.tagger.tagger import Tagger, chain_of, load
 from crfdm.tagger.training.label_sources.base import Teacher
@@ -40,7 +39,7 @@ class TextReader:
             example = like or (self.earlier if self.earlier and self.earlier.record else None)
             given = self._read(given, like=example and example.layout, **self.reading)
             log_summary(given)
-        return as_model_reads(require_tokens(given, "train"), self.earlier)
+        return require_tokens(given, "train")
 
     def dev(self, given: Any, like: Corpus | None) -> Corpus:
         if isinstance(given, Corpus):
@@ -69,7 +68,7 @@ class TextReader:
         texts = [self._tokenized(path, wider or example) for path in paths_in(given)]
         if given is not None and not texts:
             texts = [_not_empty(as_corpus(given))]
-        texts += [self._prose(path, self.earlier or like or wider) for path in prose_paths]
+        texts += [self._prose(path, like or self.earlier or wider) for path in prose_paths]
         if not texts:
             return None
         shared = min(len(text.columns) for text in texts)
@@ -89,6 +88,7 @@ class TextReader:
 
     def _prose(self, path: StrPath, like: Corpus | TemplateModel | None) -> Corpus:
         example = Tagger(like) if isinstance(like, ChainModel) else like
+        example = example.with_layers([]) if isinstance(example, Corpus) else example  # It carries its rules.
         return _not_empty(read_text(path, like=example, encoding=self.reading.get("encoding")), path)
 
     def _read(self, given: Any, **reading: Any) -> Corpus:

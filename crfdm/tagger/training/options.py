@@ -61,9 +61,15 @@ class TrainOptions:
         "MODEL",
         file="read",
     )
+    tokenizer: str | None = option(
+        "How the model cuts plain text: at `blanks`, into `characters`, or into the matches of an "
+        "`/expression/`. By default it learns that from the training text.",
+        "NAME",
+        group=_TEXT,
+    )
     no_split: bool = option(
-        "Never split a record or a line into sentences. Use it for addresses, citations and the like. "
-        "The model remembers it.",
+        "Never split a record or a line into sentences. The model remembers it. "
+        "Records such as addresses stay whole without it, unless they are unusually long.",
         default=False,
         is_switch=True,
         group=_TEXT,

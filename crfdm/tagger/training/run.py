@@ -14,8 +14,8 @@ from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import used_labels
 from crfdm.data.labels.shared_parts import shared_parts
 from crfdm.data.passages import with_half_loose
-from crfdm.data.tokenization.retokenizing import retokenized
-from crfdm.data.tokenization.rules import TokenizerRules
+from crfdm.data.tokenization.from_tokens import has_line_tokens, rules_for_tokens
+from crfdm.data.tokenization.recutting import as_scored
 from crfdm.tagger.drift.sampling import held_out_profiles
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.features.template import Template
@@ -89,25 +89,16 @@ class TrainingRun:
             times = counted(options.min_count, "time")
             warn(f"no feature occurs {times} or more, so the model cannot see the text; lower `min_count`")
         start = _start(featurizer, codec, embedder, earlier.weights if earlier else None)
-        tokenizer_rules = earlier.tokenizer_rules if earlier else TokenizerRules.learn(corpus)
-        has_spaces = bool(corpus.columns[0].where(lambda word: " " in word).mean() > 0.5)
-        line_tokens = has_spaces or (earlier is not None and earlier.layout.line_tokens)
+        line_tokens = has_line_tokens(corpus) or (earlier is not None and earlier.layout.line_tokens)
         layout = replace(_layout_read(corpus, featurizer.template), line_tokens=line_tokens)
-        model = ChainModel(
-            featurizer,
-            codec,
-            start,
-            layout,
-            tokenizer_rules.unsplit() if options.no_split else tokenizer_rules,
-            embedder,
-        )
+        model = ChainModel(featurizer, codec, start, layout, rules_for_tokens(corpus), embedder)
         # An encoder's vectors differ without the neighbouring sentences, and the weights must suit both.
         batch = _with_vectors(batch, model, with_half_loose(corpus) if model.reads_passages else corpus)
         has_transitions = featurizer.template.transition_line is not None
         problem = Problem.of(model, batch, *codec.encode(labels, corpus.offsets), transitions=has_transitions)
         if problem.labels > HUNDREDS_OF_LABELS:
             problem = replace(problem, has_part=shared_parts(codec.states))
-        scored = None if dev is None else retokenized(dev, model.tokenizer_rules)
+        scored = None if dev is None else as_scored(dev, model.tokenizer_rules)
         held_out = None if scored is None else HeldOut(scored, Features(encode(model, scored), corpus=scored))
         trainer, options = configured(options, problem, **defaults)
         step = 0.0 if earlier is None else earlier.weights.step
@@ -139,7 +130,9 @@ class TrainingRun:
 
 def template_over(corpus: Corpus, template: Template) -> Template:
     """The template for this corpus's columns. Its `*` passes over those that hold a single value."""
-    return template.for_columns(len(corpus.columns), skipped=_constant_columns(corpus))
+    rules = corpus.spacing and corpus.spacing.rules
+    has_gaps = rules is not None and rules.sees_gaps
+    return template.for_columns(len(corpus.columns), _constant_columns(corpus), has_gaps=has_gaps)
 
 
 def _constant_columns(corpus: Corpus) -> list[int]:

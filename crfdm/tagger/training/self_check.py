@@ -1,7 +1,7 @@
-"""The last stage of training: tag a sample of the training text as users will, and warn if that goes badly.
+"""The last stage of training: tag a sample of the training text, and warn if that goes badly.
 
-A model fits its own training text almost perfectly. If it does not, the fault is in the settings, the labels
-or the way that text is tokenised, and no amount of further text will mend it.
+A model fits its own training text almost perfectly. If it does not, the fault is in the settings or the
+labels, and no amount of further text will mend it.
 """
 
 from typing import NamedTuple
@@ -11,14 +11,13 @@ import numpy as np
 from crfdm.base.errors import warn
 from crfdm.data.corpus import Corpus
 from crfdm.data.labels.layers import scheme_of, spans_in
-from crfdm.data.tokenization.retokenizing import retokenized
 from crfdm.tagger.decoding.prediction import predict
 from crfdm.tagger.features.template_files import BUILT_IN
 from crfdm.tagger.model.chain import TemplateModel
 from crfdm.tagger.model.embedders import with_vector_cache
 from crfdm.tagger.training.options import TrainOptions
 
-# Tagging a token of raw text costs about as much as a few epochs do, so the sample is a small share.
+# Tagging a token costs about as much as a few epochs do, so the sample is a small share.
 _SHARE, _FEWEST_TOKENS, _MOST_TOKENS, _RUNS = 0.02, 400, 3000, 8
 _LEAST_RECALL, _FEWEST_MISSES = 0.8, 10
 # The options that hold a model back, and the way in which each has to move.
@@ -37,23 +36,13 @@ class Recall(NamedTuple):
 def warn_if_poor_fit(model: TemplateModel, corpus: Corpus, options: TrainOptions) -> None:
     """`options` are the user's own, with no defaults filled in. Unknown labels count for nothing."""
     model = with_vector_cache(model)  # An encoder has seen this text already.
-    sample = _sample(corpus)
-    as_tagged = retokenized(sample, model.tokenizer_rules)
-    recall = _recall(model, as_tagged)
+    recall = _recall(model, _sample(corpus))
     if not recall.is_poor:
         return
-    if as_tagged is sample or _recall(model, sample).is_poor:
-        cause = _likely_cause(options)
-    elif _recall(model, retokenized(sample, model.tokenizer_rules.unsplit())).is_poor:
-        cause = (
-            "many begin or end inside a word, which tagging does not cut; give the text as a column of tokens"
-        )
-    else:
-        cause = "many hold what tagging takes for the end of a sentence; give `no_split=True`"
     things = "labels" if model.codec.scheme is None else "entities"
     warn(
         f"the model finds only {recall.found:,} of {recall.marked:,} {things} in a sample of its own "
-        f"training text: {cause}",
+        f"training text: {_likely_cause(options)}",
         corpus.place(0)[0],
     )
 

@@ -12,10 +12,12 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.rules import as_rules
 from crfdm.data.terms import read_terms
+from crfdm.data.tokenization.recutting import cut_by, rules_for
+from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.io.reading import check_shared_options
 from crfdm.tagger.features.template import Template
 from crfdm.tagger.features.template_files import template_for, with_term_lines
-from crfdm.tagger.model.chain import Embedder
+from crfdm.tagger.model.chain import Embedder, TemplateModel
 from crfdm.tagger.model.conforming import as_model_reads
 from crfdm.tagger.model.embedders import with_vector_cache
 from crfdm.tagger.training.embedder import training_embedder
@@ -79,9 +81,21 @@ def _read_texts(
     corpus = given.get("corpus")
     like = corpus if isinstance(corpus, Corpus) else None
     own = {name: reader.labelled(text, like) for name, text in given.items()}
+    earlier, first = reader.earlier, next(iter(own.values()), None)
+    rules = None if first is None else _tokenizer_rules(first, options, earlier)
+    own = {name: cut_by(as_model_reads(text, earlier), rules) for name, text in own.items() if rules}
     first = next(iter(own.values()), None)
-    dev = None if options.dev is None else as_model_reads(reader.dev(options.dev, first), reader.earlier)
-    return own, dev, reader.unlabelled(options.unlabeled, options.unlabeled_text, first, teacher)
+    dev = None if options.dev is None else as_model_reads(reader.dev(options.dev, first), earlier)
+    pool = reader.unlabelled(options.unlabeled, options.unlabeled_text, first, teacher)
+    return own, dev, pool and cut_by(pool, rules or _tokenizer_rules(pool, options, earlier))
+
+
+def _tokenizer_rules(text: Corpus, options: TrainOptions, earlier: TemplateModel | None) -> TokenizerRules:
+    if earlier is None:
+        return rules_for(text, options.tokenizer, no_split=options.no_split)
+    if options.tokenizer is not None:
+        raise CrfdmError("`init` keeps the model's own way of cutting text; leave out `tokenizer`")
+    return earlier.tokenizer_rules.unsplit() if options.no_split else earlier.tokenizer_rules
 
 
 def _label_sources(given: Mapping[str, Any], setup: Setup) -> dict[str, LabelSource]:

@@ -11,8 +11,7 @@ from crfdm.base.options import with_keywords_of
 from crfdm.base.progress import log
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus
-from crfdm.data.tokenization.long_sentences import in_sequences
-from crfdm.data.tokenization.retokenizing import warn_of_split_entities
+from crfdm.data.tokenization.long_sentences import with_sentence_breaks
 from crfdm.tagger.model.chain import Nesting, TemplateModel
 from crfdm.tagger.tagger import Tagger, chain_of
 from crfdm.tagger.training.calibration import calibrated
@@ -123,17 +122,14 @@ def _nested_model(sources: Sources) -> TemplateModel:
 
 
 def _in_sequences(sources: Sources) -> Sources:
-    """Split every text into the sequences to train on. Long sentences of the dev text stay whole."""
+    """Cut the long sentences of every text that is learnt from, unless the model is to split none."""
     earlier = sources.earlier
-    no_split = sources.options.no_split or bool(earlier and not earlier.tokenizer_rules.splits_sentences)
-
-    def split(text: Corpus | None) -> Corpus | None:
-        return None if text is None else in_sequences(text, no_split=no_split)
-
-    labels = {name: (source, split(text)) for name, (source, text) in sources.labels.items()}
-    return replace(
-        sources, labels=labels, pool=split(sources.pool), dev=split(sources.dev) if no_split else sources.dev
-    )
+    if sources.options.no_split or (earlier and not earlier.tokenizer_rules.splits_sentences):
+        return sources
+    labels = {
+        name: (source, text and with_sentence_breaks(text)) for name, (source, text) in sources.labels.items()
+    }
+    return replace(sources, labels=labels, pool=sources.pool and with_sentence_breaks(sources.pool))
 
 
 def _featurised(training_data: TrainingData, sources: Sources, **defaults: float) -> TrainingRun:
@@ -142,7 +138,6 @@ def _featurised(training_data: TrainingData, sources: Sources, **defaults: float
         corpus, sources.template, sources.options, sources.earlier, sources.embedder, sources.dev, **defaults
     )
     require_chunks(run.model.codec, corpus)
-    warn_of_split_entities(corpus, run.model.tokenizer_rules)
     log.info(
         "training on %s, %s: %s, %s",
         counted(len(corpus), "sentence"),

@@ -1,18 +1,19 @@
 import gzip
 import json
-from dataclasses import asdict
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crfdm import read_text
+from crfdm.base.container import Container
 from crfdm.data.corpus import Corpus
+from crfdm.data.tokenization.recutting import rules_for
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer
 
 NEWS = """Mr. Lee did n't buy the well-known firm 's 1,000 shares -LRB- 5 % -RRB- in the U.S. today .
-`` Acme Corp. is a long-term bet , '' Mr. Lee said ."""
+`` Acme Corp. is a long-term U.K.-based bet , '' Mr. Lee said ."""
 ABSTRACTS = """X - linked disease maps to 19q13 . 3 in E . coli ( 1 , 000 cases , 2 . 5 % ) .
 Tay - Sachs is seen in 2 , 500 cases ."""
 POSTS = """@ana don't miss #launch :) http://t.co/x !!
@@ -26,8 +27,14 @@ SEGMENTED = "東京 の 病院 で 大幅 な 赤字 。"
 CORPORA = [NEWS, ABSTRACTS, POSTS, FRENCH, GERMAN, CHARACTERS, SEGMENTED]
 
 
-def habits_of(corpus):
-    return TokenizerRules.learn(Corpus.from_sentences(line.split(" ") for line in corpus.splitlines()))
+def rules_of(corpus):
+    return rules_for(Corpus.from_sentences(line.split(" ") for line in corpus.splitlines()))
+
+
+def reopened(rules, **changes):
+    settings, arrays = rules.to_container()
+    metadata = {"tokenizer": json.loads(json.dumps(settings)) | changes}
+    return TokenizerRules.from_container(Container("m.crf", "chain", metadata, arrays))
 
 
 def cut(text, tokenizer_rules=None, **options):
@@ -52,7 +59,7 @@ def cut(text, tokenizer_rules=None, **options):
     ],
 )
 def test_text_is_cut_as_the_corpus_is(corpus, text, expected):
-    assert cut(text, habits_of(corpus)) == expected
+    assert cut(text, rules_of(corpus)) == expected
 
 
 @pytest.mark.parametrize(
@@ -66,18 +73,18 @@ def test_text_is_cut_as_the_corpus_is(corpus, text, expected):
         ("write to a.b@c.org.", "write to a.b@c.org ."),
     ],
 )
-def test_default_habits(text, expected):
+def test_usual_conventions(text, expected):
     assert cut(text) == expected
 
 
 def test_posts_stay_whole_unless_they_are_longer_than_the_corpus_has_them():
-    tokenizer_rules = habits_of(POSTS)
+    tokenizer_rules = rules_of(POSTS)
     assert cut("Yes. No.", tokenizer_rules) == "Yes . No ."
     assert cut("Yes it is so. No it is not.", tokenizer_rules) == "Yes it is so . | No it is not ."
 
 
 def test_pretokenized_text_is_cut_at_ascii_spaces_alone():
-    assert cut("(a)  b\u00a0c\t. Don't", habits_of(NEWS), pretokenized=True) == "(a) b\u00a0c . Don't"
+    assert cut("(a)  b\u00a0c\t. Don't", rules_of(NEWS), pretokenized=True) == "(a) b\u00a0c . Don't"
 
 
 def test_no_token_crosses_a_cut():
@@ -89,7 +96,7 @@ def test_no_token_crosses_a_cut():
 
 @given(st.sampled_from(CORPORA), st.lists(st.text("aZ9 .'’-\"(@/:京ク。é\u0301😀\tn't"), max_size=4))
 def test_tokens_cover_every_character_but_spaces_once_and_in_order(corpus, lines):
-    text = Tokenizer(habits_of(corpus)).split(lines)
+    text = Tokenizer(rules_of(corpus)).split(lines)
     surface, bounds = text.documents.surface(), text.documents.bounds
     assert all(surface)
     for line, first, end in zip(lines, bounds, bounds[1:], strict=False):
@@ -97,18 +104,20 @@ def test_tokens_cover_every_character_but_spaces_once_and_in_order(corpus, lines
 
 
 @given(st.lists(st.lists(st.text(max_size=5), max_size=5), max_size=4), st.text())
-def test_habits_of_any_corpus_survive_json(sentences, line):
-    tokenizer_rules = TokenizerRules.learn(Corpus.from_sentences(sentences))
-    assert TokenizerRules(**json.loads(json.dumps(asdict(tokenizer_rules)))) == tokenizer_rules
-    assert all(Tokenizer(tokenizer_rules).split([line]).documents.surface())
+def test_rules_of_any_corpus_survive_saving(sentences, line):
+    rules = rules_for(Corpus.from_sentences(sentences))
+    assert reopened(rules) == rules
+    assert cut(line, reopened(rules)) == cut(line, rules)
+    assert all(Tokenizer(rules).split([line]).documents.surface())
 
 
 @pytest.mark.parametrize(
-    "damage", [{"joins": ["("]}, {"clitics": [""]}, {"unsplit_tokens": "3"}, {"words": [1]}]
+    "damage",
+    [{"unit": 7}, {"apart": -1}, {"unsplit_tokens": "3"}, {"least_gap": 0}, {"spellings": [["ab", "c"]]}],
 )
-def test_damaged_habits_are_refused(damage):
-    with pytest.raises(ValueError, match="habits"):
-        TokenizerRules(**damage)
+def test_damaged_rules_are_refused(damage):
+    with pytest.raises(ValueError, match="settings are not valid"):
+        reopened(TokenizerRules(), **damage)
 
 
 def test_read_text_knows_each_token_s_file_and_line(tmp_path):

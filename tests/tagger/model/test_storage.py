@@ -114,7 +114,7 @@ def test_inconsistent_exact_weights_are_refused(tmp_path, change):
         lambda metadata, arrays: metadata["features"]["lines"].append("U%x[0,*]"),
         lambda metadata, arrays: metadata["layout"].update(columns=[-1]),
         lambda metadata, arrays: metadata.update(temperature=0),
-        lambda metadata, arrays: metadata.update(habits=None),
+        lambda metadata, arrays: metadata.update(tokenizer=None),
     ],
 )
 def test_inconsistent_content_under_a_valid_checksum_is_refused(saved, tmp_path, change):

@@ -1,6 +1,5 @@
 """`train` tags a sample of its own text, and says why if that goes badly."""
 
-import json
 import random
 import warnings
 
@@ -15,15 +14,6 @@ def complaints(corpus, **options):
         warnings.simplefilter("always", CrfdmWarning)
         crfdm.train(corpus, **options)
     return [str(one.message) for one in caught if "its own training text" in str(one.message)]
-
-
-def records(tmp_path, text, spans):
-    path = tmp_path / "train.jsonl"
-    path.write_text(
-        "".join(json.dumps({"id": n, "text": f"{text} {n}", "label": spans}) + "\n" for n in range(40))
-    )
-    with warnings.catch_warnings(action="ignore"):
-        return crfdm.read(path)
 
 
 def test_a_model_that_fits_is_not_remarked_on(demo_folder):
@@ -51,15 +41,3 @@ def test_a_blind_template_is_named(demo_folder, tmp_path):
     (tmp_path / "template").write_text("Ubias\nB\n")
     [message] = complaints(crfdm.read(demo_folder / "train.conll"), template=tmp_path / "template")
     assert "the template" in message
-
-
-def test_text_is_cut_as_tagging_cuts_it(tmp_path):
-    corpus = records(tmp_path, "It is late. We sleep now. Page", [[0, 25, "QUOTE"]])
-    [message] = complaints(corpus)
-    assert "finds only 0 of" in message and "`no_split=True`" in message
-    assert complaints(corpus, no_split=True) == []
-
-
-def test_spans_that_end_inside_words_are_named(tmp_path):
-    [message] = complaints(records(tmp_path, "서울에 갑니다", [[0, 2, "CITY"]]))
-    assert "inside a word" in message

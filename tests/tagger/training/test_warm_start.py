@@ -7,7 +7,7 @@ import pytest
 
 import crfdm
 from crfdm.data.corpus import Column
-from crfdm.tagger.model.conforming import as_model_reads
+from crfdm.data.tokenization.recutting import cut_by
 from crfdm.tagger.tagger import chain_of
 from tests.tagger.training.semi.weak.stories import TERMS, TEST, f1, listed, stories
 
@@ -115,8 +115,8 @@ def test_another_inner_scheme_is_said_to_have_no_effect():
     [
         ("nothing", ["Ask", "Oslo-based", "Ann"], ["O", "O", "B-PER"]),
         ("by a tagger", ["Ask", "Oslo-based", "Ann"], ["O", "O", "B-CAT"]),
-        ("in the column", ["Ask", "Oslo", "-", "based", "Ann"], ["O", "B-LOC", "O", "O", "B-PER"]),
-        ("to unknown", ["Ask", "Oslo", "-", "based", "Ann"], ["?", "O", "O", "O", "B-PER"]),
+        ("O B-LOC I-LOC I-LOC B-PER", ["Ask", "Oslo-based", "Ann"], ["O", "B-LOC", "B-PER"]),
+        ("? O O O B-PER|B-CAT", ["Ask", "Oslo-based", "Ann"], ["?", "O", "B-PER|B-CAT"]),
     ],
 )
 def test_labels_that_a_program_changed_survive_the_earlier_models_tokens(changed, tokens, labels, tmp_path):
@@ -129,6 +129,8 @@ def test_labels_that_a_program_changed_survive_the_earlier_models_tokens(changed
     if changed == "by a tagger":
         corpus = trained(corpus.tokens[0], ["O", "O", "O", "O", "B-CAT"]).annotate(corpus)
     elif changed != "nothing":
-        corpus = replace(corpus, label_column=Column.of(labels))
-    conformed = as_model_reads(corpus, chain_of(trained(["Ask", "Oslo-based", "Bo"], ["O", "O", "B-PER"])))
+        corpus = replace(corpus, label_column=Column.of(changed.split()))
+    conformed = cut_by(
+        corpus, chain_of(trained(["Ask", "Oslo-based", "Bo"], ["O", "O", "B-PER"])).tokenizer_rules
+    )
     assert (conformed.tokens, conformed.labels) == ([tokens], [labels])

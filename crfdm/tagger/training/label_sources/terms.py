@@ -16,9 +16,8 @@ from crfdm.data.labels.schemes import IOB2
 from crfdm.data.matches import in_tokens
 from crfdm.data.spans import Span
 from crfdm.data.terms import Terms, TermSources, read_terms
-from crfdm.data.tokenization.rules import TokenizerRules
+from crfdm.data.tokenization.from_tokens import rules_for_tokens
 from crfdm.data.tokenization.tokenizer import Tokenizer
-from crfdm.tagger.model.chain import ChainModel
 from crfdm.tagger.training.label_sources.base import WEAK_WEIGHT, LabelSource, Setup
 from crfdm.tagger.training.label_sources.teacher import taught
 from crfdm.tagger.training.options import TrainOptions
@@ -41,7 +40,7 @@ class Source(LabelSource):
         return options.has_pool  # Otherwise they are features.
 
     def labelled(self, text: Corpus, before: Sequence[LabelledText], setup: Setup) -> LabelledText:
-        text = self._cut(text, before, setup) if setup.options.unlabeled_text else text
+        text = self._cut(text) if setup.options.unlabeled_text else text
         entities = [] if setup.teacher is None else _entities(taught(setup.teacher, text, before, ()))
         found = matches(self._terms, text)
         sought = frozenset(kind for span in found for kind in span.label.split("|"))
@@ -55,7 +54,7 @@ class Source(LabelSource):
         text = text.with_layers([iob2_tags(parted([*found, *entities])[0], outside)])
         return LabelledText("the text that the terms label", text, IOB2, self.weight, sought, is_matched=True)
 
-    def _cut(self, pool: Corpus, before: Sequence[LabelledText], setup: Setup) -> Corpus:
+    def _cut(self, pool: Corpus) -> Corpus:
         """Tokenise plain text again, so that every match is whole tokens of one sentence."""
         documents = pool.required_documents()
         if not documents.has_text:
@@ -63,11 +62,7 @@ class Source(LabelSource):
         found = self._terms.find([document.text or "" for document in documents])
         if len(in_tokens(pool, found, exactly=True)) == sum(map(len, found)):
             return pool
-        model = setup.earlier or (setup.teacher if isinstance(setup.teacher, ChainModel) else None)
-        if before and not setup.earlier:
-            tokenizer = Tokenizer(TokenizerRules.learn(before[0].corpus))
-        else:
-            tokenizer = model.tokenizer() if model else Tokenizer(TokenizerRules())
+        tokenizer = Tokenizer(rules_for_tokens(pool))
         return replace(tokenize_documents(documents.items, tokenizer, found), layout=pool.layout)
 
 

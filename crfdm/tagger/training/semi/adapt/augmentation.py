@@ -73,6 +73,7 @@ class Augmentation:
             kept.searchsorted(text.offsets),
             text.required_labels().take(kept),
             text.layout,
+            spacing=text.spacing and text.spacing.take(kept),
         )
         if text.documents is not None:
             bounds = kept.searchsorted(text.documents.bounds)
