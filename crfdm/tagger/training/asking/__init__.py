@@ -1,0 +1,1 @@
+"""Asking a slow teacher about the sentences that are most worth it."""
