@@ -53,7 +53,7 @@ _TELLING_SHARES = {(UPPER, LOWER): 0.05, (CASELESS,): 0.01, (DIGIT,): 0.005, (MA
 _SHARE_FOR_ENDINGS = 0.001
 _STEP, _LEAST_GRADIENT = 0.15, 0.03
 _PLACES_A_FIT, _FEWEST_EPOCHS, _MOST_EPOCHS = 40_000, 4, 30
-_LEAST_ROOM = 2**13
+_LEAST_ROOM, _LONG_RUN = 2**13, 64
 # These learn faster, so that a few words such as `co-op` teach a rule, and not only themselves.
 _PACES = tuple(4.0 if template in ("c|c", "cc|c", "c|cc") else 1.0 for template in TEMPLATES)
 # A shape that stands inside entities before this share of its stops ends no sentence, whatever the word.
@@ -92,10 +92,8 @@ def with_joins(rules: TokenizerRules, text: Text, cuts: Indices) -> TokenizerRul
         return rules
     is_cut = np.zeros(len(text.codes) + 1, bool)
     is_cut[cuts] = True
-    is_joined, bounds = (
-        is_decided & ~is_cut[pieces[:, START]],
-        np.append(np.flatnonzero(is_first), len(pieces)),
-    )
+    is_joined = is_decided & ~is_cut[pieces[:, START]]
+    bounds = _run_bounds(is_first, is_joined)
     runs = _few_of_each(pieces, is_joined, bounds, np.flatnonzero(np.add.reduceat(is_decided, bounds[:-1])))
     lengths, random = np.diff(bounds)[runs], np.random.default_rng(0)
     scratch = np.empty((2, lengths.max() + 1, WEIGHTS), np.float32)
@@ -111,6 +109,14 @@ def with_joins(rules: TokenizerRules, text: Text, cuts: Indices) -> TokenizerRul
     keys, weights = chain.table.entries()
     # A model file has half the precision, and a saved model must cut as this one does.
     return replace(rules, learnt=KeyTable.of(keys, weights.astype(np.float16).astype(np.float32)))
+
+
+def _run_bounds(is_first: NDArray[np.bool_], is_joined: NDArray[np.bool_]) -> Indices:
+    """Return where the runs start and end. A very long one is parted at some cuts, since it gets one step."""
+    bounds, cuts = (np.append(np.flatnonzero(flags), len(flags)) for flags in (is_first, ~is_joined))
+    long = np.flatnonzero(np.diff(bounds) > 2 * _LONG_RUN).tolist()
+    more = [place for run in long for place in range(bounds[run], bounds[run + 1], _LONG_RUN)]
+    return np.union1d(bounds, cuts[cuts.searchsorted(more)]) if more else bounds
 
 
 def _few_of_each(pieces: Pieces, is_joined: NDArray[np.bool_], bounds: Indices, runs: Indices) -> Indices:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.data.corpus import AFTER_LINE, AFTER_NOTHING, AFTER_SPACE, Column, Corpus
+from crfdm.data.corpus import AFTER_NOTHING, AFTER_SPACE, Column, Corpus
 from crfdm.data.labels.layers import scheme_of
 from crfdm.data.labels.schemes import read_chunks
 from crfdm.data.tokenization.characters import CASELESS, DIGIT, KIND, LOWER, MARK, OTHER, UPPER, kinds_of
@@ -57,7 +57,8 @@ def rules_for_tokens(corpus: Corpus, name: str | None = None) -> TokenizerRules:
     gaps = gaps_of(sample, apart)
     if is_unspaced := not apart and (gaps == AFTER_NOTHING).mean() > 0.5:
         gaps = gaps_of(sample := _sample(corpus, _UNSPACED_SAMPLE_TOKENS))
-    gaps = np.where(gaps == AFTER_LINE, AFTER_SPACE, gaps).astype(np.uint8)
+    gaps = np.minimum(gaps, np.uint8(AFTER_SPACE))
+    gaps[sample.offsets[sample.offsets < len(gaps)]] = AFTER_SPACE
     words = sample.columns[0]
     words = words._replace(values=list(map(_MARK_OF.get, words.values, words.values)))
     text, starts = spelt_out(words, gaps)
@@ -72,10 +73,11 @@ def rules_for_tokens(corpus: Corpus, name: str | None = None) -> TokenizerRules:
             rules = with_inner_cuts(rules, text, starts)
         else:
             typed, cuts = spelt_out(words, _closed_up(words, gaps))
-        if is_unspaced:  # Words that are seen once stand for those that the chain will meet and not know.
-            known = [values[word] for word in np.flatnonzero(totals > 1).tolist()]
-            rules = replace(rules, learnt=rules.table.with_keys(word_keys(known, rules.apart, rules.table)))
-        rules = with_joins(rules, typed, cuts)
+        if is_unspaced:  # While the chain learns, rare words stand for those that it will meet and not know.
+            rules = with_joins(_knowing(rules, _common_words(words)), typed, cuts)
+            rules = _knowing(rules, values)
+        else:
+            rules = with_joins(rules, typed, cuts)
     counts = Counter(dict(zip(values, totals.tolist(), strict=True)))
     rules = replace(rules, spellings=_spellings(counts), unsplit_tokens=_unsplit_tokens(sample))
     scheme = scheme_of(sample.layers[:1], sample.offsets) if sample.layers else None
@@ -95,6 +97,18 @@ def _sample(corpus: Corpus, tokens: int) -> Corpus:
     step = -(-corpus.token_count // tokens)
     bare = Corpus(corpus.columns[:1], corpus.offsets, corpus.label_column, spacing=corpus.spacing)
     return bare if step == 1 else bare[::step]
+
+
+def _knowing(rules: TokenizerRules, words: list[str]) -> TokenizerRules:
+    return replace(rules, learnt=rules.table.with_keys(word_keys(words, rules.apart, rules.table)))
+
+
+def _common_words(words: Column) -> list[str]:
+    """Return the words that have several pairs of neighbours. A sentence that is repeated adds none."""
+    size = len(words.values)
+    around = (np.roll(words.ids, 1) * 1_000_003 + np.roll(words.ids, -1)).astype(np.int64) % 2**31
+    counts = np.bincount(np.unique(around * size + words.ids) % size, minlength=size)
+    return [words.values[word] for word in np.flatnonzero(counts > 1).tolist()]
 
 
 def _lone_characters(words: list[str], counts: NDArray[np.int64]) -> int:

@@ -142,7 +142,7 @@ def _is_wrapped(pieces: Pieces, earlier: Index, first: int, ends: SentenceEnds) 
 @subkernel
 def _split_paragraph(pieces: Pieces, ends: SentenceEnds) -> None:
     stop: Index = np.int64(0)
-    line = stop
+    line, is_quoted = stop, False
     for p in range(1, len(pieces)):
         role, gap = _role(pieces, p), _gap(pieces, p)
         kind = first_kind(pieces[p])
@@ -150,7 +150,11 @@ def _split_paragraph(pieces: Pieces, ends: SentenceEnds) -> None:
         if gap >= AFTER_LINE:
             if ends.least_gap == AFTER_LINE and not _is_wrapped(pieces, line, p, ends):
                 cause = 0
-            line = p
+            line, is_quoted = p, ends.least_gap == AFTER_LINE and pieces[p, CLASS] == _QUOTING
+        elif (
+            is_quoted and pieces[p, CLASS] != _QUOTING
+        ):  # The marks that quote a mail are no part of its text.
+            cause, is_quoted = 0, False
         closes = role == CLOSER or (role == QUOTE and (not gap or p == len(pieces) - 1))
         if stop and not closes and role not in (STOP, WIDE_STOP):
             may_open = gap and kind != LOWER and role != PAUSE and (kind != DIGIT or gap >= AFTER_LINE)
