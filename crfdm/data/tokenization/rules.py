@@ -18,7 +18,7 @@ from crfdm.data.tokenization.characters import CASELESS, DIGIT, KIND, LOWER, UPP
 from crfdm.data.tokenization.conventions import Conventions, title_keys, usual_table
 from crfdm.data.tokenization.joining import ATOMS, BLANKS, WORDS
 from crfdm.data.tokenization.key_table import WEIGHTS, KeyTable
-from crfdm.data.tokenization.pieces import AFTER_TEXT
+from crfdm.data.tokenization.pieces import AFTER_PARAGRAPH, AFTER_TEXT
 
 # With these kinds apart, a piece is a character with its marks.
 CHARACTERS = 1 << DIGIT | 1 << UPPER | 1 << LOWER | 1 << CASELESS
@@ -109,9 +109,9 @@ class TokenizerRules:
     def _from_conventions(
         cls, spellings: Any, characters: bool, unsplit_tokens: int, **conventions: Any
     ) -> "TokenizerRules":
-        """Migrate the tokeniser of formats 1 and 2."""
+        """Migrate the tokeniser of formats 1 and 2, to which a line break was a space."""
         rules = cls.atoms(CHARACTERS) if characters else cls(Conventions(**conventions).table())
-        rules = replace(rules, spellings=spellings, unsplit_tokens=unsplit_tokens)
+        rules = replace(rules, spellings=spellings, least_gap=AFTER_PARAGRAPH, unsplit_tokens=unsplit_tokens)
         return rules if rules.splits_sentences else rules.unsplit()
 
     def _checked(self) -> "TokenizerRules":

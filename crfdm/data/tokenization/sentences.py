@@ -76,6 +76,11 @@ def _gap(pieces: Pieces, p: Index) -> int:
     return int(pieces[p, FLAGS] & GAP) if p < len(pieces) else AFTER_PARAGRAPH
 
 
+@inlined
+def _is_small_number(piece: Pieces) -> bool:
+    return bool(first_kind(piece) == DIGIT and piece[END] - piece[START] <= 2)
+
+
 @subkernel
 def _is_stop(pieces: Pieces, p: int, ends: SentenceEnds) -> bool:
     role = _role(pieces, p)
@@ -83,7 +88,8 @@ def _is_stop(pieces: Pieces, p: int, ends: SentenceEnds) -> bool:
         return False
     if role == STOP:
         is_attached = ends.abbreviates and pieces[p, FLAGS] & JOINED and _role(pieces, p - 1) != STOP
-        if is_attached or pieces[p - 1, SHAPE] == _INITIAL:
+        is_numbering = _gap(pieces, p - 1) >= AFTER_LINE and _is_small_number(pieces[p - 1])
+        if is_attached or is_numbering or pieces[p - 1, SHAPE] == _INITIAL:
             return False
     by_text, by_shape = short_form_key(pieces, p, np.bool_(False)), short_form_key(pieces, p, np.bool_(True))
     return not (has_key(ends.table, by_text) or has_key(ends.table, by_shape))
@@ -107,8 +113,8 @@ def _is_item(line: Pieces) -> bool:
         return bool(line[0, CLASS] == _QUOTING or _gap(line, 1) != 0 or _role(line, 1) == BULLET)
     if len(line) < 3 or _gap(line, 1) or not _gap(line, 2):
         return False
-    if first_kind(line[0]) == DIGIT:
-        return bool(line[0, END] - line[0, START] <= 2 and line[1, CLASS] in (_DOT, _BRACKET))
+    if _is_small_number(line[0]):
+        return line[1, CLASS] in (_DOT, _BRACKET)
     return bool(first_kind(line[0]) == UPPER and line[1, CLASS] == _COLON)
 
 
