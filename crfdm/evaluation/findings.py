@@ -9,13 +9,13 @@ from crfdm.base.terminal import printable
 from crfdm.base.wording import counted
 from crfdm.data.spans import Span
 from crfdm.evaluation.mistakes import Mistake, mistake_of
-from crfdm.io.json_lines import json_line
+from crfdm.io.json_lines import JsonResult
 
 TWO_WAYS = "labelled in two ways"
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(JsonResult):
     """A label that `audit` doubts. `str()` shows it in its context.
 
     Attributes:
@@ -51,12 +51,8 @@ class Finding:
             f"  suggested  {mistake.bracketed(self.suggested, self.tokens)}"
         )
 
-    def to_json(self) -> str:
-        """One line of `crfdm audit --format jsonl`."""
-        return json_line(self.to_dict())
-
     def to_dict(self) -> dict[str, Any]:
-        """The object of that line, as plain data."""
+        """What a line of `crfdm audit --format jsonl` holds, as plain data."""
 
         def listed(spans: list[Span]) -> list[dict[str, Any]]:
             return [

@@ -20,7 +20,7 @@ from crfdm.evaluation.counting import counts_by_type
 from crfdm.evaluation.significance import SentenceCounts, distinct_rows, intervals
 from crfdm.evaluation.texts import by_characters
 from crfdm.evaluation.type_names import retyped, warn_if_types_differ
-from crfdm.io.json_lines import json_line
+from crfdm.io.json_lines import JsonResult
 
 LabelledText = Corpus | Iterable[Iterable[Any]]
 
@@ -43,7 +43,7 @@ class TypeScores(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(JsonResult):
     """What `score` returns. All scores run from 0 to 1, and `str()` gives the report.
 
     Attributes:
@@ -72,10 +72,6 @@ class Scores:
     sentences: int
     tokens: int
     unknown: int
-
-    def to_json(self) -> str:
-        """The same as `to_dict`, as a line of JSON."""
-        return json_line(self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain data, which is what `crfdm eval --json` prints."""

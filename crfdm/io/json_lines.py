@@ -2,6 +2,7 @@
 
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,17 @@ from crfdm.io.json_numbers import WrittenNumber, may_hold_written_numbers
 # JSON allows these bare, but a terminal obeys them or a reader takes them for line ends.
 _ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
+
+
+class JsonResult(ABC):
+    """A result that users can have as plain data, and so as JSON."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]: ...
+
+    def to_json(self) -> str:
+        """The same as `to_dict`, as a line of JSON."""
+        return json_line(self.to_dict())
 
 
 def json_line(fields: dict[str, Any]) -> str:

@@ -14,7 +14,7 @@ from crfdm.base.terminal import printable
 from crfdm.data.corpus import Corpus
 from crfdm.data.spans import Entity
 from crfdm.io.columns.writing import write_columns
-from crfdm.io.json_lines import json_line
+from crfdm.io.json_lines import JsonResult
 
 PAGE_START = page_start(
     "Tagged text", "p { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2 }\n"
@@ -31,7 +31,7 @@ _COLOURS = (31, 32, 33, 34, 35, 36)
 
 
 @dataclass(frozen=True)
-class TaggedText:
+class TaggedText(JsonResult):
     """What `Tagger.tag_text` returns for one string.
 
     Attributes:
@@ -45,12 +45,8 @@ class TaggedText:
     tokens: list[list[str]]
     labels: list[list[str]]
 
-    def to_json(self) -> str:
-        """One line of `crfdm tag --format jsonl`."""
-        return json_line(self.to_dict())
-
     def to_dict(self) -> dict[str, Any]:
-        """The object of that line, as plain data."""
+        """What a line of `crfdm tag --format jsonl` holds, as plain data."""
         return {"text": self.text, "entities": entity_objects(self.entities)}
 
     def to_html(self, *, fragment: bool = False) -> str:

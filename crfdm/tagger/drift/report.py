@@ -12,7 +12,7 @@ from crfdm.base.text_tables import format_table
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, require_tokens
 from crfdm.data.forms import CASES, FORMS, new_words_of_another_domain
-from crfdm.io.json_lines import json_line
+from crfdm.io.json_lines import JsonResult
 from crfdm.tagger.drift.plot import draw
 from crfdm.tagger.drift.sampling import as_if_held_out, profile_of, stretches_of
 from crfdm.tagger.drift.two_sample import compare
@@ -31,7 +31,7 @@ _NEW_WORDS, _LENGTH = "unseen words", "sentence length"
 
 
 @dataclass(frozen=True)
-class Drift:
+class Drift(JsonResult):
     """How a text differs from the one that a model was made for. `Tagger.drift` gives it, and it prints.
 
     Attributes:
@@ -51,10 +51,6 @@ class Drift:
     changes: list[str]
     figures: dict[str, dict[str, float]]
     types: dict[str, dict[str, float]]
-
-    def to_json(self) -> str:
-        """The same as `to_dict`, as a line of JSON."""
-        return json_line(self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain data, which is what `crfdm drift --json` prints."""

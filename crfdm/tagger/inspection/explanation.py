@@ -19,7 +19,7 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.passages import passage_bounds
 from crfdm.inference import chain
-from crfdm.io.json_lines import json_line
+from crfdm.io.json_lines import JsonResult
 from crfdm.tagger.decoding.prediction import predict
 from crfdm.tagger.decoding.probabilities import tempered
 from crfdm.tagger.inspection.weights import states_by_label, states_named
@@ -40,7 +40,7 @@ class Reason(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(JsonResult):
     """Why a token got its label, from `Tagger.explain`. It prints as `crfdm inspect` shows it.
 
     Attributes:
@@ -62,10 +62,6 @@ class Explanation:
     gap: float
     reasons: list[Reason]
     top: int
-
-    def to_json(self) -> str:
-        """The same as `to_dict`, as a line of JSON."""
-        return json_line(self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         """What `crfdm inspect --json` prints."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from crfdm.base.terminal import printable
 from crfdm.base.text_tables import format_table
 from crfdm.base.wording import listed
-from crfdm.io.json_lines import json_line
+from crfdm.io.json_lines import JsonResult
 
 _MATRIX_STATES = 13
 
@@ -25,7 +25,7 @@ class Transition(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Overview:
+class Overview(JsonResult):
     """What `Tagger.inspect` and `CRF.inspect` return. It prints as `crfdm inspect` shows it.
 
     Attributes:
@@ -41,10 +41,6 @@ class Overview:
     transitions: list[Transition]
     features: dict[str, list[StrongFeature]]
     top: int
-
-    def to_json(self) -> str:
-        """The same as `to_dict`, as a line of JSON."""
-        return json_line(self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         """What `crfdm inspect --json` prints."""
