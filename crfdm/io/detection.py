@@ -13,7 +13,7 @@ from crfdm.io.formats.json_parsing import holds_lines
 from crfdm.io.options import ReadOptions
 
 _NEVER_WRITTEN = (
-    ".ann .arrow .doc .docx .feather .ods .odt .parquet .pdf .pickle .pkl .spacy .xls .xlsx .xml .yaml"
+    ".ann .arrow .doc .docx .feather .ods .odt .parquet .pdf .pickle .pkl .spacy .xls .xlsx .yaml"
 )
 
 

@@ -85,7 +85,8 @@ def test_a_small_archive_of_a_huge_file_is_refused(format, tmp_path, monkeypatch
     for limit in ("LINE_BYTES", "DOCUMENT_BYTES"):
         monkeypatch.setattr(limits, limit, 2**20)
     for name, text in FILES[format].items():
-        (tmp_path / f"{name}.gz").write_bytes(gzip.compress(text.encode() + b"a" * 2**22, 1))
+        start = text.removesuffix("</Note>\n</Notes>\n")  # Nothing may follow the end of XML.
+        (tmp_path / f"{name}.gz").write_bytes(gzip.compress(start.encode() + b"a" * 2**22, 1))
     with pytest.raises(crfdm.CrfdmError, match="the limit of"):
         sentences(tmp_path)
 

@@ -1,4 +1,4 @@
-"""Tables, brat, PubTator, WebAnno TSV, seq.in with seq.out, spaCy's IOB, and the shapes of JSON.
+"""Tables, brat, PubTator, WebAnno TSV, seq.in with seq.out, spaCy's IOB, inline XML, and the shapes of JSON.
 
 The first byte chooses the format, and the second the options. A NUL parts the two files of a pair.
 """
@@ -17,6 +17,9 @@ _HARDER = {
     "1-1\t0-4\t😀ab\tX[1]|*[2]\t_\t_\n1-1.1\t2-3\ta\tY\\_\t_\t_\n1-2\t5-6\t\\[\tX[1]\tz\t1-1\n",
     "csv": 'sep=;\n# A note\ndoc;id;word;pos;tag\na;1;"""";P;O\n;;";";P;B-X\n\nb;1;c;N;?\n',
     "iob": "a|b|N|B-X ||P|O\n",
+    "xml": '<?xml version="1.0"?><!DOCTYPE dataset><dataset><sequence>\n <a>😀 b </a>'
+    '<a apart="true">&amp;</a><c/><!-- d --></sequence><sequence xml:space="preserve"> '
+    "<O>e</O><f><![CDATA[<]]></f></sequence></dataset>",
 }
 
 

@@ -192,7 +192,7 @@ def test_chosen_columns(save):
         ({"label_column": "upos"}, "has no header"),
         ({"columns": [1, 3]}, "column 3 is the label"),
         ({"columns": []}, "no column is left"),
-        ({"input_format": "xml"}, "input_format must be one of"),
+        ({"input_format": "yaml"}, "input_format must be one of"),
     ],
 )
 def test_bad_choices(save, options, message):

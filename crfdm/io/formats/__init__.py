@@ -56,6 +56,8 @@ _JSON_START = r'(?:\[\s*){,2}(?:"(?:[^"\\]|\\.)*+",\s*)?\{\s*"[^"\r\n]+":(?!\t)'
 # Two tokens in a row, since a token on each line is a column file with bars between its columns.
 _IOB_TOKEN = r"(?>\S+\|" + tag_pattern(r"[^\s|]+") + r"(?!\S))"
 _IOB_START = rf"(?:{_IOB_TOKEN}\s+)*?{_IOB_TOKEN} +{_IOB_TOKEN}"
+# A declaration, or a first field. A column file may start with tokens such as `<s>`.
+_XML_START = r"<\?xml\s|<!DOCTYPE\s|(?:<[\w.-]+>\s*){2}<([\w.-]+)>[^<\t\n]+</\1>"
 
 FORMATS = {
     format.name: format
@@ -77,6 +79,8 @@ FORMATS = {
             "brat", "brat", suffixes=(".ann",), pair=(".txt", ".ann"), has_spans=True, is_one_document=True
         ),
         Format("pubtator", "pubtator", signature=r"[^\s|]+\|t\|", has_spans=True),
+        Format("xml", "inline_xml", "inline_xml", (".xml",), _XML_START, has_spans=True),
+        Format("anystyle", writer="anystyle", suffixes=(".xml",)),
         Format("webanno", "webanno", signature="#FORMAT=WebAnno TSV", takes=("label_column",)),
         Format("seq", "seq", pair=("seq.in", "seq.out")),
         Format("iob", "spacy_iob", signature=_IOB_START, takes=_COLUMNS),

@@ -46,6 +46,15 @@ def _pubtator():
         yield ""
 
 
+def _xml():
+    yield "<Notes>"
+    for text, spans in _MARKED:
+        for a, b, label in reversed(spans):
+            text = text[:a] + " ".join(f"<{label}>{word}</{label}>" for word in text[a:b].split()) + text[b:]
+        yield f"  <Note>{text}</Note>"
+    yield "</Notes>"
+
+
 def _webanno():
     yield from ("#FORMAT=WebAnno TSV 3.3", "#T_SP=dkpro.NamedEntity|identifier|value", "")
     text, end = " ".join(TEXTS), 0
@@ -86,6 +95,7 @@ FILES = {
     "webanno": {"a.tsv": _lines(_webanno())},
     "seq": {"seq.in": _lines(map(" ".join, TOKENS)), "seq.out": _lines(map(" ".join, TAGS))},
     "iob": {"a.iob": _lines(" ".join(map("|".join, pairs)) for pairs in _TAGGED)},
+    "xml": {"a.xml": _lines(_xml())},
 }
 
 
