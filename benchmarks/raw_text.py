@@ -1,12 +1,15 @@
 """Tagging plain lines against tokenised files, and how well confidence is calibrated."""
 
 import argparse
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 import crfdm
+from benchmarks.atoms import Record, records_of, span_f1
 from benchmarks.common import CORPORA, FEW, FEW_NAME, NAMES, corpus, data_path
 from benchmarks.figures import change, f1
 from benchmarks.pages import MEASUREMENTS, Benchmark, Rows
@@ -77,18 +80,25 @@ def calibration_error(tagger: crfdm.Tagger, text: crfdm.Corpus) -> float:
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
-def token_f1(tokenizer_rules: TokenizerRules) -> float:
-    """How many of the words of EWT's test sentences come out of their own raw text."""
-    path = data_path(CORPORA["ewt"].test)
-    originals = [
-        line.removeprefix("# text = ") for _, line in decoded_lines(path) if line.startswith("# text = ")
-    ]
-    tokenizer, shared, total = Tokenizer(tokenizer_rules), 0, 0
-    for line, words in zip(originals, crfdm.read(path).tokens, strict=True):
-        found = tokenizer.split([line]).required_documents().surface()
+def token_f1(rules: TokenizerRules, texts: Sequence[str], sentences: Sequence[Sequence[str]]) -> float:
+    """How many of some sentences' words come out of their own raw text."""
+    tokenizer, shared, total = Tokenizer(rules), 0, 0
+    for text, words in zip(texts, sentences, strict=True):
+        found = tokenizer.split([text]).required_documents().surface()
         shared += (Counter(found) & Counter(words)).total()
         total += len(found) + len(words)
     return 200 * shared / total
+
+
+def as_treebank(records: Sequence[Record], path: Path) -> Path:
+    """Write records whose spans are all their words as CoNLL-U."""
+    with path.open("w", encoding="utf-8") as treebank:
+        for text, spans in records:
+            for number, (start, end, tag) in enumerate(sorted(spans), 1):
+                misc = "_" if text[end : end + 1].isspace() else "SpaceAfter=No"
+                print(number, text[start:end], "_", tag, *"_" * 5, misc, sep="\t", file=treebank)
+            print(file=treebank)
+    return path
 
 
 @benchmark.table(
@@ -111,11 +121,31 @@ def lines(flags: argparse.Namespace) -> Rows:
         yield [NAMES[name], *map(change, np.subtract(scores, f1(tagger, text)))]
 
 
-@benchmark.table(MEASUREMENTS, "Cutting text into tokens", ["Tokeniser", "Token F1"])
+@benchmark.table(
+    MEASUREMENTS,
+    "Cutting text into tokens",
+    ["Treebank", "Tokens, by the usual conventions", "Tokens, as learnt", "Words with their tags"],
+)
 def tokens(flags: argparse.Namespace) -> Rows:
-    """The original text of EWT's test sentences is cut into tokens, which are scored against the corpus's."""
-    yield ["Default habits", f"{token_f1(TokenizerRules()):.1f}"]
-    yield ["Habits learnt from the training file", f"{token_f1(rules_for(corpus('ewt'))):.1f}"]
+    """A model learns from a treebank in CoNLL-U, and cuts the original text of its test sentences. The
+    figures are F1 against the treebank's own tokens. In the last column a word's characters and its tag must
+    both be right. The Thai and Chinese treebanks are made from two of the ten tasks.
+    """
+    path = data_path(CORPORA["ewt"].test)
+    texts = [
+        line.removeprefix("# text = ") for _, line in decoded_lines(path) if line.startswith("# text = ")
+    ]
+    each = TokenizerRules(), rules_for(corpus("ewt"))
+    yield ["EWT", *(f"{token_f1(rules, texts, crfdm.read(path).tokens):.1f}" for rules in each), ""]
+    for task in ("thai", "chinese"):
+        records = records_of(task, "test")
+        with tempfile.TemporaryDirectory() as folder:
+            tagger = crfdm.train(as_treebank(records_of(task, "train"), Path(folder, "train.conllu")))
+        texts = [record.text for record in records]
+        words = [[text[start:end] for start, end, _ in spans] for text, spans in records]
+        found = [{(one.start, one.end, one.label) for one in own.entities} for own in tagger.tag_text(texts)]
+        scores = [token_f1(rules, texts, words) for rules in (each[0], chain_of(tagger).tokenizer_rules)]
+        yield [task.capitalize(), *(f"{score:.1f}" for score in (*scores, span_f1(records, found)))]
 
 
 @benchmark.table(

@@ -32,7 +32,7 @@ def has_fallen(cell: str, scores: Sequence[float]) -> bool:
 def main(tasks: Sequence[str]) -> int:
     cells, falls = published((DOCS / RESULTS).read_text("utf-8")), 0
     for task in tasks or TASKS:
-        for column, scores in (("crfdm, raw text", on_raw_text(task)), ("crfdm, atoms", on_atoms(task)[0])):
+        for column, scores in (("crfdm, raw text", on_raw_text(task)), ("crfdm, atoms", on_atoms(task))):
             fell = has_fallen(cells[task][column], scores)
             verdict = "FELL from" if fell else "holds at"
             print(

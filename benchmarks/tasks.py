@@ -3,19 +3,22 @@
 import argparse
 import statistics
 import tempfile
-import time
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import crfdm
 from benchmarks.atoms import TASKS, Atoms, atoms_of, records_of, span_f1, spans_of, task_path, write_columns
-from benchmarks.figures import mean_and_spread, ratio
+from benchmarks.figures import mean_and_spread
 from benchmarks.pages import RESULTS, Benchmark, Rows
+from crfdm.data.tokenization.recutting import rules_for
+from crfdm.data.tokenization.tokenizer import Tokenizer
 
 SEEDS = range(3)
-HEADER = ["Task", "Types", "crfdm, raw text", "crfdm, atoms", "CRFsuite, atoms", "Times as fast to train"]
+HEADER = ["Task", "Types", "Spans within reach, %", "crfdm, raw text", "crfdm, atoms", "CRFsuite, atoms"]
 
 benchmark = Benchmark(__file__, __doc__)
 benchmark.flag("--only", nargs="+", choices=TASKS, default=TASKS, metavar="TASK")
@@ -46,32 +49,39 @@ def f1_of_labels(task: str, labels: Sequence[Sequence[str]]) -> float:
     return span_f1(records, spans_of(atoms_of(records), labels, len(records)))
 
 
-def peer_on_atoms(task: str) -> tuple[float, float]:
-    """Its F1, and its seconds to make features and train."""
+def peer_on_atoms(task: str) -> float:
     import sklearn_crfsuite
 
     train, test = (atoms_of(records_of(task, part)) for part in ("train", "test"))
-    peer, started = sklearn_crfsuite.CRF(c1=0.1, c2=0.1, max_iterations=100), time.perf_counter()
+    peer = sklearn_crfsuite.CRF(c1=0.1, c2=0.1, max_iterations=100)
     peer.fit(list(map(peer_features, train)), [atoms.labels for atoms in train])
-    seconds = time.perf_counter() - started
-    return f1_of_labels(task, peer.predict(list(map(peer_features, test)))), seconds
+    return f1_of_labels(task, peer.predict(list(map(peer_features, test))))
 
 
 def atom_files(task: str, folder: Path) -> list[Path]:
     return [write_columns(folder / part, atoms_of(records_of(task, part))) for part in ("train", "test")]
 
 
-def on_atoms(task: str) -> tuple[list[float], float]:
-    """Each seed's F1, and the median seconds to read the file and train."""
-    scores, times = [], []
+def on_atoms(task: str) -> list[float]:
+    """Each seed's F1."""
     with tempfile.TemporaryDirectory() as folder:
-        train, test = atom_files(task, Path(folder))
-        for seed in SEEDS:
-            started = time.perf_counter()
-            tagger = crfdm.train(crfdm.read(train), seed=seed)
-            times.append(time.perf_counter() - started)
-            scores.append(f1_of_labels(task, tagger.tag(crfdm.read(test))))
-    return scores, statistics.median(times)
+        train, test = map(crfdm.read, atom_files(task, Path(folder)))
+    return [f1_of_labels(task, crfdm.train(train, seed=seed).tag(test)) for seed in SEEDS]
+
+
+def within_reach(task: str) -> float:
+    """The percentage of the test spans that are whole tokens of one sentence, as a model cuts the text."""
+    with warnings.catch_warnings(action="ignore", category=crfdm.CrfdmWarning):
+        rules = rules_for(crfdm.read(task_path(task, "train")))
+    reached = []
+    for text, spans in records_of(task, "test"):
+        corpus = Tokenizer(rules).split([text])
+        sentences = np.repeat(np.arange(len(corpus)), np.diff(corpus.offsets)).tolist()
+        starts, ends = (
+            dict(zip(side, sentences, strict=True)) for side in corpus.required_documents().places()
+        )
+        reached += [starts.get(start, -1) == ends.get(end) for start, end, _ in spans]
+    return 100 * statistics.fmean(reached)
 
 
 def on_raw_text(task: str) -> list[float]:
@@ -94,16 +104,17 @@ def accuracy(flags: argparse.Namespace) -> Rows:
     single characters, as all those of Chinese, Japanese, Korean and Thai are. A second column says whether
     a space, a line break or nothing comes before each. A record is one sequence, or each of its lines is if
     it has over 1,000 characters. sklearn-crfsuite has that column, affixes, pairs of words, and words and
-    shapes in a window of two. It has `c1=c2=0.1` and 100 iterations. Both times include making features.
+    shapes in a window of two. It has `c1=c2=0.1` and 100 iterations. A span is within reach if
+    crfdm cuts the raw text at both of its ends, and ends no sentence inside it.
     """
     means = []
     for task in flags.only:
-        raw, (ours, our_seconds), (theirs, seconds) = on_raw_text(task), on_atoms(task), peer_on_atoms(task)
+        raw, ours, theirs = on_raw_text(task), on_atoms(task), peer_on_atoms(task)
         types = {kind for record in records_of(task, "train") for *_, kind in record.spans}
         means.append([statistics.fmean(raw), statistics.fmean(ours), theirs])
         scores = [mean_and_spread(raw), mean_and_spread(ours), f"{theirs:.1f}"]
-        yield [task, len(types), *scores, ratio(seconds / our_seconds)]
-    yield ["Mean", "", *(f"{statistics.fmean(column):.1f}" for column in zip(*means, strict=True)), ""]
+        yield [task, len(types), f"{within_reach(task):.1f}", *scores]
+    yield ["Mean", "", "", *(f"{statistics.fmean(column):.1f}" for column in zip(*means, strict=True))]
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def test_a_fall_beyond_the_noise_fails(monkeypatch):
     assert tuple(cells) == TASKS
     raw, atoms = (float(cells["recipes"][f"crfdm, {kind}"].split()[0]) for kind in ("raw text", "atoms"))
     monkeypatch.setattr(regression, "on_raw_text", lambda _: [raw - 0.2])
-    monkeypatch.setattr(regression, "on_atoms", lambda _: ([atoms + 1], 0))
+    monkeypatch.setattr(regression, "on_atoms", lambda _: [atoms + 1])
     assert regression.main(["recipes"]) == 0
-    monkeypatch.setattr(regression, "on_atoms", lambda _: ([atoms - 2], 0))
+    monkeypatch.setattr(regression, "on_atoms", lambda _: [atoms - 2])
     assert regression.main(["recipes"]) == 1
