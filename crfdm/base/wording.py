@@ -1,6 +1,6 @@
 """Counts and lists in plain English."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -16,3 +16,8 @@ def listed(names: Iterable[object]) -> str:
         return name if is_plain else repr(name)
 
     return ", ".join(spelt(str(name)) for name in names)
+
+
+def some_listed(names: Sequence[object], most: int = 8) -> str:
+    """As `listed`, but a long list is cut short."""
+    return listed(names[:most]) + (", …" if names[most:] else "")

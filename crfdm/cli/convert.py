@@ -1,4 +1,4 @@
-"""Change a labelled file's format or tagging scheme, and report or repair ill-formed sequences.
+"""Change a labelled file's format, scheme or types, and report or repair ill-formed sequences.
 
 While a column file or CoNLL-U keeps its format, only its labels change. JSON lines keep each record's other
 fields. Output is UTF-8.
@@ -9,11 +9,13 @@ import argparse
 from crfdm import io
 from crfdm.base import identity, log, open_output, printable
 from crfdm.cli.flags import add_input, add_output_flag, add_reading_flags, reading_options
+from crfdm.cli.option_flags import add_option_flags
 
 EXAMPLES = """\
   crfdm convert train.conll --scheme BILOU -o train.bilou
   crfdm convert export.jsonl -o train.conll
   crfdm convert treebank.conllu --label-column misc:name --format jsonl
+  crfdm convert train.conll --map-types GPE=LOC,MISC= -o merged.conll
   crfdm convert train.conll --check
   crfdm convert train.conll --repair -o repaired.conll
 """
@@ -39,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FIELD",
         help="where labels go in CoNLL-U, as misc:name (default: where they were, or upos)",
     )
+    add_option_flags(parser, ["map_types"])
     add = parser.add_argument_group("ill-formed sequences").add_mutually_exclusive_group().add_argument
     add("--check", action="store_true", help="only list them, and exit with 1 if there are any")
     add("--repair", action="store_true", help="mend them as conlleval reads them")
@@ -48,7 +51,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     format = arguments.format or io.format_by_name(arguments.output or "", "convert")
-    file = io.LabelledFile(arguments.file, format, scheme=arguments.from_scheme, **reading_options(arguments))
+    file = io.LabelledFile(
+        arguments.file,
+        format,
+        scheme=arguments.from_scheme,
+        map_types=arguments.map_types,
+        **reading_options(arguments),
+    )
     io.log_summary(file.text)
     if arguments.check:
         found = 0

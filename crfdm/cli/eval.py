@@ -13,6 +13,7 @@ from functools import partial
 from crfdm import base, evaluation, tagger
 from crfdm.cli import flags
 from crfdm.cli.guard import InputFile, output_file
+from crfdm.cli.option_flags import add_option_flags
 from crfdm.tagger import tools
 
 EXAMPLES = """\
@@ -21,6 +22,7 @@ EXAMPLES = """\
   crfdm eval -m ner.crf test.conll --errors
   crfdm eval -m ner.crf test.conll --train train.conll --html report.html
   crfdm eval -m new.crf test.conll --against old.crf
+  crfdm eval -m ner.crf other.conll --map-types person=PER,location=LOC,product=
 """
 
 _FEWEST_MISSES_FOR_ADVICE = 20
@@ -59,7 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--against",
         type=InputFile,
         metavar="OTHER",
-        help="test the difference from another model or file of predictions",
+        help="compare with another model or file of predictions: by type, and what was fixed or broken",
     )
     add(
         "--predicted-column",
@@ -68,6 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the predictions' column (default: the last, or a table's predicted)",
     )
+    add_option_flags(parser, ["map_types"])
     flags.add_reading_flags(parser, nested=True)
     flags.add_encoder_flags(parser)
 
@@ -87,6 +90,7 @@ def run(arguments: argparse.Namespace) -> None:
         against=arguments.against,
         training=arguments.train,
         by_words=bool(arguments.html),
+        map_types=arguments.map_types,
         mistakes=bool(arguments.html or arguments.errors or arguments.all_errors),
     )
     if arguments.html:

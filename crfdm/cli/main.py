@@ -22,7 +22,7 @@ COMMANDS = {
     "eval": "score predictions, and list their mistakes",
     "audit": "find the labels that are most likely wrong",
     "drift": "say whether new text is unlike the training text",
-    "convert": "change a file's format or tagging scheme",
+    "convert": "change a file's format, tagging scheme or types",
     "inspect": "show what a model learnt, and why it chose a label",
     "features": "show what a template makes of a sentence",
     "tune": "compare ways to train, and save the best model",

@@ -20,7 +20,7 @@ EXAMPLES = """\
 # The flags that `Tagger.tag_file` takes under the same names.
 _PASSED = (
     "text pretokenized documents format keep_labels constraints confidence min_confidence marginals "
-    "nbest threads scheduler"
+    "nbest map_types threads scheduler"
 )
 
 
@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "text for --text on a terminal, and otherwise conll",
     )
     add("--keep-labels", action="store_true", help="keep the input's labels, and fill in each ? among them")
-    add_option_flags(parser, ["force"])
+    add_option_flags(parser, ["force", "map_types"])
     add(
         "--constraints",
         type=InputFile,

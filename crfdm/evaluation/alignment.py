@@ -26,6 +26,7 @@ from crfdm.data.labels.schemes import (
     with_neighbours,
     write_chunks,
 )
+from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.spans import SpanArray, SpanMask
 
 
@@ -88,7 +89,12 @@ class Conventions(NamedTuple):
 
 
 def align_blocks(
-    gold: CorpusBlocks, predicted: CorpusBlocks, *, strict: bool = False, by_characters: bool = False
+    gold: CorpusBlocks,
+    predicted: CorpusBlocks,
+    *,
+    strict: bool = False,
+    by_characters: bool = False,
+    type_map: TypeMap | None = None,
 ) -> Iterator[Alignment]:
     """Align each block, in which the two sides have the same sentences.
 
@@ -100,7 +106,7 @@ def align_blocks(
         # Several layers are read as one long text, and then folded back onto each other.
         left, right = (Column.join(padded_layers(side, depth)) for side in (one, other))
         offsets = offsets_of(np.tile(np.diff(one.offsets), depth))
-        alignment = align(left, right, offsets, strict=strict, conventions=conventions)
+        alignment = align(left, right, offsets, strict=strict, conventions=conventions, type_map=type_map)
         if depth > 1:
             alignment = _folded(alignment, one.offsets, depth)
         yield replace(alignment, tags=None) if by_characters else alignment
@@ -113,16 +119,20 @@ def align(
     *,
     strict: bool = False,
     conventions: Conventions | None = None,
+    type_map: TypeMap | None = None,
 ) -> Alignment:
     """Match predicted chunks with gold ones.
 
     A chunk on or beside an unknown gold label cannot be judged, so it counts on neither side. Nor does
-    an ill-formed one, if `strict`.
+    an ill-formed one, if `strict`. Types are mapped once the chunks have been read, so that none are joined.
     """
     schemes, classes = conventions or Conventions.of(
         LabelStatistics(lambda: [(gold, offsets)]), LabelStatistics(lambda: [(predicted, offsets)])
     )
     if schemes is None:
+        if type_map:
+            gold, predicted = (type_map.labels(side, offsets, None) for side in (gold, predicted))
+            classes = frozenset(map(type_map.plain_class, classes)) - {UNKNOWN}
         return _align_classes(gold, predicted, offsets, classes)
     gold_scheme, predicted_scheme = schemes
     unknown = gold.where(
@@ -131,6 +141,11 @@ def align(
     unjudged = with_neighbours(unknown, offsets)
     sides = [(gold, gold_scheme), (predicted, predicted_scheme)]
     masks = [read_chunks(labels, offsets, scheme) for labels, scheme in sides]
+    if predicted_scheme != gold_scheme:
+        predicted = write_chunks(masks[1], offsets, gold_scheme)
+    if type_map:
+        masks = list(map(type_map.chunks, masks))
+        gold, predicted = (type_map.labels(side, offsets, gold_scheme) for side in (gold, predicted))
     types = sorted({kind or UNTYPED for mask in masks for kind in mask.types})
     counted, tags = [], []
     for mask, (labels, scheme) in zip(masks, sides, strict=True):
@@ -138,10 +153,8 @@ def align(
         is_ignored = spans.touch(unjudged | ill_formed(labels, offsets, scheme) if strict else unjudged)
         counted.append(spans[~is_ignored])
         tags.append(Tags(labels, scheme, spans[is_ignored]))
-    if predicted_scheme != gold_scheme:
-        predicted = write_chunks(masks[1], offsets, gold_scheme)
-    agrees = ~gold.differs(predicted) & ~unknown
-    return Alignment(gold_scheme, strict, types, counted[0], counted[1], offsets, ~unknown, agrees, tags)
+    agrees, own = ~gold.differs(predicted) & ~unknown, None if type_map else tags
+    return Alignment(gold_scheme, strict, types, counted[0], counted[1], offsets, ~unknown, agrees, own)
 
 
 def _folded(layers: Alignment, offsets: Indices, depth: int) -> Alignment:

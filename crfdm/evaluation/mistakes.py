@@ -50,11 +50,21 @@ class Mistake(NamedTuple):
 
 def find_mistakes(alignment: Alignment) -> list[Mistake]:
     """Every mistake, in the order of the text."""
-    wrong = sorted(
-        (Span(start, end, alignment.types[kind]), side)
-        for side, spans in enumerate((alignment.missed, alignment.spurious))
-        for start, end, kind in spans
+    return grouped(*wrong_spans(alignment), alignment.offsets)
+
+
+def wrong_spans(alignment: Alignment) -> tuple[set[Span], set[Span]]:
+    """The gold chunks that were not predicted, and the predicted ones that are not gold."""
+    missed, spurious = (
+        {Span(start, end, alignment.types[kind]) for start, end, kind in spans}
+        for spans in (alignment.missed, alignment.spurious)
     )
+    return missed, spurious
+
+
+def grouped(missed: set[Span], spurious: set[Span], offsets: Indices) -> list[Mistake]:
+    """Make a mistake of each run of these chunks that overlap."""
+    wrong = sorted((span, side) for side, spans in enumerate((missed, spurious)) for span in spans)
     groups: list[tuple[list[Span], list[Span]]] = []
     reach = 0
     for span, side in wrong:
@@ -62,7 +72,7 @@ def find_mistakes(alignment: Alignment) -> list[Mistake]:
             groups.append(([], []))
         groups[-1][side].append(span)
         reach = max(reach, span.end)
-    return [mistake_of(gold, predicted, alignment.offsets) for gold, predicted in groups]
+    return [mistake_of(gold, predicted, offsets) for gold, predicted in groups]
 
 
 def mistake_of(gold: list[Span], predicted: list[Span], offsets: Indices) -> Mistake:

@@ -9,7 +9,7 @@ from crfdm.evaluation.causes import causes_of
 from crfdm.evaluation.findings import Finding, as_mistake, evidence, place
 from crfdm.evaluation.mistakes import KINDS, MISSED, SPURIOUS, WRONG_BOUNDARY, Mistake, confusions
 from crfdm.evaluation.report import Report
-from crfdm.evaluation.scores import report_heading, report_rows, report_summary
+from crfdm.evaluation.scores import relaxed_rows, report_heading, report_rows, report_summary
 
 # A browser and a reader both have limits; `--all-errors` lists everything.
 _MATRIX_TYPES = 50
@@ -38,10 +38,19 @@ def report_page(report: Report, title: str) -> str:
 def _body(report: Report) -> Iterator[str]:
     scores = report.scores
     yield f'<p class="headline">{escape(report_summary(scores))}</p>'
-    if report.difference:
-        yield f"<p>{escape(report.comparison())}</p>"
+    if report.against:
+        yield f"<p>{escape(report.against.verdict())}</p>"
     yield _note(report_heading(scores))
     yield _table(report_rows(scores), "totals")
+    if scores.relaxed:
+        yield "<h2>Relaxed scores</h2>"
+        yield _note("Overlap forgives a wrong boundary, and untyped forgives a wrong type.")
+        yield _table(relaxed_rows(scores))
+    if report.against:
+        yield "<h2>Against the other</h2>"
+        yield _table(report.against.rows(), "totals")
+        yield from _mistakes(report, "fixed", report.against.fixed, "the other")
+        yield from _mistakes(report, "broken", report.against.broken)
     yield f"<h2>Seen and unseen {'words' if scores.mode == 'classes' else 'entities'}</h2>"
     if report.seen_unseen:
         yield _table(report.seen_unseen_rows())
@@ -60,7 +69,7 @@ def _body(report: Report) -> Iterator[str]:
         rows = [[cause.name, f"{len(cause.mistakes):,}", f"{100 * cause.cost:.2f}"] for cause in causes]
         yield _table([["costliest causes", "mistakes", "cost in F1"], *rows])
     for kind in KINDS:
-        yield from _mistakes(report, kind)
+        yield from _mistakes(report, kind, [mistake for mistake in report.mistakes if mistake.kind == kind])
 
 
 def _note(text: str) -> str:
@@ -106,12 +115,11 @@ def _cell(count: int, total: int, *, right: bool) -> str:
     return f'<td class="{"right" if right else "wrong"}" style="--share:{share:.2f}">{count:,}</td>'
 
 
-def _mistakes(report: Report, kind: str) -> Iterator[str]:
-    mistakes = [mistake for mistake in report.mistakes if mistake.kind == kind]
+def _mistakes(report: Report, kind: str, mistakes: list[Mistake], maker: str = "predicted") -> Iterator[str]:
     if not mistakes:
         return
     yield f"<details open><summary>{kind} ({len(mistakes):,})</summary>"
-    yield f'<table class="mistakes">{_row(["line", "gold", "predicted"], "th")}'
+    yield f'<table class="mistakes">{_row(["line", "gold", maker], "th")}'
     for mistake in mistakes[:_MISTAKES_OF_A_KIND]:
         yield f'<tr><td class="muted">{report.line(mistake)}</td>{_sides(mistake, report.words)}</tr>'
     yield "</table>"

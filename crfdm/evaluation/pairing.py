@@ -215,16 +215,19 @@ def _side(text: CorpusBlocks, token: int, labels: Sequence[int], layout: Layout)
     return settled_blocks(text.map(side))
 
 
-def paired(gold: CorpusBlocks, systems: Sequence[CorpusBlocks], *, retokenize: bool) -> Sides:
+def paired(
+    gold: CorpusBlocks, systems: Sequence[CorpusBlocks], *, retokenize: bool, renames: bool = False
+) -> Sides:
     """Put the gold text and the systems' in step.
 
     With `retokenize`, chunks of one text that was tokenised in different ways are compared by characters.
+    If a map of types `renames` labels later, the sides need have none in common.
     """
     sides = [gold, *systems]
     if of_texts := by_characters([side.first for side in sides]):
         return _sides_by_characters(of_texts)
     for system in systems:
-        _check_labels(gold, system)
+        _check_labels(gold, system, renames)
     found = [side.statistics().scheme for side in sides]
     schemes = [scheme for scheme in found if scheme is not None]
     if found[0] is None:
@@ -265,7 +268,7 @@ def _sentence_lengths(text: CorpusBlocks) -> bytes:
     return lengths.digest()
 
 
-def _check_labels(gold: CorpusBlocks, system: CorpusBlocks) -> None:
+def _check_labels(gold: CorpusBlocks, system: CorpusBlocks, renames: bool) -> None:
     """Refuse chunk tags against a column of something else, which is a wrong column and not a score of 0."""
     for one, other, name, flag in (
         (system, gold, "gold", "`label_column`"),
@@ -285,7 +288,7 @@ def _check_labels(gold: CorpusBlocks, system: CorpusBlocks) -> None:
                 *other.digest.place(token),
             )
     ours, theirs = gold.statistics().counts, system.statistics().counts
-    if ours.keys().isdisjoint(theirs):
+    if ours.keys().isdisjoint(theirs) and not renames:
         warn("gold and predicted labels have nothing in common; check the columns", system.first.place(0)[0])
     elif list(ours) == ["O"] and len(theirs) > 1:
         message = "every gold label is O; if they are in another column, give `label_column`"

@@ -15,8 +15,10 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.corpus_blocks import as_blocks
 from crfdm.data.labels.schemes import used_labels, warn_if_nearly_chunks
+from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.evaluation.alignment import Alignment, align, align_blocks, rates
 from crfdm.evaluation.counting import counts_by_type
+from crfdm.evaluation.relaxed import RELAXED, forgiven
 from crfdm.evaluation.significance import SentenceCounts, distinct_rows, intervals
 from crfdm.evaluation.texts import by_characters
 from crfdm.evaluation.type_names import retyped, warn_if_types_differ
@@ -58,6 +60,8 @@ class Scores(JsonResult):
         scheme: The name of the tagging scheme that was detected.
         sentences: The number of sentences.
         tokens, unknown: The numbers of tokens with a known gold label, and without one.
+        relaxed: Scores with the same fields as `macro`, which forgive some mistakes. `overlap` forgives a
+            wrong boundary, `untyped` a wrong type, and `untyped_overlap` both. Plain classes have None.
     """
 
     precision: float
@@ -72,15 +76,17 @@ class Scores(JsonResult):
     sentences: int
     tokens: int
     unknown: int
+    relaxed: dict[str, TypeScores] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain data, which is what `crfdm eval --json` prints."""
         by_type = {name: row._asdict() for name, row in self.by_type.items()}
-        return vars(self) | {"by_type": by_type, "macro": self.macro._asdict()}
+        relaxed = {name: row._asdict() for name, row in (self.relaxed or {}).items()} or None
+        return vars(self) | {"by_type": by_type, "macro": self.macro._asdict(), "relaxed": relaxed}
 
     def __str__(self) -> str:
-        rows = report_rows(self)
-        table = format_table([*rows[:-2], [], *rows[-2:]])
+        rows, relaxed = report_rows(self), relaxed_rows(self)[1:]
+        table = format_table([*rows[:-2], [], *rows[-2:], *([[], *relaxed] if relaxed else [])])
         return f"{report_heading(self)}\n\n{table}\n\n{report_summary(self)}"
 
     def __repr__(self) -> str:
@@ -105,6 +111,10 @@ def report_rows(scores: Scores) -> list[list[str]]:
     return [HEADER, *([name, *row.cells()] for name, row in rows)]
 
 
+def relaxed_rows(scores: Scores) -> list[list[str]]:
+    return [HEADER, *([name.replace("_", " "), *row.cells()] for name, row in (scores.relaxed or {}).items())]
+
+
 def report_summary(scores: Scores) -> str:
     low, high = scores.intervals["f1"]
     return (
@@ -113,13 +123,16 @@ def report_summary(scores: Scores) -> str:
     )
 
 
-def score(gold: LabelledText, predicted: LabelledText, *, strict: bool = False) -> Scores:
+def score(
+    gold: LabelledText, predicted: LabelledText, *, strict: bool = False, map_types: TypeNames | None = None
+) -> Scores:
     """Score predicted labels against gold ones, each a list of labels a sentence, or a corpus.
 
     The tagging scheme is detected. An ill-formed sequence is read as conlleval reads it, or dropped if
     `strict`. Tokens whose gold label is `?` or `A|B`, and the chunks on or beside them, are not scored.
+    `map_types` renames, merges or drops types on both sides, as `{"GPE": "LOC", "MISC": None}` does.
     """
-    of_texts = None
+    of_texts, type_map = None, TypeMap.of(map_types)
     if (
         isinstance(gold, Corpus)
         and isinstance(predicted, Corpus)
@@ -140,8 +153,10 @@ def score(gold: LabelledText, predicted: LabelledText, *, strict: bool = False) 
     sides = (Corpus((), offsets).with_layers(layers) for layers in (gold_labels, predicted_labels))
     blocks = [as_blocks(side).in_small_blocks() for side in sides]
     sums = ScoreSums()
-    for alignment in align_blocks(*blocks, strict=strict, by_characters=bool(of_texts)):
+    for alignment in align_blocks(*blocks, strict=strict, by_characters=bool(of_texts), type_map=type_map):
         sums.add(alignment)
+    if type_map:
+        type_map.check()
     scores = sums.scores()
     if scores.scheme is None:
         warn_if_nearly_chunks(used_labels(Column.join([*gold_labels, *predicted_labels])))
@@ -164,6 +179,7 @@ class ScoreSums:
     def __init__(self) -> None:
         self.correct, self.found, self.support = Counter[str](), Counter[str](), Counter[str]()
         self._sentences, self._retyped = SentenceCounts(), Counter[tuple[str, str]]()
+        self._forgiven = Counter[str]()
         self._tokens = self._scored = self._agreeing = 0
         self._scheme: str | None = None
         self._mode = "classes"
@@ -171,6 +187,7 @@ class ScoreSums:
     def add(self, alignment: Alignment) -> None:
         if alignment.scheme is not None:
             self._scheme, self._mode = alignment.scheme.name, "strict" if alignment.strict else "lenient"
+            self._forgiven += forgiven(alignment)
         self._sentences.update(distinct_rows(alignment.sentence_counts()))
         self._retyped.update(retyped(alignment))
         self._tokens += len(alignment.scored)
@@ -194,6 +211,8 @@ class ScoreSums:
         }
         means = [float(np.mean([row[k] for row in by_type.values()] or 0.0)) for k in range(3)]
         micro = (accuracy,) * 3 if self._scheme is None and by_type else overall[:3]
+        correct, found, support = self.totals
+        relaxed = {name: _type_scores(correct + self._forgiven[name], found, support) for name in RELAXED}
         return Scores(
             precision=micro[0],
             recall=micro[1],
@@ -207,6 +226,7 @@ class ScoreSums:
             sentences=self._sentences.total(),
             tokens=self._scored,
             unknown=self._tokens - self._scored,
+            relaxed=relaxed if self._scheme else None,
         )
 
 

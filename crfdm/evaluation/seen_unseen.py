@@ -11,6 +11,7 @@ from crfdm.base.normal_forms import normalized
 from crfdm.data.corpus import Corpus
 from crfdm.data.corpus_blocks import CorpusBlocks
 from crfdm.data.labels.schemes import Flags
+from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.spans import SpanArray
 from crfdm.evaluation.alignment import Alignment, align_blocks
 
@@ -66,10 +67,10 @@ def by_words(known: Callable[[Corpus], Flags]) -> SeenTest:
     return SeenTest(("seen: the model knows every word", "unseen: a word is new to it"), seen)
 
 
-def by_training(train: CorpusBlocks) -> SeenTest:
+def by_training(train: CorpusBlocks, type_map: TypeMap | None = None) -> SeenTest:
     """A chunk is seen if its exact words are a chunk of this text."""
     known = set[str]()
-    for block, alignment in zip(train, align_blocks(train, train), strict=True):
+    for block, alignment in zip(train, align_blocks(train, train, type_map=type_map), strict=True):
         known.update(map(normalized, alignment.gold.phrases(block.columns[0].strings())))
 
     def seen(text: Corpus, sides: Iterable[SpanArray]) -> list[Flags]:

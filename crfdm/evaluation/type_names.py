@@ -5,12 +5,11 @@ from collections import Counter
 import numpy as np
 
 from crfdm.base.errors import warn
-from crfdm.base.wording import listed
+from crfdm.base.wording import some_listed
 from crfdm.evaluation.alignment import Alignment
 
 # With fewer chunks, a type may be on one side only by chance.
 _FEWEST_CHUNKS, _LEAST_SHARE = 3, 0.01
-_TYPES_SHOWN = 8
 
 
 def retyped(alignment: Alignment) -> Counter[tuple[str, str]]:
@@ -37,16 +36,15 @@ def warn_if_types_differ(
         if not (predicted[one] or gold[other]) and count >= fewest and 2 * count > gold[one]
     ]
     if not gold & predicted and min(gold.total(), predicted.total()) >= _FEWEST_CHUNKS:
-        fault = (
-            f"gold ({_some(sorted(+gold))}) and the predictions ({_some(sorted(+predicted))}) share no type"
-        )
+        ours, theirs = (some_listed(sorted(+side)) for side in (gold, predicted))
+        fault = f"gold ({ours}) and the predictions ({theirs}) share no type"
     elif renamed:
-        ours, theirs = map(_some, map(list, zip(*renamed, strict=True)))
+        ours, theirs = map(some_listed, zip(*renamed, strict=True))
         fault = f"gold has {ours} where the predictions have {theirs}"
     else:
         return
-    warn(f"the types differ: {fault}; a chunk of another type counts as wrong, so rename them on one side")
-
-
-def _some(types: list[str]) -> str:
-    return listed(types[:_TYPES_SHOWN]) + (", …" if types[_TYPES_SHOWN:] else "")
+    example = "=".join(renamed[0][::-1]) if renamed else "OLD=NEW"
+    warn(
+        f"the types differ: {fault}; a chunk of another type counts as wrong, "
+        f"so give them one name, as in `map_types={example!r}`"
+    )

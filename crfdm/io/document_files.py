@@ -30,6 +30,8 @@ def read_documents(paths: Iterable[StrPath], format: str, options: ReadOptions) 
     tokenizer = Tokenizer(options.tokenizer_rules or TokenizerRules())
     for _, run in groupby(found, _shape):
         documents = list(run)
+        if options.type_map:
+            documents = list(map(options.type_map.without_dropped, documents))
         layout = documents[0].layout
         if documents[0].text is None:
             corpus = join_tokens(_merged(documents), labeled=options.labeled, nested=options.nested)

@@ -16,6 +16,7 @@ from crfdm.io.formats import INPUT_FORMATS
 
 if TYPE_CHECKING:
     from crfdm.data.corpus import Layout
+    from crfdm.data.labels.type_map import TypeMap
     from crfdm.data.tokenization.rules import TokenizerRules
 
 OFFSET_UNITS = ("characters", "utf16", "graphemes")
@@ -59,6 +60,7 @@ class ReadOptions:
     prose_remedy: str | None = None  # what to suggest if an unlabelled file is prose, which None accepts
     every_record: bool = False  # whether to keep the records that nobody labelled, as tagging does
     feature: str | None = None  # the one that holds the labels in all of WebAnno's files
+    type_map: "TypeMap | None" = None  # the spans of the types that it drops are not read
 
     def __post_init__(self) -> None:
         check_all(self)

@@ -1,7 +1,8 @@
-"""A labelled file, written again in another scheme or format."""
+"""A labelled file, written again in another scheme or format, or with other types."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,6 +15,7 @@ from crfdm.data.corpus import Corpus, place_of
 from crfdm.data.corpus_blocks import CorpusBlocks
 from crfdm.data.labels import conversion
 from crfdm.data.labels.schemes import Scheme, outside_among_types, previous_of, read_chunks, used_labels
+from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.io.columns.blocks import ParsedBlock, RawBlock
 from crfdm.io.columns.choice import conllu_label
 from crfdm.io.columns.cutting import raw_blocks
@@ -35,9 +37,16 @@ class LabelledFile:
     """
 
     def __init__(
-        self, path: StrPath, format: str | None, *, scheme: str | None = None, **reading: Any
+        self,
+        path: StrPath,
+        format: str | None,
+        *,
+        scheme: str | None = None,
+        map_types: TypeNames | None = None,
+        **reading: Any,
     ) -> None:
         self.name, options = source_name(path), ReadOptions(**reading)
+        self._type_map, self._is_replaced = TypeMap.of(map_types), False
         self._blocks = Spool[RawBlock]()
         self._keeps_bytes = options.columns is None and is_column_file(path, options)
         if self._keeps_bytes:
@@ -52,7 +61,7 @@ class LabelledFile:
             has_rows = format is not None and writer_of(format).shows == "rows"
             if not has_rows and format_of(path, options) in SPAN_FORMATS:
                 reading["nested"] = True
-            text = read_in_blocks(path, **reading)
+            text = read_in_blocks(path, type_map=self._type_map, **reading)
             self.text = text if text.depth > 1 else text.map(with_label_parts)
         read_as = self.text.first.layout.format
         if len(self.text) and not Path(path).is_dir():
@@ -78,13 +87,14 @@ class LabelledFile:
                 "in place, for more than the labels would change; give the output another name",
                 self.name,
             )
+        self._is_replaced = True
 
     def flaws(self) -> Iterator[str]:
         """Yield a line for each ill-formed label, with its place."""
         return _flaws(self.text, self.scheme)
 
     def relabelled(self, name: str | None, *, repair: bool = False, discard: bool = False) -> CorpusBlocks:
-        """Return the text with its labels in the named scheme, or else in the file's own."""
+        """Return the text with its labels in the named scheme, or else in the file's own, and mapped."""
         name = name and conversion.scheme_name(name)
         text, source, flaws = self.text, self.scheme, self.flaws()
         if source is None:
@@ -96,7 +106,7 @@ class LabelledFile:
                     "name it with `label_column`",
                     *text.first.place(0),
                 )
-            return text
+            return self._mapped(text, None)
         first = next(flaws, None)
         found = bool(first) + sum(1 for _ in flaws)
         if found and not (repair or discard):
@@ -112,6 +122,12 @@ class LabelledFile:
             log.info("mended %d of %s", found - left, counted(found, "ill-formed label"))
         if name == "IO":
             self._warn_of_merges(source)
+        return self._mapped(text, target)
+
+    def _mapped(self, text: CorpusBlocks, scheme: Scheme | None) -> CorpusBlocks:
+        if self._type_map:
+            text = text.map(partial(self._type_map.block, scheme=scheme))
+            self._type_map.check(refuses=self._is_replaced)  # A mistyped name could not be undone.
         return text
 
     def _warn_of_merges(self, source: Scheme) -> None:

@@ -1,5 +1,6 @@
 """Write a corpus to a file, in any format that `crfdm convert` writes."""
 
+from functools import partial
 from os import PathLike
 from typing import BinaryIO
 
@@ -10,6 +11,7 @@ from crfdm.base.wording import counted, listed
 from crfdm.data.corpus import Corpus, as_corpus
 from crfdm.data.corpus_blocks import CorpusBlocks
 from crfdm.data.labels.joint import is_joint, label_parts
+from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.io.detection import format_by_name
 from crfdm.io.formats import SPAN_FORMATS, check_written_by
 from crfdm.io.formats.writer import writer_of
@@ -21,6 +23,7 @@ def write(
     format: str | None = None,
     *,
     output_label: str | None = None,
+    map_types: TypeNames | None = None,
 ) -> None:
     """Write a corpus as UTF-8, in any format that `crfdm convert` writes.
 
@@ -29,8 +32,12 @@ def write(
         format: A name that `crfdm convert --format` takes. By default the file's extension decides, or else
             the format that the corpus was read from.
         output_label: The field of CoNLL-U that takes the labels, such as `misc:name`.
+        map_types: New names for types, as for `train`.
     """
     text = corpus if isinstance(corpus, CorpusBlocks) else CorpusBlocks([as_corpus(corpus)])
+    if type_map := TypeMap.of(map_types):
+        text = text.map(partial(type_map.block, scheme=text.scheme))
+        type_map.check()
     name = path if isinstance(path, str | PathLike) else ""
     format = format or format_by_name(name, "convert") or nearest_format(text.first.layout.format)
     check_written_by("convert", format)

@@ -20,6 +20,7 @@ from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.documents import Documents
 from crfdm.data.forcing import read_forced
 from crfdm.data.labels.schemes import UNTYPED
+from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.data.terms import TermSources
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer
@@ -117,11 +118,18 @@ class Tagger:
         forced = read_forced(force, self._model.forced, encoding or "utf-8")
         return Tagger(replace(self._model, forced=forced))
 
+    def _type_map(self, map_types: TypeNames | None) -> TypeMap | None:
+        if type_map := TypeMap.of(map_types):
+            type_map.numbering(self.types, are_classes=self._model.codec.scheme is None)
+            type_map.check()
+        return type_map
+
     def tag(
         self,
         sentences: Sentences,
         *,
         min_confidence: float | None = None,
+        map_types: TypeNames | None = None,
         keep_labels: bool = False,
         constraints: Any = None,
         threads: int | None = None,
@@ -131,18 +139,23 @@ class Tagger:
 
         Args:
             min_confidence: Leave out entities that are less probable. A doubtful plain class becomes `?`.
+            map_types: Rename, merge or drop types, as `{"GPE": "LOC", "MISC": None}` does.
             keep_labels: Keep the corpus's own labels, and decode those that are `?` or a choice `A|B`.
             constraints: Rules, or their file, that bound each type's share of all these tokens.
             threads, scheduler: How many threads, or which Dask cluster, share the work.
         """
-        is_plain = min_confidence is constraints is threads is scheduler is None and not keep_labels
+        is_plain = (
+            min_confidence is map_types is constraints is threads is scheduler is None and not keep_labels
+        )
         if is_plain and self._one_sentence and (labels := self._one_sentence.labels(sentences)):
             return [labels]
         corpus, model, executor = as_corpus(sentences), self._model, Executor(threads, scheduler)
-        _check_compatible(keep_labels, constraints)
+        _check_compatible(keep_labels, constraints, map_types)
         if constraints is not None:
             model = constrained_model(model, corpus, constraints)
-        options = PredictOptions(keep_labels=keep_labels, min_confidence=min_confidence)
+        options = PredictOptions(
+            keep_labels=keep_labels, min_confidence=min_confidence, type_map=self._type_map(map_types)
+        )
         return predict(model, corpus, options, executor).labels.split(corpus.offsets)
 
     @overload
@@ -152,6 +165,7 @@ class Tagger:
         *,
         pretokenized: bool = ...,
         min_confidence: float | None = ...,
+        map_types: TypeNames | None = ...,
         after: Sequence["Tagger"] = ...,
     ) -> TaggedText: ...
 
@@ -162,6 +176,7 @@ class Tagger:
         *,
         pretokenized: bool = ...,
         min_confidence: float | None = ...,
+        map_types: TypeNames | None = ...,
         after: Sequence["Tagger"] = ...,
         documents: Iterable[object] | None = ...,
     ) -> TaggedTexts: ...
@@ -172,6 +187,7 @@ class Tagger:
         *,
         pretokenized: bool = False,
         min_confidence: float | None = None,
+        map_types: TypeNames | None = None,
         after: Sequence["Tagger"] = (),
         documents: Iterable[object] | None = None,
     ) -> TaggedText | TaggedTexts:
@@ -182,11 +198,12 @@ class Tagger:
                 in which a missing value counts as an empty string.
             pretokenized: A string is one sentence, with spaces between its tokens.
             min_confidence: Leave out entities that are less probable.
+            map_types: As for `tag`.
             after: Taggers to run first. Each adds a column, such as the parts of speech for a chunker.
             documents: The name or number of each string's document, if a document has several strings.
         """
         lines, rows = texts_and_rows(text)
-        is_plain = len(lines) == 1 and min_confidence is documents is None and not after
+        is_plain = len(lines) == 1 and min_confidence is map_types is documents is None and not after
         if is_plain and self._one_sentence and (tagged := self._one_sentence.tagged(lines[0], pretokenized)):
             results = [tagged]
         else:
@@ -195,7 +212,9 @@ class Tagger:
             if documents is not None:
                 whole = Documents.named(documents, tokenized.required_documents().bounds, "string")
                 seen = replace(tokenized, documents=whole)
-            options = PredictOptions(min_confidence=min_confidence, entities=True)
+            options = PredictOptions(
+                min_confidence=min_confidence, entities=True, type_map=self._type_map(map_types)
+            )
             results = tagged_texts(
                 tokenized, predict(self._model, with_predictions(seen, models[:-1]), options)
             )
@@ -224,6 +243,7 @@ class Tagger:
         constraints: Any = None,
         confidence: bool = False,
         min_confidence: float | None = None,
+        map_types: TypeNames | None = None,
         marginals: bool = False,
         nbest: int | None = None,
         threads: int | None = None,
@@ -244,8 +264,8 @@ class Tagger:
             format: A name that `crfdm tag --format` takes, such as `conll`, `jsonl` or `html`.
                 By default the output's name or the input decides.
             after: Taggers to run first. Each adds a column.
-            keep_labels, constraints, min_confidence, threads, scheduler: As for `tag`. Constraints hold for
-                all the files together, so with them the whole text is kept in memory.
+            keep_labels, constraints, min_confidence, map_types, threads, scheduler: As for `tag`.
+                Constraints hold for all the files together, so the whole text is then kept in memory.
             confidence: Add a column with the probability of each whole entity.
             marginals: Add every label's probability at each token.
             nbest: Add this many of each sentence's best labellings, with their probabilities.
@@ -253,7 +273,7 @@ class Tagger:
         is_text, executor = text or pretokenized or documents, Executor(threads, scheduler)
         to_folder = names_a_folder(output)
         files = as_paths(paths) if to_folder else files_in(paths, as_text=is_text)
-        _check_compatible(keep_labels, constraints)
+        _check_compatible(keep_labels, constraints, map_types)
         name = output if isinstance(output, str | PathLike) else ""
         models = tuple(map(chain_of, (*after, self)))
         tagging = FileTagging(
@@ -265,6 +285,7 @@ class Tagger:
                 confidence=confidence,
                 marginals=marginals,
                 nbest=nbest,
+                type_map=self._type_map(map_types),
             ),
             is_text=is_text,
             documents=documents,
@@ -290,14 +311,21 @@ class Tagger:
         with open_output(output) as stream:
             tagging.write(stream, executor)
 
-    def marginals(self, sentences: Sentences) -> list[list[dict[str, float]]]:
+    def marginals(
+        self, sentences: Sentences, *, map_types: TypeNames | None = None
+    ) -> list[list[dict[str, float]]]:
         """Every label's probability at each token of each sentence."""
-        prediction = predict(self._model, as_corpus(sentences), PredictOptions(marginals=True))
+        options = PredictOptions(marginals=True, type_map=self._type_map(map_types))
+        prediction = predict(self._model, as_corpus(sentences), options)
         return prediction.marginal_dicts(prediction.marginal_labels, prediction.paths.marginals.T)
 
-    def nbest(self, sentences: Sentences, n: int) -> list[list[tuple[list[str], float]]]:
+    def nbest(
+        self, sentences: Sentences, n: int, *, map_types: TypeNames | None = None
+    ) -> list[list[tuple[list[str], float]]]:
         """Each sentence's `n` best lists of labels with their probabilities, or all if it has fewer."""
-        options = PredictOptions(nbest=whole_number("n", n, 1, limits.PATHS))
+        options = PredictOptions(
+            nbest=whole_number("n", n, 1, limits.PATHS), type_map=self._type_map(map_types)
+        )
         prediction = predict(self._model, as_corpus(sentences), options)
         return prediction.nbest_lists(path.labels for path in prediction.ranked)
 
@@ -366,6 +394,8 @@ def chain_of(source: Tagger | StrPath, *, device: str | None = None) -> Template
     return source._model if isinstance(source, Tagger) else load_model(source, device=device)
 
 
-def _check_compatible(keep_labels: bool, constraints: Any) -> None:
+def _check_compatible(keep_labels: bool, constraints: Any, map_types: TypeNames | None) -> None:
+    if keep_labels and map_types:
+        raise CrfdmError("`map_types` could change labels that `keep_labels` keeps; give one of them")
     if keep_labels and constraints is not None:
         raise CrfdmError("kept labels could break the constraints; give `keep_labels` or `constraints`")

@@ -126,10 +126,11 @@ class LabelCodec:
 
     def chunks(self, states: NDArray[np.int32], offsets: Indices) -> SpanMask:
         """Return the chunks of a path. Their kinds index `types`."""
-        if self._automaton is None:
-            return SpanMask(self.types, np.asarray(states, np.int32), *np.ones((2, len(states)), bool))
-        kind, is_cut = self.state_type.take(states), self._links_along(states, offsets) != JOINED
+        kind = self.state_type.take(states)
         inside = kind >= 0
+        if self._automaton is None:
+            return SpanMask(self.types, kind, inside, inside.copy())
+        is_cut = self._links_along(states, offsets) != JOINED
         return SpanMask(self.types, kind, inside & is_cut[:-1], inside & is_cut[1:])
 
     def decode_sentence(self, path: list[int]) -> tuple[list[str], list[int]]:

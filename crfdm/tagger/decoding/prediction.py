@@ -16,10 +16,12 @@ from crfdm.base.executor import SERIAL, Executor
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import IOB2
+from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.passages import as_bare_passages, passage_bounds
 from crfdm.inference import chain
-from crfdm.inference.chain.nbest import nbest
+from crfdm.inference.chain.nbest import BestPaths, nbest
 from crfdm.tagger.decoding.constrained import DecodedPath, LabelConstraints
+from crfdm.tagger.decoding.mapped_types import distinct_nbest, mapped_codec, mapped_path
 from crfdm.tagger.decoding.nesting import merged_layers
 from crfdm.tagger.decoding.probabilities import LabelMarginals, chunk_confidence, tempered
 from crfdm.tagger.model.chain import ChainModel, Nesting, require_flat
@@ -41,6 +43,7 @@ class PredictOptions:
     confidence: bool = False
     marginals: bool = False
     nbest: int | None = None
+    type_map: TypeMap | None = None
 
     def __post_init__(self) -> None:
         check_range("min_confidence", self.min_confidence, 0, 1)
@@ -86,7 +89,11 @@ class Decoder:
 
     def _block_paths(self, scores: chain.ChainScores) -> Paths:
         options = self.options
-        ranked = nbest(scores, int(options.nbest)) if options.nbest else None
+        ranked: BestPaths | None
+        if options.nbest and options.type_map:
+            ranked = distinct_nbest(scores, int(options.nbest), self.codec, self.temperature)
+        else:
+            ranked = nbest(scores, int(options.nbest)) if options.nbest else None
         states = chain.argmax(scores)[None] if ranked is None else ranked.labels
         nothing = np.empty((0, len(scores.unary)))
         paths = Paths(scores.offsets, states, nothing, np.empty((0, len(scores.offsets) - 1)), nothing)
@@ -177,17 +184,21 @@ def predict(
         options = replace(options, keep_labels=bool(given))
     if isinstance(text, Corpus):
         check_paths_fit(options.nbest or 0, text.token_count)
-    decoder = Decoder(model.codec, model.temperature, options)
+    shown = mapped_codec(model.codec, options.type_map) if options.type_map else model.codec
+    decoder = Decoder(shown, model.temperature, options)
     marginal_labels = decoder.label_marginals.labels if options.marginals else []
     decode = partial(_decode_text, model, decoder)
     if _is_worth_sharing(text, model, executor):
         paths = Paths.join(list(executor.map(decode, _shards(text))))
     else:
         paths = decode(text)
-    prediction = Prediction(model.codec, paths, marginal_labels)
+    prediction = Prediction(shown, paths, marginal_labels)
     if constraints is None:
         return prediction
-    return replace(prediction, corrected=[constraints.applied(prediction.best, options.min_confidence)])
+    best = constraints.applied(replace(prediction, codec=model.codec).best, options.min_confidence)
+    if options.type_map:
+        best = mapped_path(best, options.type_map, paths.offsets, model.codec.scheme)
+    return replace(prediction, corrected=[best])
 
 
 def _predict_nested(
@@ -196,11 +207,14 @@ def _predict_nested(
     for name in ("keep_labels", "marginals", "nbest"):
         if getattr(options, name):
             require_flat(model, f"take `{name}`")
-    sure = PredictOptions(entities=True, confidence=options.confidence)
+    sure = PredictOptions(entities=True, confidence=options.confidence, type_map=options.type_map)
     each = [predict(one, text, sure, executor) for one in (replace(model, nesting=None), *nesting.chains)]
     paths = [prediction.best for prediction in each]
+    arrangement = nesting.arrangement
+    if type_map := options.type_map:
+        arrangement = replace(arrangement, types=[type_map.numbering([*own])[0] for own in arrangement.types])
     layers = merged_layers(
-        paths, nesting.arrangement, text.offsets, model.codec.scheme or IOB2, options.min_confidence
+        paths, arrangement, text.offsets, model.codec.scheme or IOB2, options.min_confidence
     )
     return replace(each[0], corrected=layers)
 

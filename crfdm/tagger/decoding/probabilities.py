@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.data.corpus import Column
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import APART, JOINED, ROLES, TOUCHING
 from crfdm.data.spans import SpanMask
@@ -44,6 +45,10 @@ class LabelMarginals:
         self._label_of: NDArray[np.int64] | None = None
         scheme, kinds = codec.scheme, codec.state_type
         if scheme is None or codec.inner == "none":
+            if len(set(codec.states)) < len(codec.states):  # A map of types has merged some classes.
+                self.labels, label_of = Column.of(codec.states)
+                self._label_of = label_of.astype(np.int64)
+                self._state_labels = set(enumerate(label_of.tolist()))
             return
         self._links = (codec.links[:, :, None] == np.arange(3)) & codec.allowed[:, :, None]
         before, after = self._links.any(axis=0), self._links.any(axis=1)

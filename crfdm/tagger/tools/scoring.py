@@ -12,6 +12,7 @@ from crfdm.base.progress import progress_bar
 from crfdm.base.source import is_live
 from crfdm.data.corpus import Corpus
 from crfdm.data.corpus_blocks import CorpusBlocks
+from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.evaluation import seen_unseen
 from crfdm.evaluation.pairing import paired, read_predicted, read_tagged, warn_if_untouched
 from crfdm.evaluation.report import Report
@@ -48,22 +49,30 @@ class FileScoring:
         training: Sequence[StrPath],
         by_words: bool,
         mistakes: bool,
+        map_types: TypeNames | None = None,
     ) -> Report:
         """Entities count as seen if `training` has them or, with `by_words`, the model has their words."""
-        model = self.chain
+        type_map, model = TypeMap.of(map_types), self.chain
         gold, predicted = self._sides(model)
         systems = [predicted, self._other(against, gold)] if against else [predicted]
-        sides = paired(gold, systems, retokenize=not strict)
+        sides = paired(gold, systems, retokenize=not strict, renames=bool(type_map))
         known = seen_words(model) if model else None
         seen_test = None
         if training:
             train = CorpusBlocks(block for path in training for block in self._labelled(path, model))
             known = seen_unseen.words_of(train)
-            seen_test = seen_unseen.by_training(train)
+            seen_test = seen_unseen.by_training(train, type_map)
         vocabulary = seen_unseen.by_words(known) if known else None
         if by_words and not seen_test:
             seen_test = vocabulary
-        return Report(sides, strict=strict, mistakes=mistakes, seen_test=seen_test, vocabulary=vocabulary)
+        return Report(
+            sides,
+            strict=strict,
+            mistakes=mistakes,
+            seen_test=seen_test,
+            vocabulary=vocabulary,
+            type_map=type_map,
+        )
 
     def _labelled(self, path: StrPath, model: TemplateModel | None) -> CorpusBlocks:
         like, tokenizer_rules = (model.layout, model.tokenizer_rules) if model else (None, None)

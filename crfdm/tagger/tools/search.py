@@ -12,6 +12,7 @@ from crfdm.base.deadline import OutOfTimeError
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Sentences
+from crfdm.data.labels.type_map import TypeMap
 from crfdm.evaluation.significance import paired_test
 from crfdm.tagger.decoding.prediction import predict
 from crfdm.tagger.model.chain import TemplateModel
@@ -134,8 +135,12 @@ def tune(
     """
     check_range("budget", budget, 0)
     deadline = math.inf if budget is None else monotonic() + budget
-    reader = TextReader({})
+    # The trials are scored on the new types, so the texts are mapped here and not in each training.
+    reader = TextReader({}, type_map=TypeMap.of(options.pop("map_types", None)))
     corpus = reader.labelled(corpus)
+    if reader.type_map:
+        dev = None if dev is None else reader.dev(dev, corpus)
+        reader.type_map.check()
     fixed = TrainOptions(dev=dev, **options)
     space = SearchSpace(
         thorough=thorough,

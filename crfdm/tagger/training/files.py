@@ -11,6 +11,7 @@ from typing import Any
 from crfdm.base.checks import as_paths
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.data.corpus import Corpus, as_corpus, require_tokens
+from crfdm.data.labels.type_map import TypeMap
 from crfdm.io.options import ReadOptions
 from crfdm.io.reading import read_corpus, read_text
 from crfdm.io.summary import log_summary
@@ -27,10 +28,14 @@ _IN_A_LAYOUT = ("columns", "label_column", "nested")
 
 @dataclass(frozen=True)
 class TextReader:
-    """It reads paths with these keywords of `read`, and tokenises text as any `earlier` model does."""
+    """It reads paths with these keywords of `read`, and tokenises text as any `earlier` model does.
+
+    Labelled text gets the types of the `type_map`.
+    """
 
     reading: Mapping[str, Any]
     earlier: TemplateModel | None = None
+    type_map: TypeMap | None = None
 
     def labelled(self, given: Any, like: Corpus | None = None) -> Corpus:
         """Read text to learn from, in the columns of `like` or of the earlier model."""
@@ -39,15 +44,18 @@ class TextReader:
             example = like or (self.earlier if self.earlier and self.earlier.record else None)
             given = self._read(given, like=example and example.layout, **self.reading)
             log_summary(given)
-        return require_tokens(given, "train")
+        return self._mapped(require_tokens(given, "train"))
 
     def dev(self, given: Any, like: Corpus | None) -> Corpus:
         if isinstance(given, Corpus):
-            return given
+            return self._mapped(given)
         if like is None:
-            return self._read(given, **self.reading)
+            return self._mapped(self._read(given, **self.reading))
         reading = {name: value for name, value in self.reading.items() if name not in _IN_A_LAYOUT}
-        return self._read(given, like=like.layout, **reading)
+        return self._mapped(self._read(given, like=like.layout, **reading))
+
+    def _mapped(self, text: Corpus) -> Corpus:
+        return self.type_map.corpus(text) if self.type_map else text
 
     def unlabelled(
         self, given: Any, prose: Any, like: Corpus | None, teacher: Teacher | None = None
@@ -97,7 +105,7 @@ class TextReader:
                 "train takes corpora or their paths; crfdm.Corpus.from_sentences makes one of lists"
             )
         rules = None if self.earlier is None else self.earlier.tokenizer_rules
-        return read_corpus(given, ReadOptions(tokenizer_rules=rules, **reading))
+        return read_corpus(given, ReadOptions(tokenizer_rules=rules, type_map=self.type_map, **reading))
 
 
 def paths_in(given: Any) -> list[StrPath]:

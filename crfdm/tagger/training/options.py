@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
     from crfdm.data.corpus import Corpus, Sentences
+    from crfdm.data.labels.type_map import TypeNames
     from crfdm.data.rules import Rule
     from crfdm.data.terms import TermSources
     from crfdm.tagger.tagger import Tagger
@@ -60,6 +61,12 @@ class TrainOptions:
         "A model to go on from. It keeps its template and what it knew, and gains new words and labels.",
         "MODEL",
         file="read",
+    )
+    map_types: TypeNames | None = option(
+        "Rename, merge or drop types. GPE=LOC,MISC= renames GPE and drops MISC, and * stands for every "
+        "type that is not named.",
+        "OLD=NEW,...",
+        group=_WEAK,
     )
     tokenizer: str | None = option(
         "How the model cuts plain text: at `blanks`, into `characters`, or into the matches of an "

@@ -10,6 +10,7 @@ from crfdm.base.pictures import check_picture
 from crfdm.base.progress import log
 from crfdm.data.corpus import Corpus
 from crfdm.data.forcing import Forced, read_forced
+from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.rules import as_rules
 from crfdm.data.terms import read_terms
 from crfdm.data.tokenization.recutting import cut_by, rules_for
@@ -47,14 +48,19 @@ def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any])
     earlier = None if options.init is None else opened_model(options.init, **loading)
     teacher = None if options.teacher is None else opened_teacher(options.teacher, **loading)
     given = ({} if corpus is None else {"corpus": corpus}) | options.given_sources("text")
-    own, dev, pool = _read_texts(given, options, TextReader(reading, earlier), teacher)
+    type_map = TypeMap.of(options.map_types)
+    own, dev, pool = _read_texts(given, options, TextReader(reading, earlier, type_map), teacher)
+    if type_map and teacher is None:  # A teacher's types are met later.
+        type_map.check()
 
     labelled = [*own.values(), pool] if pool and options.labels_the_pool else [*own.values()]
     if not labelled:
         raise CrfdmError("there is nothing to learn from; give labelled text, or `terms` and `unlabeled`")
     if options.incomplete and corpus is None:
         raise CrfdmError("`incomplete` is about labelled text, and there is none; leave it out")
-    setup = Setup(options, earlier, teacher, as_rules(options.constraints), labelled[0].layout.encoding)
+    setup = Setup(
+        options, earlier, teacher, as_rules(options.constraints), labelled[0].layout.encoding, type_map
+    )
     template = _template(labelled[0], setup)
     sources = _label_sources(given | options.given_sources("pool"), setup)
     forced = earlier.forced if earlier else None

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol
 
 from crfdm.data.corpus import Corpus
 from crfdm.data.labels.codec import LabelCodec
+from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.rules import Rule
 from crfdm.inference.chain import ChainScores
 from crfdm.tagger.model.chain import TemplateModel
@@ -35,6 +36,7 @@ class Setup:
     teacher: Teacher | None
     rules: list[Rule]
     encoding: str
+    type_map: TypeMap | None
 
 
 class LabelSource(ABC):

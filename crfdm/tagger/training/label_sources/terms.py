@@ -41,7 +41,11 @@ class Source(LabelSource):
 
     def labelled(self, text: Corpus, before: Sequence[LabelledText], setup: Setup) -> LabelledText:
         text = self._cut(text) if setup.options.unlabeled_text else text
-        entities = [] if setup.teacher is None else _entities(taught(setup.teacher, text, before, ()))
+        entities = (
+            []
+            if setup.teacher is None
+            else _entities(taught(setup.teacher, text, before, (), setup.type_map))
+        )
         found = matches(self._terms, text)
         sought = frozenset(kind for span in found for kind in span.label.split("|"))
         for real in before:
