@@ -11,7 +11,7 @@ from crfdm.old_pickles.names import OldNames
 from crfdm.version import __version__
 
 if TYPE_CHECKING:
-    from crfdm import metrics, scorers, utils
+    from crfdm import metrics, pycrfsuite, scorers, utils
     from crfdm.base.errors import CrfdmError, CrfdmWarning
     from crfdm.compat.crfsuite.estimator import CRF
     from crfdm.data.corpus import Corpus
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from crfdm.tagger.training.stages import TrainingInterrupted, train
 
 _EXPORTS = {
-    "": "metrics scorers utils",
+    "": "metrics pycrfsuite scorers utils",
     "base.errors": "CrfdmError CrfdmWarning",
     "compat.crfsuite.estimator": "CRF",
     "multilabel.estimator": "MultiLabelCRF",

@@ -26,7 +26,7 @@ TOPICS = {
     "Scoring": "score Scores audit Finding",
     "Rules": "read_constraints Share Together LabelsPerRow Exclusion Implication",
     "Multi-label and flat data": "MultiLabelCRF TransductiveClassifier TransductiveRegressor",
-    "In place of sklearn-crfsuite": "CRF metrics scorers utils",
+    "In place of sklearn-crfsuite and python-crfsuite": "CRF metrics scorers utils pycrfsuite",
     "Errors and warnings": "CrfdmError CrfdmWarning TrainingInterrupted",
 }
 # crfdm makes these for its users, so their constructors are not shown.

@@ -12,6 +12,7 @@ from crfdm.base.checks import check_range
 from crfdm.base.errors import CrfdmError
 from crfdm.base.executor import Executor
 from crfdm.base.threads import thread_count
+from crfdm.compat.crfsuite.parameters import DEFAULTS, algorithm_named, arguments_of
 from crfdm.optim.linesearch import backtracking, more_thuente, strong_backtracking
 from crfdm.tagger.training.optimization.epochs import Trainer, configured
 from crfdm.tagger.training.optimization.problem import Problem
@@ -22,16 +23,6 @@ from crfdm.tagger.training.trainers.l2sgd import L2Sgd
 from crfdm.tagger.training.trainers.lbfgs import Lbfgs
 from crfdm.tagger.training.trainers.pa import PassiveAggressive
 
-# What each algorithm takes, besides `max_iterations` and the arguments that say which weights exist.
-_ARGUMENTS = {
-    "lbfgs": "c1 c2 num_memories epsilon period delta linesearch max_linesearch",
-    "l2sgd": "c2 period delta calibration_eta calibration_rate calibration_samples calibration_candidates "
-    "calibration_max_trials",
-    "ap": "epsilon",
-    "pa": "epsilon pa_type c error_sensitive averaging",
-    "arow": "epsilon variance gamma",
-    "sgd": "c2",
-}
 _ONLINE: dict[str, Callable[..., Trainer]] = {
     "l2sgd": L2Sgd,
     "ap": Perceptron,
@@ -39,7 +30,6 @@ _ONLINE: dict[str, Callable[..., Trainer]] = {
     "arow": Arow,
 }
 _NO_PENALTY = 1e-30
-_ALIASES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
 _RENAMED = {"num_memories": "memory", "max_linesearch": "max_trials"}
 _SEARCHES = {
     "MoreThuente": more_thuente,
@@ -70,17 +60,12 @@ def existence(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def chosen_trainer(arguments: Mapping[str, Any]) -> Callable[[Problem], Trainer]:
     """Check the arguments now. The trainer comes later, since the defaults of `sgd` follow the problem."""
-    algorithm = str(arguments["algorithm"] or "lbfgs").lower()
-    algorithm = _ALIASES.get(algorithm, algorithm)
-    if algorithm not in _ARGUMENTS:
-        raise CrfdmError(
-            f"there is no algorithm {arguments['algorithm']!r}; choose from {', '.join(_ARGUMENTS)}"
-        )
+    algorithm = algorithm_named(arguments["algorithm"] or "lbfgs")
     options = {}
-    for name in dict.fromkeys(["max_iterations", *" ".join(_ARGUMENTS.values()).split()]):
+    for name in dict.fromkeys(name for one in DEFAULTS for name in arguments_of(one)):
         if arguments[name] is None:
             continue
-        if name not in ("max_iterations", *_ARGUMENTS[algorithm].split()):
+        if name not in arguments_of(algorithm):
             raise CrfdmError(f"the algorithm {algorithm} does not take {name}; leave it as None")
         options[_RENAMED.get(name, name)] = _checked(name, arguments[name])
     if algorithm == "lbfgs":

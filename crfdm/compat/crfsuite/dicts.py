@@ -23,6 +23,7 @@ from crfdm.tagger.features.strings import Strings
 from crfdm.tagger.weights.batch import NO_ROWS, Batch, Features, SparseRows
 
 Ids = NDArray[np.int32]
+Entry = tuple[int, Any, Any]  # a token's number, and one of its keys with its item
 KeyedVectors = dict[str, tuple[list[int], list[NDArray[Any]]]]  # for each key: its tokens, and their vectors
 
 _TOKENS_A_RUN = 2048  # few enough that their names stay in the cache, and other threads get a turn
@@ -46,7 +47,7 @@ class DictFeaturizer:
 
     def features(self, sentences: Iterable[Any], *, grow: bool = False) -> Features:
         """Unknown attributes get the next ids if `grow` is set, or else are left out. Values of 0 stay."""
-        lists = [s if type(s) is list else _as_list(s, index) for index, s in enumerate(sentences)]
+        lists = [s if type(s) is list else tokens_of(s, index) for index, s in enumerate(sentences)]
         offsets = offsets_of(list(map(len, lists)))
         tokens = list(chain.from_iterable(lists))
         if len(tokens) > limits.SENTENCE_TOKENS and max(map(len, lists)) > limits.SENTENCE_TOKENS:
@@ -70,11 +71,12 @@ class DictFeaturizer:
         (owners, names, values), others = spell(tokens)
         ids = self._ids(names, grow)
         if others:
-            more = _spell_others(others, first, vectors, cache(self._knows))
-            owners = np.concatenate([owners, more.owners])
+            nested, others = _spell_inner_dicts(others)
+            more = [nested, _spell_others(others, first, vectors, cache(self._knows))] if others else [nested]
+            owners = np.concatenate([owners, *(one.owners for one in more)])
             order = np.argsort(owners, kind="stable")
-            ids = np.concatenate([ids, self._ids(more.names, grow)])[order]
-            owners, values = owners[order], np.concatenate([values, more.values])[order]
+            ids = np.concatenate([ids, *(self._ids(one.names, grow) for one in more)])[order]
+            owners, values = owners[order], np.concatenate([values, *(one.values for one in more)])[order]
         _require_finite(values)
         known = ids >= 0
         starts = owners[known].searchsorted(np.arange(len(tokens) + 1))
@@ -125,8 +127,22 @@ def _find(slots: Keys, keys: Keys, ids: Ids) -> None:
     find_keys(slots, keys, ids)
 
 
+def _spell_inner_dicts(entries: Iterable[Entry]) -> tuple[Spelt, list[Entry]]:
+    """As `spell`, for the dicts one level down, in which parserator's parsers put a token's neighbours."""
+    owners, dicts, rest = [], [], []
+    for owner, key, item in entries:
+        if type(item) is dict and {type(key), *map(type, item)} == {str}:
+            owners.append(owner)
+            dicts.append({f"{key}:{name}": member for name, member in item.items()})
+        else:
+            rest.append((owner, key, item))
+    spelt, deeper = spell(dicts)
+    rest += [(owners[number], key, item) for number, key, item in deeper]
+    return spelt._replace(owners=np.array(owners, np.int64)[spelt.owners]), rest
+
+
 def _spell_others(
-    entries: Iterable[tuple[int, Any, Any]],
+    entries: Iterable[Entry],
     first: int,
     vectors: KeyedVectors,
     is_known: Callable[[str], bool],
@@ -167,8 +183,19 @@ def _name(text: Any) -> str:
     return text
 
 
-def _as_list(sentence: Any, index: int) -> list[Any]:
-    if type(sentence).__name__ == "ItemSequence":  # python-crfsuite's
+def attributes_of(token: Any) -> dict[str, float]:
+    """One token's {attribute: value}, with each vector spelt out."""
+    features, attributes = _as_token(token), dict[str, float]()
+    for parts, value in _flatten((), features):
+        name = ":".join(parts)
+        is_spread = np.size(value) != 1
+        for column, number in enumerate(np.ravel(value).tolist()):
+            attributes[f"{name}:{column}" if is_spread else name] = float(number)
+    return attributes
+
+
+def tokens_of(sentence: Any, index: int = 0) -> list[Any]:
+    if type(sentence).__name__ == "ItemSequence" and not isinstance(sentence, Iterable):  # python-crfsuite's
         return list(sentence.items())
     if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
         raise CrfdmError(f"sentence {index} is {sentence!r:.40}, not a list of tokens; wrap it in a list")

@@ -1,7 +1,7 @@
 """`CRF`: sklearn-crfsuite's estimator, on crfdm's kernels."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -202,6 +202,22 @@ class CRF(BaseEstimator):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Train. The dev set is only scored, in `training_log_`. `sample_weight` has a number a sentence."""
+        return self._fit(X, y, X_dev, y_dev, sample_weight, self._report)
+
+    def _report(self, log: TrainingLog) -> None:
+        if self.verbose:
+            print(log.log[-1], end="", flush=True)
+
+    def _fit(
+        self,
+        X: FeatureSentences,
+        y: FeatureSentences,
+        X_dev: FeatureSentences | None,
+        y_dev: FeatureSentences | None,
+        sample_weight: ArrayLike | None,
+        report: Callable[[TrainingLog], None],
+    ) -> Self:
+        """`report` is called whenever the log gains a line."""
         if (X_dev is None) != (y_dev is None):
             raise CrfdmError("give both X_dev and y_dev, or neither")
         started, arguments = time.perf_counter(), vars(self)
@@ -221,10 +237,12 @@ class CRF(BaseEstimator):
             scheme_codec(list(map(label_text, training.labels)), str(self.scheme))
         problem = training.problem
         weight_count = int(np.count_nonzero(Support.of(problem).exists))
-        log = TrainingLog(weight_count, time.perf_counter() - started, bool(self.verbose))
+        log = TrainingLog(weight_count, time.perf_counter() - started)
+        report(log)
 
         def record(_: int, epoch: Epoch) -> None:
             log.record(epoch, dev_figures(dev, training.predict(dev, epoch.weights)) if dev else {})
+            report(log)
 
         model = training.model(fit(trainer_for(problem), problem, record))
         if not len(model.saved.features) and len(training.labels) > 1:
@@ -242,7 +260,8 @@ class CRF(BaseEstimator):
 
     def predict_single(self, xseq: Any) -> list[Any]:
         """The best labels of one sentence."""
-        return self._model().best_labels(xseq, self.scheme)
+        model = self._model()
+        return model.best_labels(model.featurizer.features([xseq]), self.scheme)
 
     def predict_marginals(self, X: FeatureSentences) -> NDArray[np.object_]:
         """For each sentence, a list with each token's {label: probability}."""

@@ -23,6 +23,7 @@ from crfdm.tagger.decoding.prediction import predict
 from crfdm.tagger.inspection.overview import Overview
 from crfdm.tagger.inspection.weights import overview_of, states_by_label
 from crfdm.tagger.model.chain import ChainModel
+from crfdm.tagger.weights.batch import Features
 from crfdm.tagger.weights.potentials import Weights
 
 
@@ -60,8 +61,9 @@ class NamedWeights:
             )
         return self._chains[scheme]
 
-    def best_labels(self, sentence: Any, scheme: str | None) -> list[Any]:
-        features, chain = self.featurizer.features([sentence]), self.chain(scheme)
+    def best_labels(self, features: Features, scheme: str | None = None) -> list[Any]:
+        """The labels of one sentence."""
+        chain = self.chain(scheme)
         length, columns = features.batch.dense.shape
         if columns or length > SHORT:
             return self.labels_of(predict(chain, features).states).strings()

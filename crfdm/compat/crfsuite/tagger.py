@@ -1,4 +1,4 @@
-"""`CRF.tagger_`: the methods of python-crfsuite's `Tagger`."""
+"""python-crfsuite's `Tagger`, which is also `CRF.tagger_`."""
 
 import math
 import sys
@@ -14,7 +14,8 @@ from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.wording import counted
 from crfdm.compat.crfsuite.model_file import STATE, TRANSITION, crfsuite_bytes, header_fields, parse_crfsuite
 from crfdm.compat.crfsuite.named_weights import NamedWeights
-from crfdm.inference.chain.passes import ChainMarginals, ChainScores, argmax, marginals
+from crfdm.inference.chain.passes import ChainMarginals, ChainScores, marginals
+from crfdm.tagger.weights.batch import Features
 
 
 class ModelInfo(NamedTuple):
@@ -28,13 +29,17 @@ class ModelInfo(NamedTuple):
 
 
 class CrfsuiteTagger:
-    """It remembers one sentence, from `set` or `tag`, so threads should call the estimator instead."""
+    """Threads may share one for `tag(xseq)`. The other methods speak of the sentence that came last."""
 
     def __init__(self, model: NamedWeights | None = None) -> None:
         self._use(model)
 
     def _use(self, model: NamedWeights | None) -> None:
         self._model = model
+        self._hold(None)
+
+    def _hold(self, features: Features | None) -> None:
+        self._features = features
         self._scores: ChainScores | None = None
         self._marginals: ChainMarginals | None = None
 
@@ -63,12 +68,12 @@ class CrfsuiteTagger:
 
     def set(self, xseq: Any) -> None:
         """Choose the sentence that `tag`, `probability` and `marginal` speak of."""
-        (self._scores,), self._marginals = self.model.chain().scores_in_blocks([xseq]), None
+        self._hold(self.model.featurizer.features([xseq]))
 
     def tag(self, xseq: Any = None) -> list[Any]:
-        if xseq is not None:
-            self.set(xseq)
-        return [self.model.labels[state] for state in argmax(self._sentence()).tolist()]
+        features = self._held() if xseq is None else self.model.featurizer.features([xseq])
+        self._hold(features)
+        return self.model.best_labels(features)
 
     def probability(self, yseq: Sequence[Any]) -> float:
         scores, states = self._sentence(), np.array(list(map(self._state, yseq)), np.int64)
@@ -112,9 +117,14 @@ class CrfsuiteTagger:
         with atomic_write(filename) as stream:
             stream.write(text.encode(errors="surrogateescape"))
 
+    def _held(self) -> Features:
+        if self._features is None:
+            raise CrfdmError("the tagger has no sentence; call set or tag with one first")
+        return self._features
+
     def _sentence(self) -> ChainScores:
         if self._scores is None:
-            raise CrfdmError("the tagger has no sentence; call set or tag with one first")
+            (self._scores,) = self.model.chain().scores_in_blocks(self._held())
         return self._scores
 
     def _posterior(self) -> ChainMarginals:

@@ -41,13 +41,13 @@ class LabelScore(NamedTuple):
 class TrainingLog:
     """`iterations` has a dict for each iteration, and `log` the lines that `verbose` prints."""
 
-    def __init__(self, weight_count: int, featgen_seconds: float, verbose: bool) -> None:
+    def __init__(self, weight_count: int, featgen_seconds: float) -> None:
         self.featgen_num_features, self.featgen_seconds = weight_count, featgen_seconds
         self.iterations: list[dict[str, Any]] = []
         self.log: list[str] = []
         self.training_seconds = 0.0
-        self._verbose, self._started = verbose, time.perf_counter()
-        self._say(f"Number of features: {weight_count}")
+        self._started = time.perf_counter()
+        self.log.append(f"Number of features: {weight_count}\n")
 
     @property
     def last_iteration(self) -> dict[str, Any] | None:
@@ -60,7 +60,7 @@ class TrainingLog:
 
     @classmethod
     def from_plain(cls, fields: dict[str, Any]) -> "TrainingLog":
-        log = cls(0, 0.0, verbose=False)
+        log = cls(0, 0.0)
         vars(log).update(fields, iterations=_with_scores_as(LabelScore._make, fields["iterations"]))
         return log
 
@@ -77,12 +77,8 @@ class TrainingLog:
         figures |= epoch.details | dev_figures
         self.iterations.append(figures)
         self.training_seconds = elapsed
-        self._say(" ".join(form.format(figures[name]) for name, form in _SHOWN.items() if name in figures))
-
-    def _say(self, line: str) -> None:
-        self.log.append(f"{line}\n")
-        if self._verbose:
-            print(line, flush=True)
+        shown = (form.format(figures[name]) for name, form in _SHOWN.items() if name in figures)
+        self.log.append(" ".join(shown) + "\n")
 
 
 def _squared_norm(numbers: NDArray[Any]) -> float:

@@ -39,6 +39,7 @@ def attributes(encoder, sentences, grow=True):
         ({"a": 2.5, "b": -3, "c": np.float16(2), "d": Decimal(4)}, {"a": 2.5, "b": -3, "c": 2, "d": 4}),
         ({"yes": True, "no": False, "one": np.array([7.0])}, {"yes": 1, "no": 0, "one": 7}),
         ({"k": {"a": "b", "c": 0.5}, "z": "z"}, {"k:a:b": 1, "k:c": 0.5, "z:z": 1}),
+        ({"k": {"a": {"b": 2}, "c": Kind.A, "d": {}}, "l": {b"e": 1}}, {"k:a:b": 2, "k:c:a": 1, "l:e": 1}),
         ({"k": ["a", "b"], "s": {"c"}}, {"k:a": 1, "k:b": 1, "s:c": 1}),
         (["a", "b", "a"], {"a": 2, "b": 1}),
         ([b"a", "a"], {"a": 2}),
