@@ -48,6 +48,13 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """An empty folder for the caches, in place of the user's."""
+    monkeypatch.setenv("CRFDM_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 @pytest.fixture(scope="session")
 def shared():
     """shared("corpora/wnut17") is that path in the data folder; the test skips if it is absent."""

@@ -8,6 +8,7 @@ from typing import Any, Literal, ParamSpec, Protocol, TypeVar
 
 from crfdm.base.checks import check_range
 from crfdm.base.errors import CrfdmError
+from crfdm.base.file_kinds import FileKind
 
 Keywords = ParamSpec("Keywords")
 Declared = TypeVar("Declared")
@@ -28,6 +29,7 @@ class Option:
     choices: Sequence[str] = ()
     is_switch: bool = False  # its flag takes no value
     file: Literal["read", "read many", "written"] | None = None  # what the flag's value is
+    kind: FileKind | None = None  # what a file that is written holds
     group: str | None = None  # its heading in the help
     recorded: bool = False  # whether the model's record keeps it
     tunable: bool = False  # whether `crfdm tune` takes a list of its values

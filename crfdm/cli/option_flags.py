@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
-from crfdm.base import FileKind, Option, declared
+from crfdm.base import Option, declared
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.spelling import with_flags
 from crfdm.tagger import TrainOptions
@@ -17,7 +17,7 @@ SPELLINGS = {name: "/".join(flags) for name, flags in FLAGS.items()}
 
 def value_type(declaration: Option) -> type:
     if declaration.file:
-        return output_file(FileKind.PICTURE) if declaration.file == "written" else InputFile
+        return output_file(declaration.kind) if declaration.file == "written" else InputFile
     return int if declaration.whole else float if declaration.real else str
 
 

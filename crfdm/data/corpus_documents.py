@@ -36,6 +36,11 @@ def as_documents(text: CorpusBlocks) -> Iterator[Document]:
 def spanned_documents(corpus: Corpus, scheme: Scheme | None) -> Sequence[Document]:
     if corpus.documents is not None and corpus.documents.has_text:
         return corpus.documents.items
+    return with_spans_of_labels(corpus, scheme)
+
+
+def with_spans_of_labels(corpus: Corpus, scheme: Scheme | None) -> list[Document]:
+    """Return the documents with the spans that the tokens' labels mark, in place of any others."""
     documents = with_own_text(corpus).required_documents()
     starts, ends = (side.tolist() for side in documents.places())
     found = by_run(_token_spans(corpus, scheme), documents.bounds)

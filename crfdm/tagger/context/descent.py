@@ -34,7 +34,7 @@ def fitted_layers(text: UnseenText, role_states: Indices, seed: int) -> Layers:
     )
     means, squares = ([np.zeros_like(table) for table in layers] for _ in range(2))
     runs = text.found.tokens.searchsorted(text.scores.offsets)
-    sentences = np.flatnonzero(np.diff(runs))
+    sentences = np.flatnonzero(np.diff(runs) * text.sentence_weights[: len(runs) - 1])
     steps = min(-(-_MOST_EPOCHS * len(sentences) // _SENTENCES_A_STEP), _MOST_STEPS)
     order = np.resize(generator.permutation(sentences), (steps, _SENTENCES_A_STEP))
     for step, batch in enumerate(order, 1):

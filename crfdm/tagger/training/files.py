@@ -19,7 +19,8 @@ from crfdm.tagger.features.pretrained.classifier import TokenClassifier
 from crfdm.tagger.model.chain import ChainModel, TemplateModel, require_flat
 from crfdm.tagger.model.embedders import with_vector_cache
 from crfdm.tagger.tagger import Tagger, chain_of, load
-from crfdm.tagger.training.label_sources.base import Teacher
+from crfdm.tagger.training.asking.model_teacher import ModelTeacher
+from crfdm.tagger.training.asking.teachers import Teacher
 
 _HUB_NAME = re.compile(r"([\w.-]+)/[\w.-]+")
 # A text that is read like another takes these options of reading from its layout.
@@ -63,9 +64,8 @@ class TextReader:
         """Join tokenised text and prose, with the columns of `like` or any more that a teacher reads."""
         example = like or self.earlier
         width = 1 if example is None else _width(example)
-        wider = (
-            teacher if isinstance(teacher, ChainModel) and (not example or _width(teacher) > width) else None
-        )
+        model = teacher.model if isinstance(teacher, ModelTeacher) else None
+        wider = model if isinstance(model, ChainModel) and (not example or _width(model) > width) else None
         prose_paths = as_paths(prose) if prose else []
         if prose_paths and width > 1:
             raise CrfdmError(
@@ -118,12 +118,14 @@ def opened_model(given: Tagger | StrPath, **loading: Any) -> TemplateModel:
     return chain_of(given if isinstance(given, Tagger) else load(given, **loading))
 
 
-def opened_teacher(given: Tagger | StrPath, *, encoding: str | None, device: str | None) -> Teacher:
+def opened_teacher(given: Teacher | Tagger | StrPath, *, encoding: str | None, device: str | None) -> Teacher:
+    if isinstance(given, Teacher):
+        return given
     if isinstance(given, str | PathLike) and _is_transformer(given):
-        return TokenClassifier(fspath(given), device)
+        return ModelTeacher(TokenClassifier(fspath(given), device))
     teacher = opened_model(given, encoding=encoding, device=device)
     require_flat(teacher, "be a teacher")
-    return with_vector_cache(teacher)
+    return ModelTeacher(with_vector_cache(teacher))
 
 
 def _is_transformer(teacher: StrPath) -> bool:

@@ -8,34 +8,45 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.labels.conversion import convert_labels
 from crfdm.data.labels.schemes import Scheme
-from crfdm.tagger.training.label_sources.base import LabelSource
 from crfdm.tagger.training.sources import Sources
 from crfdm.tagger.training.training_data import LabelledText, TrainingData
 
 
-def gathered(sources: Sources) -> TrainingData:
-    """Ask each source for its labels. The first text, or an earlier model, sets the scheme and columns."""
+def labelled_texts(sources: Sources) -> list[LabelledText]:
+    """Ask each source for its labels."""
     texts: list[LabelledText] = []
     for name, (source, text) in sources.labels.items():
         if text is not None:
             texts.append(source.labelled(text, texts, sources))
         elif sources.pool is not None:
-            texts.append(_labelled_pool(source, sources.pool, texts, sources))
+            width = pool_width(sources.pool, texts, sources)
+            texts.append(narrowed(source.labelled(sources.pool, texts, sources), width, texts, sources))
         else:
             raise CrfdmError(f"`{name}` needs text to label; give `unlabeled`")
+    return texts
+
+
+def gathered(texts: Sequence[LabelledText], sources: Sources) -> TrainingData:
+    """The first text, or an earlier model, sets the scheme and columns."""
     first, *others = texts
     return TrainingData([first, *(_like(first, text) for text in others)], sources.options.marks_all_types)
 
 
-def _labelled_pool(
-    source: LabelSource, pool: Corpus, before: Sequence[LabelledText], sources: Sources
-) -> LabelledText:
+def pool_width(pool: Corpus, before: Sequence[LabelledText], sources: Sources) -> int:
+    """Return how many of the pool's columns are learnt from. A teacher may read more."""
     earlier = sources.earlier
     needed = max(earlier.featurizer.template.columns_needed, 1) if earlier else 1
     width = len(before[0].corpus.columns) if before else needed
     _check_columns("the unlabelled text", pool, width)
-    text = source.labelled(pool, before, sources)
-    layout = earlier.layout if earlier else Layout(encoding=pool.layout.encoding)
+    return width
+
+
+def narrowed(
+    text: LabelledText, width: int, before: Sequence[LabelledText], sources: Sources
+) -> LabelledText:
+    """Return labelled text of the pool as the student reads it."""
+    earlier = sources.earlier
+    layout = earlier.layout if earlier else Layout(encoding=text.corpus.layout.encoding)
     text = text._replace(corpus=replace(text.corpus, columns=text.corpus.columns[:width], layout=layout))
     return _converted(text, earlier.codec.scheme) if earlier and not before else text
 

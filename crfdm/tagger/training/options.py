@@ -7,6 +7,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.file_kinds import FileKind
 from crfdm.base.options import check_all, declared, option
 from crfdm.optim.mmd_choices import FORMS, KERNELS
 from crfdm.tagger.model.record import RECORD_KEYS
@@ -213,6 +214,20 @@ class TrainOptions:
         labels="pool",
         group=_WEAK,
     )
+    ask: int | None = option(
+        "Ask the teacher about only this many tokens, which training selects round by round. "
+        "Its answers are kept, so no later run asks about a sentence again.",
+        "TOKENS",
+        whole=(1, inf),
+        group=_WEAK,
+    )
+    answers: StrPath | None = option(
+        "Write the answers of `ask` to this file, in the format that its name says, to be corrected.",
+        "FILE",
+        file="written",
+        kind=FileKind.DATA,
+        group=_WEAK,
+    )
 
     unlabeled: Sentences | StrPath | Sequence[StrPath] | None = option(
         "Tokenised text to adapt to, or for terms or a teacher to label. Its own labels are never read.",
@@ -279,6 +294,7 @@ class TrainOptions:
         "Draw the distributions of scores and the learning curves into a .png, .svg or .pdf file.",
         "FILE",
         file="written",
+        kind=FileKind.PICTURE,
         group=ADVANCED,
         methods=("auto", "mmd", "constraints"),
     )
@@ -287,8 +303,14 @@ class TrainOptions:
         check_all(self)
         if self.init is not None and self.template is not None:
             raise CrfdmError("a model that `init` goes on from keeps its own template; leave out `template`")
-        if self.teacher is not None and not self.has_pool:
+        if self.has_teacher and not self.has_pool:
             raise CrfdmError("a teacher needs text to label; give `unlabeled`")
+        if self.ask is not None and not self.has_teacher:
+            raise CrfdmError("`ask` says how much a teacher is asked; give `teacher` too")
+        if self.answers is not None and not self.asks:
+            raise CrfdmError("`answers` writes what a teacher was asked; give `ask` too")
+        if self.asks and self.constraints is not None and self.terms is None and self.method == "none":
+            raise CrfdmError("`constraints` binds a whole text, and `ask` takes a part; leave out one")
         if self.terms is not None and not self.has_pool and self.init is not None:
             raise CrfdmError(
                 "`init` keeps the model's features, so terms can only label text; give `unlabeled`"
@@ -305,7 +327,16 @@ class TrainOptions:
 
     @property
     def labels_the_pool(self) -> bool:
-        return self.has_pool and bool(self.given_sources("pool"))
+        return self.has_pool and (self.asks or bool(self.given_sources("pool")))
+
+    @property
+    def has_teacher(self) -> bool:
+        return self.teacher is not None
+
+    @property
+    def asks(self) -> bool:
+        """Whether the teacher labels selected sentences, rather than the whole pool."""
+        return self.ask is not None
 
     @property
     def has_pool(self) -> bool:
@@ -334,5 +365,5 @@ class TrainOptions:
             if self.method not in declaration.methods:
                 method = f"`adapt='{self.method}'`"
                 if self.method == "none":
-                    method = f"`{min(self.given_sources('pool'))}` alone"
+                    method = f"`{min(self.given_sources('pool'), default='ask')}` alone"
                 raise CrfdmError(f"{method} has no use for `{name}`; leave it out, or give `adapt='auto'`")

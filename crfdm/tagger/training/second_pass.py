@@ -11,6 +11,7 @@ import numpy as np
 
 from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.progress import log, progress_bar
+from crfdm.data.labels.schemes import UNKNOWN
 from crfdm.data.passages import passage_bounds
 from crfdm.data.splits import Fold, Folds, cross_val_predict
 from crfdm.inference.chain import ChainScores
@@ -23,7 +24,9 @@ from crfdm.tagger.model.chain import TemplateModel
 from crfdm.tagger.training.calibration import usual_temperature
 from crfdm.tagger.training.monitor import held_out_f1
 from crfdm.tagger.training.optimization.epochs import fit
-from crfdm.tagger.training.run import HeldOut, TrainingRun
+from crfdm.tagger.training.optimization.problem import Targets
+from crfdm.tagger.training.run import HeldOut, TrainingRun, encode
+from crfdm.tagger.training.training_data import TrainingData
 from crfdm.tagger.weights.potentials import Weights, scores_in_blocks
 
 _FOLDS = 3
@@ -51,6 +54,18 @@ def with_second_pass(run: TrainingRun, origins: Indices | None = None) -> Traini
     return replace(run, model=replace(run.model, context=context))
 
 
+def with_pass_learnt_on(run: TrainingRun, data: TrainingData) -> TrainingRun:
+    """As `with_second_pass`, where `data` has the run's sentences amid others with no known label."""
+    corpus, model = data.corpus, run.model
+    labels = corpus.required_labels()
+    states, choices = model.codec.encode(labels, corpus.offsets)
+    targets = Targets.of(states, len(corpus), run.problem.labels, choices)
+    problem = data.posed(replace(run.problem, batch=encode(model, corpus), targets=targets), model.codec)
+    known = offsets_of(labels.where(lambda label: label != UNKNOWN).astype(np.int64))
+    problem.targets.sentence_weights[np.diff(known[corpus.offsets]) == 0] = 0
+    return replace(run, model=with_second_pass(replace(run, corpus=corpus, problem=problem)).model)
+
+
 def with_inherited_pass(run: TrainingRun, earlier: TemplateModel) -> TrainingRun:
     """An earlier model may have learnt from any of this text, so no fold is unseen. It hands on its own."""
     if earlier.context is None or not run.options.context:
@@ -72,7 +87,8 @@ def with_better_pass(model: TemplateModel, dev: HeldOut) -> TemplateModel:
 
 def _has_use(run: TrainingRun) -> bool:
     """Whether a built-in template learns entities, which leave most tokens outside, from enough documents."""
-    states, outside = run.problem.targets.states, run.problem.outside
+    (states, _, weights), outside = run.problem.targets, run.problem.outside
+    states = states[(weights > 0).repeat(np.diff(run.corpus.offsets))]
     if run.options.template not in (None, *BUILT_IN) or outside is None:
         return False
     is_entity, sizes = (states >= 0) & (states != outside), np.diff(passage_bounds(run.corpus))
@@ -104,7 +120,7 @@ def _unseen_scores(run: TrainingRun, fold_bounds: Indices, bounds: Indices) -> I
     problem = run.problem
 
     def learn(fold: Fold) -> Weights:
-        return fit(run.trainer, problem.take(fold.train))
+        return fit(run.trainer, problem.take(fold.train[problem.targets.sentence_weights[fold.train] > 0]))
 
     def score(weights: Weights, first: int, after: int) -> Iterator[ChainScores]:
         own = bounds[(first <= bounds) & (bounds <= after)] - first

@@ -21,9 +21,10 @@ from crfdm.tagger.features.template_files import template_for, with_term_lines
 from crfdm.tagger.model.chain import Embedder, TemplateModel
 from crfdm.tagger.model.conforming import as_model_reads
 from crfdm.tagger.model.embedders import with_vector_cache
+from crfdm.tagger.training.asking.teachers import Teacher
 from crfdm.tagger.training.embedder import training_embedder
 from crfdm.tagger.training.files import TextReader, opened_model, opened_teacher, paths_in
-from crfdm.tagger.training.label_sources.base import LabelSource, Setup, Teacher
+from crfdm.tagger.training.label_sources.base import LabelSource, Setup
 from crfdm.tagger.training.label_sources.terms import matches
 from crfdm.tagger.training.options import TrainOptions
 
@@ -69,7 +70,10 @@ def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any])
 
     # Weak labels are plentiful, so the longest text is then the best guide to the vectors' spread.
     has_weak_labels = any(source.weight < 1 for source in sources.values())
-    embedder = training_embedder(max(labelled, key=len) if has_weak_labels else labelled[0], options, earlier)
+    guide = max(labelled, key=len) if has_weak_labels else labelled[0]
+    if options.asks and guide is pool:  # Its sentences are learnt apart from their documents.
+        guide = replace(guide, documents=None)
+    embedder = training_embedder(guide, options, earlier)
     if earlier is not None and earlier.embedder is not None:  # Its own may have moved, and keeps no vectors.
         setup = replace(setup, earlier=with_vector_cache(replace(earlier, embedder=embedder)))
     labels = {name: (source, own.get(name)) for name, source in sources.items()}

@@ -14,13 +14,19 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.tokenization.long_sentences import with_sentence_breaks
 from crfdm.tagger.model.chain import Nesting, TemplateModel
 from crfdm.tagger.tagger import Tagger, chain_of
+from crfdm.tagger.training.asking.loop import asked
 from crfdm.tagger.training.calibration import calibrated
-from crfdm.tagger.training.gathering import gathered
+from crfdm.tagger.training.gathering import gathered, labelled_texts
 from crfdm.tagger.training.monitor import Monitor, held_out_f1
 from crfdm.tagger.training.nesting import arrangement_of, flat_views
 from crfdm.tagger.training.options import TrainOptions
 from crfdm.tagger.training.run import Fitted, TrainingRun, pruned, require_chunks, with_profile
-from crfdm.tagger.training.second_pass import with_better_pass, with_inherited_pass, with_second_pass
+from crfdm.tagger.training.second_pass import (
+    with_better_pass,
+    with_inherited_pass,
+    with_pass_learnt_on,
+    with_second_pass,
+)
 from crfdm.tagger.training.self_check import warn_if_poor_fit
 from crfdm.tagger.training.semi.adapt.methods import adapted, ready_to_adapt
 from crfdm.tagger.training.semi.weak.completion import completed
@@ -61,16 +67,26 @@ def train_on(corpus: Any, options: TrainOptions, reading: Mapping[str, Any]) -> 
 
 def _chain(sources: Sources) -> TemplateModel:
     sources = _in_sequences(sources)
-    training_data, pool, options = gathered(sources), sources.pool, sources.options
+    texts, pool, options = labelled_texts(sources), sources.pool, sources.options
+    record, in_documents = dict[str, Any](), None
+    if options.asks:
+        answers, surrounded, pool, record = asked(texts, sources)
+        # An encoder would have to read those documents too, which is what asking is meant to save.
+        if not (sources.earlier or (sources.embedder and sources.embedder.runs_own_threads)):
+            in_documents = gathered([*texts, surrounded], sources) if options.context else None
+        texts += [answers] if len(answers.corpus) else []
+    training_data = gathered(texts, sources)
     if pool is not None and options.labels_the_pool:
         pool = replace(pool, columns=pool.columns[: len(training_data.corpus.columns)])
-    model = _learnt(training_data, replace(sources, pool=None if options.method == "none" else pool))
+    model = _learnt(
+        training_data, replace(sources, pool=None if options.method == "none" else pool), in_documents
+    )
     if "corpus" in sources.labels:
         warn_if_poor_fit(model, training_data.texts[0].corpus, options)
-    return model
+    return replace(model, record=model.record | record)
 
 
-def _learnt(given: TrainingData, sources: Sources) -> TemplateModel:
+def _learnt(given: TrainingData, sources: Sources, in_documents: TrainingData | None) -> TemplateModel:
     earlier = sources.earlier
     training_data = completed(given, sources) if given.sought or sources.options.incomplete else given
     defaults = {} if training_data is given else {"dropout": _DROPOUT_WITH_FOUND_LABELS}
@@ -78,7 +94,10 @@ def _learnt(given: TrainingData, sources: Sources) -> TemplateModel:
     monitor = Monitor(run, earlier, training_data.never_marked(run.model.codec))
     try:
         fitted = monitor.fit(run.trainer, run.problem)
-        run = with_inherited_pass(run, earlier) if earlier else with_second_pass(run)
+        if in_documents is not None and not given.sought:
+            run = with_pass_learnt_on(run, in_documents)
+        else:
+            run = with_inherited_pass(run, earlier) if earlier else with_second_pass(run)
         if sources.pool is not None:
             run, fitted = adapted(run, fitted, sources.pool, sources.rules, monitor)
         return _finished(run, fitted)
@@ -95,6 +114,8 @@ def _nested_model(sources: Sources) -> TemplateModel:
     for name in (*options.given_sources(), "constraints", "incomplete", "force"):
         if getattr(options, name):
             raise CrfdmError(f"nested entities cannot be learnt with `{name}`; train on one layer")
+    if options.has_teacher:
+        raise CrfdmError("nested entities cannot be learnt from a teacher; train on one layer")
     source, corpus = sources.labels["corpus"]
     assert corpus is not None
     known = sources.earlier.nesting if sources.earlier else None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import xxhash
 
+from crfdm.base.caches import cache_folder, private_database
 from crfdm.base.errors import CrfdmError, warn
 
 DEFAULT_GIGABYTES = 4.0
@@ -28,8 +29,7 @@ def _limit_bytes() -> int:
 
 
 def cache_path() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(os.environ.get("CRFDM_CACHE") or Path(home, "crfdm")).expanduser() / "vectors.sqlite"
+    return cache_folder() / "vectors.sqlite"
 
 
 class VectorCache:
@@ -44,14 +44,10 @@ class VectorCache:
         self._database: sqlite3.Connection | None = None
         if self._limit:
             with self._giving_up_on_faults():
-                # Vectors give away their text. SQLite gives its journal the mode of the database.
-                self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-                self._path.touch(0o600)
-                self._path.chmod(0o600)
-                self._database = sqlite3.connect(self._path, timeout=60)
-                self._database.executescript(
+                self._database = private_database(
+                    self._path,
                     "PRAGMA auto_vacuum = FULL;"
-                    "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE NOT NULL, content BLOB NOT NULL);"
+                    "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE NOT NULL, content BLOB NOT NULL);",
                 )
 
     def get(self, key: bytes) -> bytes | None:

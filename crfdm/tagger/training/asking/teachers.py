@@ -1,12 +1,15 @@
 """What a teacher is: one of our models, a transformer or a language model, which labels sentences."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
+from crfdm.base.errors import CrfdmError
+from crfdm.base.wording import some_listed
 from crfdm.data.corpus import Corpus
 from crfdm.data.labels.schemes import Scheme
-from crfdm.tagger.training.training_data import LabelledText
+from crfdm.data.labels.type_map import TypeMap
+from crfdm.tagger.training.training_data import LabelledText, types_of
 
 
 class Answer(NamedTuple):
@@ -40,7 +43,7 @@ class Teacher(ABC):
         """Say what asking about this many tokens will send. `sample` has typical questions."""
 
     @abstractmethod
-    def answers(self, questions: Corpus) -> Iterator[Answer]:
+    def answers(self, questions: Corpus) -> Generator[Answer, None, None]:
         """Yield the answers as they come, in any order. A question with none counts as failed.
 
         Sentence s of the questions is their document s, which has its text and its tokens' places.
@@ -48,3 +51,18 @@ class Teacher(ABC):
 
     def report(self) -> None:  # noqa: B027
         """Say what has been used. This is the last call, also after an error or an interruption."""
+
+
+def types_taught(teacher: Teacher, texts: Sequence[LabelledText], type_map: TypeMap | None) -> frozenset[str]:
+    """Return the teacher's types under the map. Some must be those of the first text with its own labels."""
+    types = teacher.types
+    if type_map:
+        types = frozenset(type_map.numbering([*types], are_classes=teacher.scheme is None)[0])
+    first = next((text for text in texts if not text.is_matched), None)
+    ours = types_of(first.corpus.required_labels(), first.scheme) if first else frozenset()
+    if ours and ours.isdisjoint(types):
+        raise CrfdmError(
+            f"the teacher has none of the training text's labels: it has {some_listed(sorted(types))}, and "
+            f"the text has {some_listed(sorted(ours))}; give it the same types, or give `map_types`"
+        )
+    return types

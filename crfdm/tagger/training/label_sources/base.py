@@ -1,30 +1,20 @@
 """What a source of labels is, and what it may consult."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from crfdm.data.corpus import Corpus
-from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.rules import Rule
-from crfdm.inference.chain import ChainScores
 from crfdm.tagger.model.chain import TemplateModel
+from crfdm.tagger.training.asking.teachers import Teacher
 from crfdm.tagger.training.options import TrainOptions
 from crfdm.tagger.training.training_data import LabelledText
 
 # What a sentence that a program or a list labelled counts for, where a real one counts for 1.
 WEAK_WEIGHT = 0.25
-
-
-class Teacher(Protocol):
-    """A chain model, or a transformer that classifies tokens."""
-
-    @property
-    def codec(self) -> LabelCodec: ...
-
-    def scores_in_blocks(self, text: Corpus, /) -> Iterator[ChainScores]: ...
 
 
 @dataclass(frozen=True)

@@ -41,11 +41,8 @@ class Source(LabelSource):
 
     def labelled(self, text: Corpus, before: Sequence[LabelledText], setup: Setup) -> LabelledText:
         text = self._cut(text) if setup.options.unlabeled_text else text
-        entities = (
-            []
-            if setup.teacher is None
-            else _entities(taught(setup.teacher, text, before, (), setup.type_map))
-        )
+        has_teacher = setup.teacher is not None and not setup.options.asks
+        entities = _entities(taught(text, before, setup, ())) if has_teacher else []
         found = matches(self._terms, text)
         sought = frozenset(kind for span in found for kind in span.label.split("|"))
         for real in before:

@@ -54,7 +54,7 @@ def test_the_student_needs_nothing_of_the_teacher(cli, teacher, tmp_path, monkey
 
 
 def test_a_teacher_of_another_task_is_refused(teacher):
-    with pytest.raises(CrfdmError, match=r"none of the training text's labels: .*'NOUN'"):
+    with pytest.raises(CrfdmError, match=r"none of the training text's labels: .* has NOUN, VERB"):
         crfdm.train(corpus("dogs/NOUN bark/VERB"), teacher=teacher, unlabeled=POOL)
 
 

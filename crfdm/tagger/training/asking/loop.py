@@ -1,0 +1,154 @@
+"""The stage of training that asks a teacher: label a few sentences, train, select the next, and so on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crfdm.base.errors import CrfdmError, holding_warnings, warn
+from crfdm.base.progress import Advance, log, progress_bar
+from crfdm.base.wording import counted
+from crfdm.data.corpus import Corpus
+from crfdm.evaluation.scores import f1
+from crfdm.tagger.decoding.prediction import predict
+from crfdm.tagger.model.chain import TemplateModel
+from crfdm.tagger.training.asking.answer_cache import answer_cache
+from crfdm.tagger.training.asking.answer_file import check_answer_file, write_answers
+from crfdm.tagger.training.asking.doubts import by_worth
+from crfdm.tagger.training.asking.questions import Questions
+from crfdm.tagger.training.asking.student import Student
+from crfdm.tagger.training.asking.teachers import types_taught
+from crfdm.tagger.training.gathering import pool_width
+from crfdm.tagger.training.sources import Sources
+from crfdm.tagger.training.training_data import LabelledText, types_of
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 5000
+_ROUNDS = 12
+
+
+class Asked(NamedTuple):
+    """The answers alone and amid their documents, the pool's `rest`, and what the model's record says."""
+
+    answers: LabelledText
+    in_documents: LabelledText
+    rest: Corpus | None
+    record: dict[str, Any]
+
+
+def asked(before: Sequence[LabelledText], sources: Sources) -> Asked:
+    """Spend the budget. `before` has what the other sources of labels gave."""
+    teacher, pool, options = sources.teacher, sources.pool, sources.options
+    assert teacher is not None and pool is not None
+    types, type_map = types_taught(teacher, before, sources.type_map), sources.type_map
+    if type_map:
+        type_map.check()
+    student = Student(teacher, types, before, sources, pool_width(pool, before, sources))
+    mapped = partial(type_map.block, scheme=teacher.scheme) if type_map else None
+    real = [text for text in before if text.weight == 1]
+    teacher.prepare(next((text for text in real if not text.sought), None))
+    with answer_cache(teacher.identity()) as cache:
+        if options.answers is not None:
+            check_answer_file(options.answers, cache)
+        budget = options.ask or teacher.default_budget
+        questions = Questions(pool, [text.corpus for text in real], budget, cache, mapped)
+        loop = _Loop(
+            student, questions, questions.drawn(min(_HELD_OUT_SHARE * questions.budget, _MOST_HELD_OUT))
+        )
+        loop.run()
+        answers = questions.answered(questions.answers)
+        _check_answers(questions, answers, student)
+        if options.answers is not None:
+            write_answers(options.answers, answers, teacher.scheme, cache)
+    record = {"asked_tokens": answers.token_count} | loop.final_agreement()
+    texts = replace(answers, documents=None), questions.in_documents()
+    return Asked(student.labelled(texts[0]), student.labelled(texts[1]), questions.rest(), record)
+
+
+@dataclass(frozen=True)
+class _Loop:
+    """The `held_out` sentences are asked about first. Only the saved model learns from them."""
+
+    student: Student
+    questions: Questions
+    held_out: list[int]
+
+    def run(self) -> None:
+        questions, teacher = self.questions, self.student.teacher
+        missing = questions.recall(self.held_out)
+        if recalled := questions.budget - questions.left:
+            log.info("the answers for %s are on disk from an earlier run", counted(recalled, "token"))
+        if not (missing or questions.candidates):
+            return
+        log.info("asking the teacher about %s", counted(questions.left, "token"))
+        teacher.announce(questions.left, questions.text[self.held_out or questions.candidates])
+        try:
+            with progress_bar("asking", questions.left, "tokens") as advance:
+                if missing:
+                    questions.ask(teacher, missing, advance)
+                self._rounds(advance)
+        except KeyboardInterrupt:
+            log.warning("the answers so far are kept, and the same command goes on from them")
+            raise
+        finally:
+            teacher.report()
+
+    def _rounds(self, advance: Advance) -> None:
+        questions, generator = self.questions, np.random.default_rng(self.student.sources.options.seed)
+        step = questions.budget / _ROUNDS
+        while candidates := questions.candidates:
+            with holding_warnings():  # Training the saved model gives them once.
+                model = self.student.to_select(self._learnt())
+            self._show(model)
+            if model is None:
+                order = iter(generator.permutation(candidates).tolist())
+            else:
+                order = by_worth(model, questions.text, candidates)
+            size = step if questions.left > 1.5 * step else questions.left
+            questions.ask(self.student.teacher, questions.first_of(order, size), advance)
+
+    def _learnt(self) -> Corpus:
+        return replace(self.questions.answered(self.questions.answers.keys() - self.held_out), documents=None)
+
+    def _show(self, model: TemplateModel | None) -> None:
+        if (agreement := self._agreement(model)) is not None:
+            budget, left = self.questions.budget, self.questions.left
+            log.info(
+                "asked about %s of %s: agreement %.1f",
+                f"{budget - left:,}",
+                counted(budget, "token"),
+                100 * agreement,
+            )
+
+    def _agreement(self, model: TemplateModel | None) -> float | None:
+        """Return the model's F1 against the held-out answers, unless they have nothing to find."""
+        text = self.questions.answered(self.held_out)
+        if model is None or not types_of(text.required_labels(), self.student.teacher.scheme):
+            return None
+        return f1(text.required_labels(), predict(model, text).labels, text.offsets)
+
+    def final_agreement(self) -> dict[str, float]:
+        with holding_warnings():
+            agreement = self._agreement(self.student.trained(self._learnt()))
+        if agreement is None:
+            log.info("the answers are too few to tell how well the student agrees with the teacher")
+            return {}
+        held_out = counted(len(self.questions.answers.keys() & self.held_out), "random sentence")
+        log.info("the student agrees with the teacher at F1 %.1f, on %s held out", 100 * agreement, held_out)
+        return {"agreement": agreement}
+
+
+def _check_answers(questions: Questions, answers: Corpus, student: Student) -> None:
+    failed = counted(questions.failures, "sentence")
+    if not len(answers) and questions.failures:
+        raise CrfdmError(f"the teacher gave no answer for any of {failed}")
+    if not len(answers) and questions.left == questions.budget < questions.text.token_count:
+        raise CrfdmError(f"no new sentence is as short as {counted(questions.budget, 'token')}; raise `ask`")
+    if questions.failures:
+        warn(f"the teacher gave no answer for {failed}, which training leaves out; another run asks again")
+    if not student.before and not types_of(answers.required_labels(), student.teacher.scheme):
+        raise CrfdmError(
+            f"the teacher marked nothing in {counted(len(answers), 'sentence')}, so there is nothing to "
+            "learn; raise `ask`, or check that the teacher suits this text"
+        )
