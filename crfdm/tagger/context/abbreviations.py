@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices
-from crfdm.tagger.context.words import CLOSING, OPENING, WordForms
+from crfdm.jit.decorators import subkernel
+from crfdm.jit.kernels import kernel
+from crfdm.jit.simd import rolled_loops
+from crfdm.tagger.context.words import CLOSING, OPENING, Letters, WordForms
 
 _MOST_TOKENS, _MOST_LETTERS, _SPARE_WORDS = 4, 10, 5
 
@@ -22,24 +25,43 @@ def definitions(forms: WordForms, words: NDArray[np.int32], offsets: Indices) ->
     fits &= forms.has_capital[words[opens + 1]]
     opens, closes = opens[fits], closes[fits]
     sentences = offsets.searchsorted(opens, "right")
-    rows, spelt = [], forms.strings.__getitem__
-    candidates = np.column_stack([opens, closes, offsets[sentences - 1], offsets[sentences]])
-    for opening, closing, first, after in candidates.tolist():
-        short_form = "".join(map(spelt, words[opening + 1 : closing].tolist()))
-        letters = list(filter(str.isalnum, short_form.lower()))
-        if first < opening and closing < after and 1 < len(letters) <= _MOST_LETTERS:
-            before = words[max(first, opening - len(letters) - _SPARE_WORDS) : opening].tolist()
-            length = _long_form_length("\n".join(map(spelt, before)).lower(), letters)
-            rows.append((opening - min(max(length, 1), len(before)), opening, closing, length > 0))
-    return np.array(rows, np.int64).reshape(-1, 4)
+    fits = (offsets[sentences - 1] < opens) & (closes < offsets[sentences])
+    rows = np.column_stack([offsets[sentences - 1], opens, closes, np.zeros_like(opens)])[fits]
+    return rows[: _find_long_forms(forms.letters, words, np.empty(_MOST_LETTERS, np.uint32), rows)]
 
 
-def _long_form_length(text: str, letters: list[str]) -> int:
-    """How many of the text's last lines spell out the letters, or 0 if none do."""
-    place = len(text)
-    for letter in reversed(letters):
-        if (place := text.rfind(letter, 0, place)) < 0:
-            return 0
-    while place > 0 and text[place - 1].isalnum():
-        place = text.rfind(letters[0], 0, place)
-    return 0 if place < 0 else 1 + text.count("\n", place)
+@subkernel
+def _long_form_length(letters: Letters, words: NDArray[np.int32], wanted: NDArray[np.uint32]) -> int:
+    """Return how many of the last words spell out the wanted letters, or 0 if none do."""
+    left = len(wanted) - 1
+    for t in range(len(words) - 1, -1, -1):
+        start = letters.bounds[words[t]]
+        for place in range(letters.bounds[words[t] + 1] - 1, start - 1, -1):
+            if letters.codes[place] == wanted[left]:
+                if not left and (place == start or not letters.is_alphanumeric[place - 1]):
+                    return len(words) - t
+                left = max(left - 1, 0)
+    return 0
+
+
+@kernel
+def _find_long_forms(
+    letters: Letters, words: NDArray[np.int32], wanted: NDArray[np.uint32], rows: Indices
+) -> int:
+    """Each row has its sentence's first token and its brackets. Make the first rows those of `definitions`."""
+    rolled_loops()
+    count = 0
+    for r in range(len(rows)):
+        first, opening, closing, length = rows[r, 0], rows[r, 1], rows[r, 2], 0
+        for word in words[opening + 1 : closing]:
+            for place in range(letters.bounds[word], letters.bounds[word + 1]):
+                if letters.is_alphanumeric[place]:
+                    wanted[min(length, _MOST_LETTERS - 1)] = letters.codes[place]
+                    length += 1
+        if 1 < length <= _MOST_LETTERS:
+            before = words[max(first, opening - length - _SPARE_WORDS) : opening]
+            found = _long_form_length(letters, before, wanted[:length])
+            rows[count, 0], rows[count, 1], rows[count, 2] = opening - max(found, 1), opening, closing
+            rows[count, 3] = found > 0
+            count += 1
+    return count

@@ -6,6 +6,7 @@ and the same pooled over each kind of kindred token: other mentions of the word,
 of its stem and of its ending, and the other words of the passage and of the sentence.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from numpy.typing import NDArray
 from crfdm.base.arrays import LANES, Indices
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import Flags
+from crfdm.jit.decorators import inlined
+from crfdm.jit.kernels import kernel
+from crfdm.jit.simd import load, rolled_loops, store
 from crfdm.tagger.context.abbreviations import definitions
 from crfdm.tagger.context.pooling import MIXER, KeyGroups, Numbers
 from crfdm.tagger.context.words import WordForms
@@ -30,8 +34,8 @@ _POOLS = 10
 _OWN, _WORD_MAX, _SPELLING_MAX, _WORD, _WITH_PREVIOUS, _WITH_NEXT, _STEM, _ENDING, _PASSAGE, _SENTENCE = (
     range(_POOLS)
 )
-_SUMS = slice(_WORD, _POOLS)
-_BELIEF, _TRAITS = range(2)
+# A table after the pools has the word's other mentions, as far as they are names.
+_OWN_NAMES = _POOLS
 _OF_LONG_FORM = 6
 # Each pool's belief, traits and log-odds; those of a long form; the odds of any entity; being in a headline.
 FEATURES = _POOLS * (2 * LANES + 1) + _OF_LONG_FORM + 2
@@ -85,22 +89,26 @@ def candidates_in(text: Passages, marginals: Numbers, states: Indices, outside: 
     defined = _among(tokens, defined)
 
     # Each token has a belief for each type, and then its traits.
-    rows = np.zeros((len(tokens), len(states) + 1, LANES), np.float32)
+    pools = np.empty((_POOLS + 1, len(tokens), len(states) + 1, LANES), np.float32)
+    rows = pools[_OWN]
+    rows.fill(0)
     _fill_beliefs(rows[:, :-1], marginals[tokens], states)
     _fill_traits(rows[:, -1], text.forms, mentions.words, entity[tokens], is_first | is_headline)
     _fill_definitions(rows, defined)
 
-    same_spelling = KeyGroups.of(mentions.same_word.numbers * len(text.forms.strings) + mentions.words)
-    word_max = mentions.same_word.of_others(rows, largest=True)
-    spelling_max = same_spelling.of_others(rows, largest=True)
+    same_spelling = KeyGroups.of(mentions.same_word.numbers * len(text.forms.folded) + mentions.words)
+    word_max = mentions.same_word.of_others(rows, pools[_WORD_MAX], largest=True)
+    spelling_max = same_spelling.of_others(rows, pools[_SPELLING_MAX], largest=True)
     long_forms = _long_form_features(rows, spelling_max, defined)
     evidence = np.maximum(rows[:, :-1, _ANY], word_max[:, :-1, _ANY])
     for more in (rows[:, :-1, _LAST_DEFINING], spelling_max[:, :-1, _LAST_DEFINING], long_forms[:, :, 0]):
         np.maximum(evidence, more, out=evidence)
-    chosen, types = np.nonzero(evidence > _LEAST_EVIDENCE)
+    chosen, types = np.divmod(np.flatnonzero(evidence > _LEAST_EVIDENCE), len(states))
 
-    pools = _pools(text, mentions, (rows, word_max, spelling_max), chosen, types)
-    return Candidates(tokens[chosen], types, _joined(pools, long_forms[chosen, types], is_headline[chosen]))
+    _fill_sums(pools, text, mentions)
+    features = np.empty((len(chosen), FEATURES), np.float32)
+    _lay_out(pools, long_forms, is_headline, chosen, types, features)
+    return Candidates(tokens[chosen], types, features)
 
 
 def _near_names(text: Passages, entity: Numbers, defined: Indices) -> _Mentions:
@@ -132,57 +140,62 @@ def _among(tokens: Indices, defined: Indices) -> Indices:
     return defined
 
 
-def _pools(
-    text: Passages, mentions: _Mentions, tables: tuple[Numbers, ...], chosen: Indices, types: Indices
-) -> Numbers:
-    """Return each pool's belief and traits for each candidate, as (pools, candidates, 2, LANES)."""
-    rows, word_max, spelling_max = tables
-    forms, same_word, height = text.forms, mentions.same_word, rows.shape[1]
-    belief_and_traits = np.column_stack([types, np.full(len(types), height - 1)]) + (chosen * height)[:, None]
-    pools = np.empty((_POOLS, len(chosen), 2, LANES), np.float32)
-
-    def picked(table: Numbers, out: Numbers | None = None) -> Numbers:
-        return table.reshape(-1, LANES).take(belief_and_traits, axis=0, out=out, mode="clip")
+def _fill_sums(pools: Numbers, text: Passages, mentions: _Mentions) -> None:
+    forms, same_word, rows = text.forms, mentions.same_word, pools[_OWN]
 
     def same_pair(step: int, is_edge: Flags) -> KeyGroups:
         neighbour = forms.folded[text.words.take(mentions.tokens + step, mode="clip")]
         return KeyGroups.of(np.where(is_edge, 0, neighbour) * MIXER + same_word.numbers)
 
-    picked(rows, pools[_OWN])
-    picked(word_max, pools[_WORD_MAX])
-    picked(spelling_max, pools[_SPELLING_MAX])
-    picked(same_word.of_others(rows), pools[_WORD])
+    same_word.of_others(rows, pools[_WORD])
     is_first = mentions.tokens == text.offsets[mentions.sentence]
-    picked(same_pair(-1, is_first).of_others(rows), pools[_WITH_PREVIOUS])
+    same_pair(-1, is_first).of_others(rows, pools[_WITH_PREVIOUS])
     is_last = mentions.tokens + 1 == text.offsets[mentions.sentence + 1]
-    picked(same_pair(1, is_last).of_others(rows), pools[_WITH_NEXT])
+    same_pair(1, is_last).of_others(rows, pools[_WITH_NEXT])
 
-    # Other words count as far as they are names. The word's own mentions are taken out again.
+    # Other words count as far as they are names.
     names = rows * rows[:, -1, _ENTITY, None, None]
-    own_mentions = picked(same_word.of_others(names))
+    same_word.of_others(names, pools[_OWN_NAMES])
     stems, endings = forms.stem[mentions.words], forms.ending[mentions.words]
     for pool, key in ((_STEM, stems), (_ENDING, endings), (_PASSAGE, 0)):
-        picked(KeyGroups.of(key * MIXER + mentions.passage).of_others(names), pools[pool])
-        pools[pool] -= own_mentions
-    picked(KeyGroups.of(mentions.sentence).of_others(names), pools[_SENTENCE])
-
-    counts = pools[_SUMS, :, _TRAITS, _ONE].copy()
-    pools[_SUMS] /= (counts + np.float32(0.1))[:, :, None, None]
-    pools[_SUMS, :, _TRAITS, _ONE] = counts / (counts + 2)
-    return pools
+        KeyGroups.of(key * MIXER + mentions.passage).of_others(names, pools[pool])
+    KeyGroups.of(mentions.sentence).of_others(names, pools[_SENTENCE])
 
 
-def _joined(pools: Numbers, long_forms: Numbers, is_headline: Flags) -> Numbers:
-    """Lay out each candidate's features in a row. The odds of a pool fade as it empties."""
-    features = np.empty((len(is_headline), FEATURES), np.float32)
-    columns = (
-        pools.transpose(1, 0, 2, 3).reshape(len(features), _POOLS * 2 * LANES),
-        (_log_odds(pools[:, :, _BELIEF, _ANY]) * np.minimum(3 * pools[:, :, _TRAITS, _ONE], 1)).T,
-        long_forms,
-        _log_odds(pools[_OWN, :, _TRAITS, _ENTITY, None]),
-        is_headline[:, None],
-    )
-    return np.concatenate(columns, axis=1, out=features)
+@kernel
+def _lay_out(
+    pools: Numbers,
+    long_forms: Numbers,
+    is_headline: Flags,
+    chosen: Indices,
+    types: Indices,
+    features: Numbers,
+) -> None:
+    """Write each candidate's features in a row. Sums become means, and a pool's odds fade as it empties."""
+    rolled_loops()
+    odds, last = _POOLS * 2 * LANES, pools.shape[2] - 1
+    for c in range(len(chosen)):
+        m, kind, row = chosen[c], types[c], features[c]
+        for pool in range(_POOLS):
+            belief, traits, at = (
+                load(pools[pool, m, kind], 0),
+                load(pools[pool, m, last], 0),
+                pool * 2 * LANES,
+            )
+            count = pools[pool, m, last, _ONE]
+            if _STEM <= pool <= _PASSAGE:  # The word's own mentions are taken out again.
+                belief = belief - load(pools[_OWN_NAMES, m, kind], 0)
+                traits = traits - load(pools[_OWN_NAMES, m, last], 0)
+                count -= pools[_OWN_NAMES, m, last, _ONE]
+            scale = np.float32(1 / (count + 0.1) if pool >= _WORD else 1)
+            store(row, at, belief * scale)
+            store(row, at + LANES, traits * scale)
+            if pool >= _WORD:
+                row[at + LANES + _ONE] = count / (count + 2)
+            row[odds + pool] = _log_odds(row[at + _ANY]) * min(3 * row[at + LANES + _ONE], 1)
+        for k in range(_OF_LONG_FORM):
+            row[odds + _POOLS + k] = long_forms[m, kind, k]
+        row[FEATURES - 2], row[FEATURES - 1] = _log_odds(row[LANES + _ENTITY]), is_headline[m]
 
 
 def _fill_beliefs(beliefs: Numbers, marginals: Numbers, states: Indices) -> None:
@@ -233,7 +246,8 @@ def _runs(firsts: Indices, afters: Indices) -> tuple[Indices, Indices]:
     return np.arange(len(runs)) + (afters - lengths.cumsum())[runs], runs
 
 
-def _log_odds(probabilities: Numbers) -> Numbers:
+@inlined
+def _log_odds(probability: np.float32) -> np.float32:
     """Bounded, and scaled to about the size of the other features."""
-    sure = probabilities.clip(0, 1)
-    return np.log((sure + np.float32(0.003)) / (np.float32(1.003) - sure)) / np.float32(4)
+    sure = min(max(probability, np.float32(0)), np.float32(1))
+    return np.float32(math.log((sure + np.float32(0.003)) / (np.float32(1.003) - sure)) * np.float32(0.25))

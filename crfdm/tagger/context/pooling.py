@@ -27,12 +27,12 @@ class KeyGroups(NamedTuple):
         bits, numbers = len(keys).bit_length() + 1, np.empty(len(keys), np.int64)
         return cls(numbers, _number(keys, 64 - bits, np.zeros(1 << bits, np.int32), numbers))
 
-    def of_others(self, rows: Numbers, *, largest: bool = False) -> Numbers:
+    def of_others(self, rows: Numbers, out: Numbers | None = None, *, largest: bool = False) -> Numbers:
         """`rows` has a padded row for each token, with no negative number. A token alone gets zeros."""
-        flat = rows.reshape(len(self.numbers), -1)
-        pooled, running = np.empty_like(flat), np.zeros((2, self.size, flat.shape[1]), np.float32)
-        _pool(self.numbers, flat, largest, running, pooled)
-        return pooled.reshape(rows.shape)
+        flat, pooled = rows.reshape(len(self.numbers), -1), np.empty_like(rows) if out is None else out
+        running = np.zeros((2, self.size, flat.shape[1]), np.float32)
+        _pool(self.numbers, flat, largest, running, pooled.reshape(flat.shape))
+        return pooled
 
 
 @kernel

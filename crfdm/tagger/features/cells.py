@@ -17,12 +17,13 @@ from crfdm.jit.kernels import kernel
 from crfdm.jit.simd import rolled_loops
 from crfdm.tagger.features.lexicon import Lexicon
 from crfdm.tagger.features.macros import MACROS, padding
+from crfdm.tagger.features.spelling import CLASS, KINDS, learn_kinds, respell
 from crfdm.tagger.features.strings import KEY, POWER, ByteSpans, Strings, cut_affix, key_and_power
 from crfdm.tagger.features.template import Macro, TemplateLine
 
 # The columns of `Cells.macros`, and of a plan's views.
 SOURCE, ROW, VIEW, PADDING, LITERAL = range(5)
-_SOURCE, _SLOT, _AFFIX = range(3)
+_SOURCE, _SLOT, _AFFIX, _LONGEST_RUN, _CASE = range(5)
 # The gaps between tokens are read as if they were a last column.
 _GAPS = -1
 
@@ -48,36 +49,41 @@ class _Source(NamedTuple):
 
 
 class _Spelling(NamedTuple):
-    name: str
-    argument: int | str | None
+    """A value as it is or in lower case, or else what the macro with this `name` makes of it in Python."""
+
     lowered: bool
+    name: str = ""
+    argument: int | str | None = None
 
-    def function(self) -> Callable[[str], str]:
-        spell = MACROS[self.name].spelling(self.argument)
-        return (lambda word: spell(word).lower()) if self.lowered else spell
-
-
-_AS_IT_IS = _Spelling("x", None, False)
+    def function(self) -> Callable[[Sequence[str]], Sequence[str]]:
+        """Return what spells a source's values. Its strings may hold several, with line feeds between."""
+        if not self.name:
+            return (lambda words: ["\n".join(words).lower()] if words else []) if self.lowered else list
+        make = MACROS[self.name].spelling
+        assert make is not None
+        spell = make(self.argument)
+        memo = WordMemo((lambda word: spell(word).lower()) if self.lowered else spell)
+        return lambda words: list(map(memo.__getitem__, words))
 
 
 class CellPlan:
     """All that some template lines need before they see a text. Threads may share one.
 
-    Python makes each distinct spelling of a source's values. A view is one of those, or an affix of one.
+    A view is a spelling of a source's values, or the affixes, shapes or classes of one.
     """
 
     def __init__(self, lines: Sequence[TemplateLine], lexicons: dict[str, Lexicon], normalize: bool) -> None:
         self.lines, self._lexicons, self._normalize = lines, lexicons, normalize
         self._fixed = [line.literals[0] for line in lines]
         spellings: dict[_Source, dict[_Spelling, int]] = {}
-        views: dict[tuple[int, int, int], int] = {}
+        views: dict[tuple[int, ...], int] = {}
         macros = []
         for line in lines:
             for macro, literal in zip(line.macros, line.literals[1:], strict=True):
-                source, spelling, affix = _parts_of(macro)
+                source, spelling, derivation = _parts_of(macro)
                 slots = spellings.setdefault(source, {})
                 number, slot = list(spellings).index(source), slots.setdefault(spelling, len(slots))
-                view = views.setdefault((number, slot, affix), len(views))
+                view = views.setdefault((number, slot, *derivation), len(views))
                 row, outside = 0 if macro.absolute else macro.row, len(self._fixed)
                 distances = range(1, row + 1) if row > 0 else range(-1, row - 1, -1)
                 self._fixed += [padding(MACROS[macro.name], macro.argument, step) for step in distances]
@@ -86,10 +92,10 @@ class CellPlan:
         self.sources, self._widths = list(spellings), np.array(list(map(len, spellings.values())), np.int64)
         self._all_fixed = "\n".join(self._fixed)
         self._functions = [[spelling.function() for spelling in made] for made in spellings.values()]
-        self._memos = [None if functions == [str] else _memo(functions) for functions in self._functions]
         self._first_macro = offsets_of([len(line.macros) for line in lines])
         self._macros = np.array(macros, np.int64).reshape(-1, 5)
-        self._views = np.array(list(views), np.int64).reshape(-1, 3)
+        self._views = np.array(list(views), np.int64).reshape(-1, 5)
+        self._respelt = int(np.count_nonzero(self._views[:, _LONGEST_RUN]))
         lone = self._macros[self._first_macro[:-1][np.diff(self._first_macro) == 1]]
         # For each source: its views, and the lines that have one macro and read it.
         self._counts = [
@@ -106,6 +112,8 @@ class CellPlan:
         columns = [self._read(source, corpus) for source in self.sources]
         ids = np.array([column.ids for column in columns], np.int32).reshape(len(columns), corpus.token_count)
         sizes = [len(column.values) for column in columns]
+        if any((own.view(np.uint32) >= size).any() for own, size in zip(ids, sizes, strict=True)):
+            raise ValueError("a column's ids must index its values")
         text = self.room_for(np.array(corpus.offsets, np.int64), ids, sizes)
         return text._replace(strings=self.fill(text, [c.values for c in columns], np.array(sizes, np.int64)))
 
@@ -120,18 +128,21 @@ class CellPlan:
     def fill(self, text: "LaidOut", values: Sequence[Sequence[str]], sizes: Indices) -> ByteSpans:
         """Spell each source's values into the cells, and return all the strings."""
         joined, count = [self._all_fixed], len(self._fixed)
-        for own, memo, functions in zip(values, self._memos, self._functions, strict=True):
-            joined += own if memo is None else map(memo.__getitem__, own)
+        for own, functions in zip(values, self._functions, strict=True):
+            for spell in functions:
+                joined += spell(own)
             count += len(own) * len(functions)
-        content, bounds = Strings.of_joined(joined, count) or Strings.of(self._one_by_one(values))
+        spelt, bounds = Strings.of_joined(joined, count) or Strings.of(self._one_by_one(values))
+        content = np.empty(len(spelt) * (1 + self._respelt), np.uint8)
+        content[: len(spelt)] = spelt
         spans = ByteSpans(content, text.strings.starts, text.strings.ends)
-        if not _fill_views(bounds, sizes, self._widths, self._views, text.cells, spans):
-            raise ValueError("a column's ids must index its values")
+        while not _fill_views(bounds, sizes, self._widths, self._views, text.cells, spans, KINDS):
+            learn_kinds(joined)
         return spans
 
     def _one_by_one(self, values: Sequence[Sequence[str]]) -> list[str]:
         sources = zip(values, self._functions, strict=True)
-        return self._fixed + [spell(value) for own, each in sources for value in own for spell in each]
+        return self._fixed + [spell([value])[0] for own, each in sources for spell in each for value in own]
 
     def _read(self, source: _Source, corpus: Corpus) -> Column:
         column = corpus.columns[source.column]
@@ -140,8 +151,10 @@ class CellPlan:
             column = Column(list(GAPS), gaps.astype(np.int32))
         if source.lexicon is not None:
             column = self._lexicons[source.lexicon].marks(column, corpus.offsets)
-        elif self._normalize and not unicodedata.is_normalized("NFC", "\n".join(column.values)):
-            column = column._replace(values=[normalized(v) for v in column.values])
+        elif self._normalize and not unicodedata.is_normalized("NFC", joined := "\n".join(column.values)):
+            values = normalized(joined).split("\n")
+            is_sound = len(values) == len(column.values)
+            column = column._replace(values=values if is_sound else list(map(normalized, column.values)))
         return column if source.position is None else _at_position(column, corpus.offsets, source.position)
 
 
@@ -153,20 +166,17 @@ class LaidOut(NamedTuple):
     lone_lookups: int
 
 
-def _parts_of(macro: Macro) -> tuple[_Source, _Spelling, int]:
-    """What a macro reads, how it spells that, and how many characters it keeps from the start or end."""
-    lexicon, affix = str(macro.argument) if macro.name == "lexicon" else None, MACROS[macro.name].affix
-    source = _Source(
-        _GAPS if macro.name == "gap" else macro.column, lexicon, macro.row if macro.absolute else None
-    )
-    if affix:
-        whole = _Spelling("lower", None, False) if macro.lowered else _AS_IT_IS
-        return source, whole, affix * int(macro.argument or 0)
-    return source, _Spelling(macro.name, macro.argument, macro.lowered), 0
-
-
-def _memo(functions: list[Callable[[str], str]]) -> WordMemo[str]:
-    return WordMemo(lambda word: "\n".join([spell(word) for spell in functions]))
+def _parts_of(macro: Macro) -> tuple[_Source, _Spelling, tuple[int, int, int]]:
+    """Return what a macro reads, how that is spelt, and the last three columns of its view."""
+    kind, column = MACROS[macro.name], _GAPS if macro.name == "gap" else macro.column
+    lexicon = str(macro.argument) if macro.name == "lexicon" else None
+    source = _Source(column, lexicon, macro.row if macro.absolute else None)
+    if kind.spelling is not None:
+        return source, _Spelling(macro.lowered, macro.name, macro.argument), (0, 0, 0)
+    if kind.kinds:
+        return source, _Spelling(False), (0, int(macro.argument or CLASS), macro.lowered)
+    affix = kind.affix and kind.affix * int(macro.argument or 0)
+    return source, _Spelling(macro.lowered or kind.lowers), (affix, 0, 0)
 
 
 def _at_position(column: Column, offsets: Indices, position: int) -> Column:
@@ -180,31 +190,39 @@ def _at_position(column: Column, offsets: Indices, position: int) -> Column:
 
 @kernel
 def _fill_views(
-    bounds: Indices, sizes: Indices, widths: Indices, views: Indices, cells: Cells, spans: ByteSpans
+    bounds: Indices,
+    sizes: Indices,
+    widths: Indices,
+    views: Indices,
+    cells: Cells,
+    spans: ByteSpans,
+    kinds: NDArray[np.uint8],
 ) -> bool:
-    """Place and hash every string, and say whether the sources' ids are in range.
+    """Place and hash every string, unless the kind of some character is not known.
 
-    `bounds` are those of the fixed strings, and then of widths[s] spellings for each of sizes[s] values.
+    `bounds` are those of the fixed strings, and then of widths[s] runs of sizes[s] spellings for each source.
     """
     rolled_loops()
+    size = bounds[-1]
     for k in range(cells.views[0]):
         spans.starts[k], spans.ends[k] = bounds[k], bounds[k + 1] - 1
     for v in range(len(views)):
-        source, first = views[v, _SOURCE], cells.views[0] + views[v, _SLOT]
+        source = views[v, _SOURCE]
+        first = cells.views[0] + views[v, _SLOT] * sizes[source]
         for s in range(source):
             first += sizes[s] * widths[s]
         cells.views[v + 1] = cells.views[v] + sizes[source]
         for k in range(cells.views[v], cells.views[v + 1]):
             spans.starts[k], spans.ends[k] = bounds[first], bounds[first + 1] - 1
-            first += widths[source]
+            first += 1
             if views[v, _AFFIX]:
                 cut_affix(spans, k, views[v, _AFFIX])
+            elif views[v, _LONGEST_RUN]:
+                size = respell(spans, k, views[v, _LONGEST_RUN], views[v, _CASE], kinds, size)
+                if size < 0:
+                    return False
     for k in range(cells.views[-1]):
         cells.hashes[k, KEY], cells.hashes[k, POWER] = key_and_power(
             spans.content, spans.starts[k], spans.ends[k]
         )
-    in_range = True
-    for s in range(len(sizes)):
-        for t in range(cells.offsets[-1]):
-            in_range &= np.uint32(cells.sources[s, t]) < sizes[s]
-    return in_range
+    return True

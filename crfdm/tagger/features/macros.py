@@ -4,19 +4,22 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from crfdm.tagger.features.spelling import character_class, shape
-
 Spell = Callable[[str], str]
 
 
 class MacroKind(NamedTuple):
-    """`spelling` gets the macro's argument, and gives the function of a cell."""
+    """`spelling` gets the macro's argument, and gives the function of a cell, which Python runs for each word.
+
+    The built-in macros have none. They are made for all the words at once, as the last three fields say.
+    """
 
     argument: str | None  # "number", "regex", "file" or None
-    spelling: Callable[[Any], Spell] = lambda _: str
+    spelling: Callable[[Any], Spell] | None = None
     default: int | None = None
     wapiti: bool = False
-    affix: int = 0  # 1 or -1: the result is then cut to its first or last characters, in compiled code
+    lowers: bool = False
+    affix: int = 0  # 1 or -1, for the first or the last characters
+    kinds: bool = False  # the shape if there is an argument, and otherwise the class
 
 
 def _test(pattern: str) -> Spell:
@@ -31,11 +34,11 @@ def _match(pattern: str, group: int = 0) -> Spell:
 
 MACROS = {
     "x": MacroKind(None),
-    "lower": MacroKind(None, lambda _: str.lower),
+    "lower": MacroKind(None, lowers=True),
     "prefix": MacroKind("number", affix=1),
     "suffix": MacroKind("number", affix=-1),
-    "shape": MacroKind("number", lambda run: lambda word: shape(word, run), default=1),
-    "class": MacroKind(None, lambda _: character_class),
+    "shape": MacroKind("number", default=1, kinds=True),
+    "class": MacroKind(None, kinds=True),
     "regex": MacroKind("regex", lambda pattern: _match(pattern, min(re.compile(pattern).groups, 1))),
     "t": MacroKind("regex", _test, wapiti=True),
     "m": MacroKind("regex", _match, wapiti=True),
@@ -47,7 +50,7 @@ MACROS = {
 
 def padding(kind: MacroKind, argument: Any, distance: int) -> str:
     """What a macro gives `distance` tokens before (below zero) or after the sentence."""
-    if not kind.wapiti:
+    if not (kind.wapiti and kind.spelling):
         return f"_B{distance:+d}"
     name = f"_x{distance:+d}"
     return kind.spelling(argument)(name if abs(distance) <= 4 else name[:3] + "#")

@@ -8,7 +8,7 @@ from crfdm.base.normal_forms import normalized
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.labels.schemes import Flags
 from crfdm.tagger.decoding.scored_text import Bias, ScoredText
-from crfdm.tagger.features.spelling import shape
+from crfdm.tagger.features.spelling import shapes_of
 
 # Probabilities well under this are all alike, so agreement moves only the tokens that are in doubt.
 _DOUBT = 0.1
@@ -56,7 +56,7 @@ def word_classes(texts: list[Corpus], seed: int, is_counted: Flags | None = None
 
     tokens = Column.join([text.columns[0] for text in texts])
     words = _word_ids(tokens)
-    shapes = tokens.respelt(lambda word: shape(normalized(word))).ids
+    shapes = Column.of(shapes_of(list(map(normalized, tokens.values)))).ids[tokens.ids]
     is_first = np.zeros(len(words) + 1, bool)
     is_first[offsets_of(np.concatenate([np.diff(text.offsets) for text in texts]))] = True
     contexts = [2 * shapes + is_first[:-1]]
