@@ -4,13 +4,14 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from crfdm.data.documents import Document
 from crfdm.io.json_numbers import WrittenNumber, may_hold_written_numbers
 
 # JSON allows these bare, but a terminal obeys them or a reader takes them for line ends.
-_ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+ESCAPED_RANGES = ((0x7F, 0x9F), (0x2028, 0x202E), (0x2066, 0x2069), (0xD800, 0xDFFF))
+_ESCAPED = re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in ESCAPED_RANGES) + "]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
@@ -25,6 +26,12 @@ class JsonResult(ABC):
         return json_line(self.to_dict())
 
 
+class WrittenJson(NamedTuple):
+    """A value that is JSON already."""
+
+    text: str
+
+
 def json_line(fields: dict[str, Any]) -> str:
     return json_text(fields) + "\n"
 
@@ -36,7 +43,7 @@ def json_text(value: Any) -> str:
 
 def _encoded(value: Any) -> str:
     """The standard encoder cannot be told how to write a number, so it gets only the parts that have none."""
-    if isinstance(value, WrittenNumber):
+    if isinstance(value, WrittenNumber | WrittenJson):
         return value.text
     if isinstance(value, dict) and may_hold_written_numbers(value):
         return "{" + ", ".join(f"{_encoded(key)}: {_encoded(one)}" for key, one in value.items()) + "}"
@@ -49,13 +56,17 @@ def with_results(own: Mapping[str, Any], results: Mapping[str, Any]) -> dict[str
     """A record's own fields, and then the results. One that is in a result's way becomes `original_KEY`."""
     fields = dict(own)
     for key, value in results.items():
-        if fields.get(key) not in (None, [], value):
+        if key in fields and fields[key] not in (None, [], _plain(value)):
             aside = f"original_{key}"
             while aside in fields:
                 aside = f"original_{aside}"
             fields[aside] = fields.pop(key)
         fields[key] = value
     return fields
+
+
+def _plain(value: Any) -> Any:
+    return json.loads(value.text) if isinstance(value, WrittenJson) else value
 
 
 def own_fields(document: Document) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def _long_form_length(letters: Letters, words: NDArray[np.int32], wanted: NDArra
 def _find_long_forms(
     letters: Letters, words: NDArray[np.int32], wanted: NDArray[np.uint32], rows: Indices
 ) -> int:
-    """Each row has its sentence's first token and its brackets. Make the first rows those of `definitions`."""
+    """Each row has its sentence's first token and its brackets. The first rows become `definitions`."""
     rolled_loops()
     count = 0
     for r in range(len(rows)):

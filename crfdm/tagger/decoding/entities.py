@@ -1,6 +1,5 @@
 """From a prediction back to the text that its corpus was tokenised from."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -14,7 +13,9 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Document
 from crfdm.data.labels.schemes import UNTYPED
 from crfdm.data.spans import Entity
+from crfdm.io.entity_lines import EntityArrays, entity_lines
 from crfdm.io.formats import SPAN_FORMATS
+from crfdm.io.json_lines import WrittenJson
 from crfdm.io.tagged_text import TaggedText, entity_objects
 from crfdm.tagger.decoding.constrained import DecodedPath
 from crfdm.tagger.decoding.prediction import Prediction, predict
@@ -61,11 +62,19 @@ def tagged_texts(corpus: Corpus, prediction: Prediction) -> list[TaggedText]:
     return list(map(TaggedText, texts, entities, _by_document(corpus, tokens), _by_document(corpus, labels)))
 
 
+def json_lines(corpus: Corpus, prediction: Prediction, *, whole: bool = True) -> bytes:
+    """Return `entity_lines` for the documents."""
+    documents = corpus.required_documents()
+    found, _, types = _entity_arrays(corpus, prediction.layers, documents.bounds)
+    return entity_lines([document.text or "" for document in documents], found, types, whole=whole)
+
+
 def json_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]:
     """An object a document: its text and entities, and its `tokens` and `nbest` where they were decoded."""
-    found = zip(corpus.required_documents(), document_entities(corpus, prediction.layers), strict=True)
+    lists = json_lines(corpus, prediction, whole=False).decode().split("\n")
     objects: list[dict[str, Any]] = [
-        {"text": own.text, "entities": entity_objects(entities)} for own, entities in found
+        {"text": own.text, "entities": WrittenJson(found)}
+        for own, found in zip(corpus.required_documents(), lists, strict=False)
     ]
     if prediction.marginal_labels:
         tokens, bounds = _token_objects(corpus, prediction), corpus.required_documents().bounds.tolist()
@@ -83,18 +92,31 @@ def entity_in(text: str, start: int, end: int, kind: str, confidence: float) -> 
 
 
 def _entities(corpus: Corpus, paths: Sequence[DecodedPath], bounds: Indices) -> list[list[Entity]]:
-    """List the entities of each run of tokens, in order, and an outer one before those inside it."""
-    documents, runs = corpus.required_documents(), [list[Entity]() for _ in range(len(bounds) - 1)]
-    starts, ends = documents.places()
-    in_runs, in_documents = bounds.tolist(), documents.bounds.tolist()
+    documents, (found, firsts, types) = corpus.required_documents(), _entity_arrays(corpus, paths, bounds)
+    texts = [document.text or "" for document in documents]
+    rows = zip(*(field.tolist() for field in (documents.homes(firsts), *found[1:])), strict=True)
+    entities = [
+        entity_in(texts[home], start, end, types[kind], sure) for home, start, end, kind, sure in rows
+    ]
+    return [entities[first:after] for first, after in pairwise(found.bounds.tolist())]
+
+
+def _entity_arrays(
+    corpus: Corpus, paths: Sequence[DecodedPath], bounds: Indices
+) -> tuple[EntityArrays, Indices, list[str]]:
+    """Return the entities of each run of tokens, their first tokens and the types. Outer ones come first."""
+    types, layers = list[str](), []
     for _, chunks, confidence in paths:
-        (firsts,) = chunks.begins.nonzero()
-        fields = firsts, starts[firsts], ends[chunks.ends], chunks.kind[firsts], confidence[firsts]
-        for first, start, end, kind, sure in zip(*[field.tolist() for field in fields], strict=True):
-            text = documents.items[bisect_right(in_documents, first) - 1].text or ""
-            entity = entity_in(text, start, end, chunks.types[kind], sure)
-            runs[bisect_right(in_runs, first) - 1].append(entity)
-    return runs if len(paths) == 1 else [sorted(run, key=lambda one: (one.start, -one.end)) for run in runs]
+        firsts, lasts = chunks.begins.nonzero()[0], chunks.ends.nonzero()[0]
+        layers.append((firsts, lasts, chunks.kind[firsts] + np.int64(len(types)), confidence[firsts]))
+        types += [kind or UNTYPED for kind in chunks.types]
+    firsts, lasts, kinds, confidence = layers[0]
+    if len(layers) > 1:
+        joined = list(map(np.concatenate, zip(*layers, strict=True)))
+        firsts, lasts, kinds, confidence = (field[np.lexsort((-joined[1], joined[0]))] for field in joined)
+    starts, ends = corpus.required_documents().places()
+    places = firsts.searchsorted(bounds), starts[firsts], ends[lasts]
+    return EntityArrays(*places, kinds, confidence.astype(np.float64)), firsts, types
 
 
 def _token_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ Spell = Callable[[str], str]
 
 
 class MacroKind(NamedTuple):
-    """`spelling` gets the macro's argument, and gives the function of a cell, which Python runs for each word.
+    """`spelling` gets the macro's argument, and gives a function that Python runs for each word.
 
     The built-in macros have none. They are made for all the words at once, as the last three fields say.
     """

@@ -28,7 +28,7 @@ from crfdm.io.long_documents import DocumentPiece
 from crfdm.io.table_blocks import TableBlock
 from crfdm.io.tagged_text import entity_objects
 from crfdm.io.text_blocks import DocumentBlock, TextBlock
-from crfdm.tagger.decoding.entities import document_entities, json_objects, with_predictions
+from crfdm.tagger.decoding.entities import document_entities, json_lines, json_objects, with_predictions
 from crfdm.tagger.decoding.prediction import Prediction, PredictOptions, predict
 from crfdm.tagger.decoding.scored_text import constrained_model
 from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
@@ -136,6 +136,9 @@ class TaggingJob:
         seen = with_predictions(text, self.models[:-1])
         prediction = predict(self.models[-1], seen, replace(options, entities=True, confidence=False))
         if self.writer.shows == "records":
+            is_bare = not (options.keep_labels or options.marginals or options.nbest)
+            if is_bare and all(one.fields is one.name is None for one in corpus.required_documents()):
+                return json_lines(corpus, prediction)
             return "".join(map(json_line, _records(corpus, prediction, options))).encode()
         documents, entities = corpus.required_documents(), document_entities(corpus, prediction.layers)
         if options.keep_labels and options.whole_spans:
