@@ -59,10 +59,10 @@ def pieces_of(traits: Traits, apart: int, table: KeyTable) -> Pieces:
     The traits of what a reader passes over are changed.
     """
     pieces = np.empty((len(traits) // 3 + 64, CONTEXT + 1), np.int32)
-    count = _find_pieces(traits, apart, table, pieces)
+    count = find_pieces(traits, apart, table, pieces)
     if count > len(pieces):
         pieces = np.empty((count, CONTEXT + 1), np.int32)
-        _find_pieces(traits, apart, table, pieces)
+        find_pieces(traits, apart, table, pieces)
     return pieces[:count]
 
 
@@ -102,14 +102,14 @@ def _pass_over_markup(traits: Traits) -> None:
             while length < len(_AMPERSAND) and _folded(traits, place + length) == _AMPERSAND[length]:
                 length += 1
             if length == len(_AMPERSAND):
-                _hide(traits, place + 1, place + length, np.int64(TAIL))
+                _hide(traits, place + 1, place + length, TAIL)
         elif code in (_HYPHEN, _SOFT_HYPHEN) and kind_at(traits, place - 1) == LOWER:
             end, lines = place + 1, 0
             while kind_at(traits, end) <= LINE:
                 lines += _ends_line(traits, end)
                 end += 1
             if lines == 1 and kind_at(traits, end) == LOWER:
-                _hide(traits, place, end, np.int64(INVISIBLE))
+                _hide(traits, place, end, INVISIBLE)
 
 
 @subkernel
@@ -182,7 +182,7 @@ def first_kind(piece: Pieces) -> int:
 
 
 @kernel
-def _find_pieces(traits: Traits, apart: int, table: KeyTable, pieces: Pieces) -> int:
+def find_pieces(traits: Traits, apart: int, table: KeyTable, pieces: Pieces) -> int:
     """Return the number of pieces, and fill in those that there is room for."""
     rolled_loops()
     _pass_over_markup(traits)

@@ -45,7 +45,9 @@ class Tokens(NamedTuple):
     offsets: Indices  # of the sentences
 
 
-class _Room(NamedTuple):
+class Room(NamedTuple):
+    """Working memory, which holds the tokens afterwards."""
+
     ids: NDArray[np.int32]
     starts: Indices
     ends: Indices
@@ -56,24 +58,26 @@ class _Room(NamedTuple):
     word_starts: Indices
     slots: NDArray[np.int32]  # a hash table of the words' ids, plus 1
 
+    @classmethod
+    def of(cls, pieces: int, characters: int, texts: int, spellings: Spellings) -> "Room":
+        most = pieces + 1
+        starts, ends, offsets, word_starts = np.empty((4, most), np.int64)
+        letters = np.empty(characters + most + 2 * len(spellings.names), np.uint32)
+        ids, gaps, bounds = np.empty(most, np.int32), np.empty(most, np.uint8), np.empty(texts + 1, np.int64)
+        slots = np.zeros(2 << most.bit_length(), np.int32)
+        return cls(ids, starts, ends, gaps, bounds, offsets, letters, word_starts, slots)
+
+    def words(self, length: int) -> list[str]:
+        return str(self.letters[:length].data, "utf-32-le").split("\n")[:-1]
+
 
 def placed(text: Text, pieces: Pieces, spellings: Spellings, longest: int) -> Tokens:
     """No sentence gets more than `longest` tokens."""
-    most = len(pieces) + 1
-    starts, ends, offsets, word_starts = np.empty((4, most), np.int64)
-    letters = np.empty(len(text.codes) + most + 2 * len(spellings.names), np.uint32)
-    ids, gaps, bounds = np.empty(most, np.int32), np.empty(most, np.uint8), np.empty_like(text.firsts)
-    slots = np.zeros(2 << most.bit_length(), np.int32)
-    room = _Room(ids, starts, ends, gaps, bounds, offsets, letters, word_starts, slots)
-    count, sentences, length = _place(text, pieces, spellings, longest, room)
-    words = str(letters[:length].data, "utf-32-le").split("\n")[:-1]
+    room = Room.of(len(pieces), len(text.codes), len(text.firsts) - 1, spellings)
+    count, sentences, length = place_tokens(text, pieces, spellings, longest, room)
+    words, own = Column(room.words(length), room.ids[:count]), slice(count)
     return Tokens(
-        Column(words, ids[:count]),
-        starts[:count],
-        ends[:count],
-        gaps[:count],
-        bounds,
-        offsets[: sentences + 1],
+        words, room.starts[own], room.ends[own], room.gaps[own], room.bounds, room.offsets[: sentences + 1]
     )
 
 
@@ -103,7 +107,7 @@ def _spell(text: Text, start: Index, end: Index, spellings: Spellings, opens: bo
 
 
 @subkernel
-def _interned(room: _Room, count: Index, length: int) -> int:
+def _interned(room: Room, count: Index, length: int) -> int:
     """Return the id of the word that is written after the `count` known ones. A new one gets `count`."""
     start, key, mask = room.word_starts[count], np.int64(0), len(room.slots) - 1
     room.letters[start + length] = _FEED
@@ -122,9 +126,10 @@ def _interned(room: _Room, count: Index, length: int) -> int:
 
 
 @kernel
-def _place(
-    text: Text, pieces: Pieces, spellings: Spellings, longest: int, room: _Room
+def place_tokens(
+    text: Text, pieces: Pieces, spellings: Spellings, longest: int, room: Room
 ) -> tuple[int, int, int]:
+    """Return the numbers of tokens, of sentences and of the words' letters."""
     rolled_loops()
     t = sentences = words = home = first = np.int64(0)
     room.bounds[0] = room.word_starts[0] = 0

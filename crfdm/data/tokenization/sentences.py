@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from crfdm.data.corpus import AFTER_LINE
 from crfdm.data.tokenization.characters import (
     BULLET,
@@ -60,7 +58,7 @@ class SentenceEnds(NamedTuple):
 
 
 @kernel
-def short_form_key(pieces: Pieces, stop: int, by_shape: bool | np.bool_) -> int:
+def short_form_key(pieces: Pieces, stop: int, by_shape: bool) -> int:
     """Return the key of a stop and the piece before it, or of a stop and that piece's shape."""
     key = mixed(mixed(SHORT_FORM, pieces[stop, CLASS]), pieces[stop - 1, SHAPE])
     return mixed(key, 0 if by_shape else pieces[stop - 1, TEXT])
@@ -91,7 +89,7 @@ def _is_stop(pieces: Pieces, p: int, ends: SentenceEnds) -> bool:
         is_numbering = _gap(pieces, p - 1) >= AFTER_LINE and _is_small_number(pieces[p - 1])
         if is_attached or is_numbering or pieces[p - 1, SHAPE] == _INITIAL:
             return False
-    by_text, by_shape = short_form_key(pieces, p, np.bool_(False)), short_form_key(pieces, p, np.bool_(True))
+    by_text, by_shape = short_form_key(pieces, p, False), short_form_key(pieces, p, True)
     return not (has_key(ends.table, by_text) or has_key(ends.table, by_shape))
 
 
@@ -147,12 +145,10 @@ def _is_wrapped(pieces: Pieces, earlier: Index, first: int, ends: SentenceEnds) 
 
 @subkernel
 def _split_paragraph(pieces: Pieces, ends: SentenceEnds) -> None:
-    stop: Index = np.int64(0)
-    line, is_quoted = stop, False
+    stop, line, is_quoted = 0, 0, False
     for p in range(1, len(pieces)):
         role, gap = _role(pieces, p), _gap(pieces, p)
-        kind = first_kind(pieces[p])
-        cause: Index = -1
+        kind, cause = first_kind(pieces[p]), -1
         if gap >= AFTER_LINE:
             if ends.least_gap == AFTER_LINE and not _is_wrapped(pieces, line, p, ends):
                 cause = 0

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -27,15 +26,6 @@ _PRETOKENIZED = np.array(
 )
 
 
-class Sentence(NamedTuple):
-    """Tokens as the corpus would spell them, the gap before each, and where each starts and ends."""
-
-    words: list[str]
-    gaps: list[int]
-    starts: list[int]
-    ends: list[int]
-
-
 class Tokenizer:
     """Cuts text by some rules. If `pretokenized`, a text is a sentence, and only spaces split it."""
 
@@ -43,9 +33,9 @@ class Tokenizer:
         self.rules = rules = TokenizerRules.named("blanks").unsplit() if pretokenized else rules
         self._pretokenized = pretokenized
         self._expression = compiled(rules.expression) if rules.expression else None
-        self._chain = Chain(rules.table, rules.unit)
-        self._ends = SentenceEnds(rules.table, rules.least_gap, rules.unsplit_tokens, rules.unit == WORDS)
-        self._spellings = Spellings.of(dict(rules.spellings))
+        self.chain = Chain(rules.table, rules.unit)
+        self.ends = SentenceEnds(rules.table, rules.least_gap, rules.unsplit_tokens, rules.unit == WORDS)
+        self.spellings = Spellings.of(dict(rules.spellings))
 
     def split(self, texts: Sequence[str], spans: Sequence[Sequence[Span]] | None = None) -> Corpus:
         """Make each text a document of sentences.
@@ -67,15 +57,6 @@ class Tokenizer:
             spacing=None if self._pretokenized else Spacing(tokens.gaps, self.rules),
         )
 
-    def lone_sentence(self, line: str, longest: int) -> Sentence | None:
-        """The line's tokens, if they are one sentence of at most `longest`."""
-        (words, ids), starts, ends, gaps, _, offsets = self.tokens_of(self.text_of([line]))
-        if len(offsets) != 2 or len(ids) > longest:
-            return None
-        return Sentence(
-            list(map(words.__getitem__, ids.tolist())), gaps.tolist(), starts.tolist(), ends.tolist()
-        )
-
     def text_of(self, texts: Sequence[str]) -> Text:
         text = Text.of(texts)
         if self._pretokenized:
@@ -88,13 +69,13 @@ class Tokenizer:
 
     def pieces_of(self, text: Text) -> Pieces:
         """Return the text's pieces, with those flagged that go on with a token or open a sentence."""
-        pieces = pieces_of(text.traits, self.rules.apart, self._chain.table)
-        join_pieces(pieces, self._chain, np.empty((len(pieces), WEIGHTS), np.float32))
-        end_sentences(pieces, self._ends)
+        pieces = pieces_of(text.traits, self.rules.apart, self.chain.table)
+        join_pieces(pieces, self.chain, np.empty((len(pieces), WEIGHTS), np.float32))
+        end_sentences(pieces, self.ends)
         return pieces
 
     def tokens_of(self, text: Text) -> Tokens:
-        return placed(text, self.pieces_of(text), self._spellings, limits.SENTENCE_TOKENS)
+        return placed(text, self.pieces_of(text), self.spellings, limits.SENTENCE_TOKENS)
 
 
 @cache

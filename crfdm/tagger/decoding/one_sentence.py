@@ -16,6 +16,7 @@ import numpy as np
 from crfdm.base.checks import is_text
 from crfdm.data.corpus import GAPS
 from crfdm.data.labels.schemes import JOINED
+from crfdm.data.tokenization.one_sentence import SentenceTokenizer
 from crfdm.inference.chain.one_sentence import SHORT, SentencePasses
 from crfdm.io.tagged_text import TaggedText
 from crfdm.tagger.decoding.entities import entity_in
@@ -54,6 +55,7 @@ class SentenceTagger(SentenceDecoder):
         super().__init__(model)
         self._model, self._width = model, model.featurizer.template.columns_needed
         self._sees_gaps = model.tokenizer_rules.sees_gaps
+        self._tokenizers: dict[bool, SentenceTokenizer] = {}
         self._kinds = model.codec.state_type.tolist()
         self._attributes = SentenceAttributes(model.featurizer.token_plan, model.featurizer.unary)
 
@@ -64,7 +66,9 @@ class SentenceTagger(SentenceDecoder):
         return None if path is None else self._model.codec.decode_sentence(path)[0]
 
     def tagged(self, text: str, pretokenized: bool) -> TaggedText | None:
-        sentence = self._model.tokenizer(pretokenized).lone_sentence(text, SHORT)
+        if pretokenized not in self._tokenizers:
+            self._tokenizers[pretokenized] = SentenceTokenizer(self._model.tokenizer(pretokenized), SHORT)
+        sentence = self._tokenizers[pretokenized].sentence(text)
         if sentence is None or self._width > 1 or (pretokenized and self._sees_gaps):
             return None
         words, gaps, starts, ends = sentence
