@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from crfdm.data.spans import Entity
     from crfdm.evaluation.findings import Finding
     from crfdm.evaluation.scores import Scores, score
+    from crfdm.io.parsed_records import ParsedRecord, ParsedRecords
     from crfdm.io.reading import read, read_text
     from crfdm.io.tagged_text import TaggedText
     from crfdm.io.text_columns import TaggedTexts
@@ -45,6 +46,7 @@ _EXPORTS = {
     "data.rules": "Exclusion Implication LabelsPerRow Share Together read_constraints",
     "data.corpus": "Corpus",
     "data.spans": "Entity",
+    "io.parsed_records": "ParsedRecord ParsedRecords",
     "io.reading": "read read_text",
     "io.tagged_text": "TaggedText",
     "io.text_columns": "TaggedTexts",

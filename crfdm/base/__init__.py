@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from crfdm.base.progress import log
     from crfdm.base.sink import open_output
     from crfdm.base.source import source_name
+    from crfdm.base.spreadsheets import spreadsheet_safe
     from crfdm.base.terminal import printable
     from crfdm.base.text_tables import format_table
     from crfdm.base.wording import counted, listed
@@ -40,6 +41,7 @@ __all__, __getattr__ = lazy_exports(
         "progress": "log",
         "sink": "open_output",
         "source": "source_name",
+        "spreadsheets": "spreadsheet_safe",
         "terminal": "printable",
         "text_tables": "format_table",
         "wording": "counted listed",

@@ -10,7 +10,7 @@ from typing import Any
 
 import crfdm
 from crfdm import base, multilabel
-from crfdm.base import CrfdmError, FileKind, format_table, log, printable
+from crfdm.base import CrfdmError, FileKind, format_table, log, printable, spreadsheet_safe
 from crfdm.cli.flags import add_model_flag, add_model_output_flag
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.saving import save_or_rescue
@@ -160,7 +160,7 @@ def _predict(arguments: argparse.Namespace) -> None:
     elif features.shape[0]:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(multilabel.spreadsheet_safe(printable(name)) for name in names)
+        writer.writerow(spreadsheet_safe(printable(name)) for name in names)
         writer.writerows(chances or model.predict(features).astype(int).tolist())
         _write(text.getvalue())
 

@@ -15,6 +15,7 @@ EXAMPLES = """\
   crfdm tag -m ner.crf --text --documents letters/ -o letters.jsonl
   crfdm tag -m ner.crf corpus/ -o tagged/
   crfdm tag -m ner.crf test.conll --nbest 3
+  crfdm tag -m addresses.crf --text addresses.txt -o addresses.csv
   crfdm tag -m pos.crf -m chunk.crf --text news.txt
 """
 # The flags that `Tagger.tag_file` takes under the same names.
@@ -54,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--constraints",
         type=InputFile,
         metavar="FILE",
-        help="a TOML file of bounds on each type's share of all the input's tokens",
+        help="a TOML file of bounds on each type's share of all the tokens, or on each record's fields",
     )
 
     add = parser.add_argument_group("probabilities").add_argument

@@ -32,6 +32,8 @@ _COMMANDS = {
         f"{_TRAIN} --dev dev.conll",
         "tag -m model test.conll -o out --nbest 2 --marginals --confidence",
         "tag -m model --text text.txt -o out",
+        "train records.conll -o model --epochs 1",
+        "tag -m model --text text.txt -o out.csv",
         f"{_TRAIN} --vectors vectors.txt",
         "tag -m model test.conll -o out",
     ],
@@ -92,6 +94,7 @@ def _run_commands(commands: list[str]) -> None:
     Path("documents.conll").write_text(
         "-DOCSTART- O\n\nAda B-PER\nran O\noff O\n\nAda B-PER\nsat O\ndown O\n\n" * 3
     )
+    Path("records.conll").write_text("12 B-number\nElm B-street\nRoad I-street\n\n" * 12)
     Path("classes.conll").write_text(
         "".join(f"w{n} C{n % 9}|{n}\n" + "\n" * (n % 5 == 0) for n in range(200))
     )

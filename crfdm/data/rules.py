@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, MISSING, asdict, dataclass, fields
+from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,8 @@ from crfdm.base.errors import CrfdmError, StrPath
 ALL_LABELS = "*"
 
 _FILE_BYTES = 16 * 2**20
+# A tagger pays this for breaking a rule that has no `cost`. It is far more than paths differ by.
+HIGHEST_COST = 1000.0
 
 
 @dataclass(frozen=True)
@@ -92,37 +94,62 @@ class Together(Rule):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelsPerRow(Rule):
-    """The least and the most labels that a row has."""
+class RowRule(Rule):
+    """A rule for each row by itself. A tagger's row is a record or a sentence, whose labels are entities.
+
+    With a `cost`, a tagger may break the rule, and loses that much score for each entity that does.
+    """
+
+    cost: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.cost is not None:
+            is_cost = _is_a(self.cost, Real) and 0 < self.cost <= HIGHEST_COST
+            self._require(is_cost, f"cost must be a number above 0 and at most {HIGHEST_COST:g}")
+            object.__setattr__(self, "cost", float(self.cost))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelsPerRow(RowRule):
+    """The least and the most labels that a row has, or entities that a record has.
+
+    A tagger also takes a `label`, to count only that type, and a `cost` at which it may break the rule.
+    """
 
     table = "labels_per_row"
+    label: str | None = None
     min: int | None = None
     max: int | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.label is not None:
+            object.__setattr__(self, "label", self._name(self.label))
         self._set_interval(self.min, self.max, whole=True)
 
 
 @dataclass(frozen=True)
-class Exclusion(Rule):
-    """No row has more than one of these labels."""
+class Exclusion(RowRule):
+    """No row or record has more than one of these labels. A tagger may break the rule at a `cost`."""
 
     table = "exclusion"
     labels: tuple[str, ...]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._set_names(self.labels)
 
 
 @dataclass(frozen=True)
-class Implication(Rule):
-    """Every row that has `label` also has `implies`."""
+class Implication(RowRule):
+    """Every row or record that has `label` also has `implies`. A tagger may break the rule at a `cost`."""
 
     table = "implication"
     label: str
     implies: str
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         object.__setattr__(self, "label", self._name(self.label))
         object.__setattr__(self, "implies", self._name(self.implies))
         self._require(self.label != self.implies, "it needs two different labels")
@@ -135,8 +162,12 @@ def _is_a(value: Any, kind: Any) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
+def _keys(kind: type[Rule]) -> list[str]:
+    return sorted((field.name for field in fields(kind)), key="cost".__eq__)
+
+
 def _settings(rule: Rule) -> dict[str, Any]:
-    given = ((key, value) for key, value in asdict(rule).items() if value is not None)
+    given = ((key, value) for key in _keys(type(rule)) if (value := getattr(rule, key)) is not None)
     return {key: list(value) if isinstance(value, tuple) else value for key, value in given}
 
 
@@ -153,7 +184,7 @@ def rules_from_tables(tables: Mapping[str, Any]) -> list[Rule]:
     for table, entries in tables.items():
         if table not in _KINDS:
             raise CrfdmError(f"{table!r} is not a kind of rule; the kinds are {', '.join(_KINDS)}")
-        keys = [field.name for field in fields(_KINDS[table])]
+        keys = _keys(_KINDS[table])
         required = {field.name for field in fields(_KINDS[table]) if field.default is MISSING}
         for number, entry in enumerate(entries if isinstance(entries, list) else [entries], 1):
             if not isinstance(entry, dict):
@@ -197,3 +228,9 @@ def as_rules(constraints: StrPath | Rule | Iterable[Rule] | None) -> list[Rule]:
     if not all(isinstance(rule, Rule) for rule in rules):
         raise CrfdmError("constraints must be a TOML file's path, or a list of rules such as Share")
     return rules
+
+
+def split_rules(rules: list[Rule]) -> tuple[list[Rule], list[RowRule]]:
+    """Return the rules for a whole set, and those for each row."""
+    for_rows = [rule for rule in rules if isinstance(rule, RowRule)]
+    return [rule for rule in rules if not isinstance(rule, RowRule)], for_rows

@@ -3,10 +3,21 @@
 import difflib
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import combinations
 
 from crfdm.base.errors import CrfdmError
-from crfdm.data.rules import ALL_LABELS, Rule, Share, Together
-from crfdm.inference.dual_decomposition import Bound
+from crfdm.data.rules import (
+    ALL_LABELS,
+    HIGHEST_COST,
+    Exclusion,
+    Implication,
+    LabelsPerRow,
+    RowRule,
+    Rule,
+    Share,
+    Together,
+)
+from crfdm.inference.dual_decomposition import Bound, Choice
 
 _ROUNDING = 1e-9
 
@@ -40,13 +51,32 @@ def token_bounds(rules: Sequence[Rule], states: Mapping[str, Sequence[int]], tok
     shares = []
     for rule in rules:
         if not isinstance(rule, Share):
-            raise CrfdmError(f"rule {rule}: a tagger takes only share rules; the others are for multilabel")
+            raise CrfdmError(f"rule {rule}: a tagger takes no such rule; it is for multilabel")
         if rule.label != ALL_LABELS:
             check_label(rule, rule.label, states)
         shares.append(rule)
     _check_token_shares(shares, states)
     groups = {**states, ALL_LABELS: [state for group in states.values() for state in group]}
     return [count_bound(rule, groups[rule.label], tokens) for rule in shares]
+
+
+def record_choices(rule: RowRule, types: Sequence[str]) -> list[Choice]:
+    """A rule as bounds on a record's count of each type. After those counts comes that of all types."""
+    cost = rule.cost or HIGHEST_COST
+
+    def bound(label: str | None, low: int | None, high: int | None) -> Bound:
+        if label is not None:
+            check_label(rule, label, types)
+        counted = len(types) if label is None else types.index(label)
+        return Bound(rule.table, {counted: 1.0}, low or -math.inf, math.inf if high is None else high)
+
+    if isinstance(rule, Implication):
+        return [Choice((bound(rule.label, None, 0), bound(rule.implies, 1, None)), cost)]
+    if isinstance(rule, Exclusion):
+        absent = [bound(label, None, 0) for label in rule.labels]
+        return [Choice(pair, cost) for pair in combinations(absent, 2)]
+    assert isinstance(rule, LabelsPerRow)
+    return [Choice((bound(None if rule.label == ALL_LABELS else rule.label, rule.min, rule.max),), cost)]
 
 
 def _check_token_shares(rules: Sequence[Share], names: Collection[str]) -> None:

@@ -6,6 +6,8 @@ Each bound has a signed multiplier η: positive while `low` binds, negative whil
 slave maximises score(y) + (Aᵀη)·counts(y), so to it the bounds are only a bias on the scores.
 A structure whose pieces overlap keeps multipliers ν of its own, which make them agree, and steps
 them in each `argmax`. ν and η are thereby updated in turn.
+
+`chain/records.py` takes the same steps for each sentence by itself, in compiled code.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,6 +18,8 @@ from numpy.typing import NDArray
 
 from crfdm.base.arrays import Vector
 from crfdm.inference.structure import Best, Structure
+from crfdm.jit.decorators import subkernel
+from crfdm.jit.kernels import kernel
 
 _LARGEST_STEP = 1e4
 _SMALLEST_STEP = 1e-4
@@ -28,6 +32,13 @@ class Bound(NamedTuple):
     terms: Mapping[int, float]
     low: float
     high: float
+
+
+class Choice(NamedTuple):
+    """One of these bounds must hold, or else each unit by which the nearest is missed has this `cost`."""
+
+    bounds: tuple[Bound, ...]
+    cost: float
 
 
 class Violation(NamedTuple):
@@ -68,44 +79,69 @@ class _Matrix:
         return np.bincount(self.columns, self.values * multipliers[self.rows], self.shape[1]).astype(float)
 
 
-class _Multipliers:
-    """Projected sub-gradient steps on η, with a step length for each bound.
+class Multipliers(NamedTuple):
+    """η, and the state of its projected sub-gradient steps. Each array has an entry for each bound."""
+
+    low: Vector
+    high: Vector
+    limits: Vector  # |η| stops here: at the cost of a bound that may be broken
+    # Counts move in jumps, so a binding bound is met anywhere in a thin band just inside it.
+    low_band: Vector
+    high_band: Vector
+    values: Vector
+    steps: Vector
+    signs: Vector
+    turned: NDArray[np.bool_]
+
+    @classmethod
+    def exact(cls, low: Vector, high: Vector) -> "Multipliers":
+        """Start at 0, for bounds that are to be met exactly where they bind."""
+        low_band, high_band, values, steps, signs = np.zeros((5, len(low)))
+        limits, turned = np.full(len(low), np.inf), np.zeros(len(low), bool)
+        return cls(low, high, limits, low_band, high_band, values, steps, signs, turned)
+
+
+@subkernel
+def dual_term(eta: Multipliers) -> float:
+    """η·b, where b is the end that each multiplier holds."""
+    total = 0.0
+    for b in range(len(eta.values)):
+        if eta.values[b] != 0:
+            total += eta.values[b] * (eta.low[b] if eta.values[b] > 0 else eta.high[b])
+    return total
+
+
+@subkernel
+def step_multipliers(eta: Multipliers, totals: Vector) -> float:
+    """Move η against the sub-gradient, and return the longest step, which is 0 if nothing is left to move.
 
     A step follows only the sub-gradient's sign. It grows while the sign holds and halves when the
     sign turns, so it depends neither on the size of the counts nor on the scale of the scores.
     """
-
-    def __init__(self, low: Vector, high: Vector, start: Vector, step: float, tolerance: float) -> None:
-        self.low, self.high, self.values = low, high, start
-        self.steps = np.full(len(start), step)
-        self.signs = np.zeros(len(start))
-        self.turned = np.zeros(len(start), bool)
-        # Counts move in jumps, so a binding bound is met anywhere in a thin band just inside it.
-        self.low_band, self.high_band = (
-            np.minimum(
-                np.maximum(1.0, tolerance * np.abs(np.nan_to_num(end, posinf=0, neginf=0))), high - low
-            )
-            for end in (low, high)
-        )
-
-    def dual_term(self) -> float:
-        """η·b, where b is the end that each multiplier holds."""
-        return float(self.values @ np.select([self.values > 0, self.values < 0], [self.low, self.high]))
-
-    def step(self, totals: Vector) -> bool:
-        """Move η against the sub-gradient. False means that nothing is left to move."""
-        floor = np.where(self.values < 0, self.high - self.high_band, self.low)
-        ceiling = np.where(self.values > 0, self.low + self.low_band, self.high)
-        signs = (totals < floor).astype(float) - (totals > ceiling)
-        trend = signs * self.signs
-        self.turned |= trend < 0
-        growth = np.select([trend < 0, trend == 0, self.turned], [0.5, 1.0, 1.2], 1.6)
-        self.steps = np.minimum(self.steps * growth, _LARGEST_STEP)
-        self.signs = signs
-        moved = self.values + signs * self.steps
+    longest = 0.0
+    for b in range(len(totals)):
+        value = eta.values[b]
+        floor = eta.high[b] - eta.high_band[b] if value < 0 else eta.low[b]
+        ceiling = eta.low[b] + eta.low_band[b] if value > 0 else eta.high[b]
+        sign = 1.0 if totals[b] < floor else -1.0 if totals[b] > ceiling else 0.0
+        if sign * value >= eta.limits[b]:
+            sign = 0.0
+        trend, eta.signs[b] = sign * eta.signs[b], sign
+        if sign == 0:
+            continue
+        eta.turned[b] |= trend < 0
+        growth = 0.5 if trend < 0 else 1.0 if trend == 0 else 1.2 if eta.turned[b] else 1.6
+        eta.steps[b] = min(eta.steps[b] * growth, _LARGEST_STEP)
+        moved = value + sign * eta.steps[b]
         # The projection: a multiplier stops at 0 before it passes from one end to the other.
-        self.values = np.where(moved * self.values < 0, 0.0, moved)
-        return bool((self.steps[signs != 0] > _SMALLEST_STEP).any())
+        eta.values[b] = 0.0 if moved * value < 0 else max(min(moved, eta.limits[b]), -eta.limits[b])
+        longest = max(longest, eta.steps[b])
+    return longest
+
+
+@kernel
+def _master_step(eta: Multipliers, totals: Vector) -> tuple[float, float]:
+    return dual_term(eta), step_multipliers(eta, totals)
 
 
 def _slave(structure: Structure, bias: Vector) -> tuple[Best, NDArray[Any]]:
@@ -132,21 +168,27 @@ def decode(
     step, in units of score. A bound that binds is met to within `tolerance` of itself, on the inside.
     """
     matrix = _Matrix(bounds, structure.counted)
-    low, high = np.array([(bound.low, bound.high) for bound in bounds], float).reshape(-1, 2).T
-    eta = _Multipliers(low, high, np.zeros(len(bounds)) if start is None else start, step, tolerance)
+    low, high = np.array([(bound.low, bound.high) for bound in bounds], float).reshape(-1, 2).T.copy()
+    eta = Multipliers.exact(low, high)
+    eta.values[:], eta.steps[:] = 0 if start is None else start, step
+    for band, end in ((eta.low_band, low), (eta.high_band, high)):
+        width = tolerance * np.abs(np.nan_to_num(end, posinf=0, neginf=0))
+        band[:] = np.minimum(np.maximum(1.0, width), high - low)
     dual, best, calls = np.inf, None, 0
     while True:
-        bias = matrix.bias(eta.values)
+        values = eta.values.copy()
+        bias = matrix.bias(values)
         found, counts = _slave(structure, bias)
         calls += 1
         totals = matrix.totals(counts)
         excess = np.maximum(np.maximum(low - totals, totals - high), 0.0)
-        dual = min(dual, found.score + found.slack - eta.dual_term())
+        held, moved = _master_step(eta, totals)
+        dual = min(dual, found.score + found.slack - held)
         score = found.score - float(bias @ counts)
         rank = (-float(excess.sum()), score)
         if best is None or rank >= best[0]:
-            best = rank, found.labels, bias, eta.values, totals, excess
-        if (not eta.step(totals) and found.slack <= 0) or calls >= max_calls:
+            best = rank, found.labels, bias, values, totals, excess
+        if (moved <= _SMALLEST_STEP and found.slack <= 0) or calls >= max_calls:
             break
     (_, score), labels, bias, multipliers, totals, excess = best
     violations = tuple(

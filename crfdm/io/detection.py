@@ -62,8 +62,9 @@ def format_by_name(path: StrPath, command: str) -> str | None:
     suffix, format = content_suffix(path), promised_format(path)
     if format in output_formats(command) or (format is None and suffix not in _NEVER_WRITTEN.split()):
         return format
-    remedy = "run crfdm convert on it for a table" if suffix == ".csv" else "convert that"
-    raise CrfdmError(f"this output cannot be written as {suffix}; write .conll or .jsonl, and {remedy}", path)
+    raise CrfdmError(
+        f"this output cannot be written as {suffix}; write .conll or .jsonl, and convert that", path
+    )
 
 
 def check_named_as(path: StrPath, formats: Sequence[str]) -> None:

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING
 from crfdm.base.exports import lazy_exports
 
 if TYPE_CHECKING:
-    from crfdm.multilabel.files.delimited import spreadsheet_safe
     from crfdm.multilabel.from_files import ExampleFiles, load_model
 
 __all__, __getattr__ = lazy_exports(
     __name__,
     {
-        "files.delimited": "spreadsheet_safe",
         "from_files": "ExampleFiles load_model",
     },
 )

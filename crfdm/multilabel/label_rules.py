@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from crfdm.base.errors import CrfdmError
 from crfdm.data.rules import ALL_LABELS, Exclusion, Implication, LabelsPerRow, Rule, Share, Together
 from crfdm.inference.bounds import check_label, contradiction, count_bound
 from crfdm.inference.dual_decomposition import Bound
@@ -42,6 +43,9 @@ class LabelRules:
         self.rules, self.labels, self.size = list(rules), labels, len(labels)
         self.index = {name: index for index, name in enumerate(labels)}
         for rule in rules:
+            if getattr(rule, "cost", None) or (isinstance(rule, LabelsPerRow) and rule.label is not None):
+                key = "cost" if getattr(rule, "cost", None) else "label"
+                raise CrfdmError(f"rule {rule}: only a tagger takes a {key} here; leave it out")
             for name in _named(rule):
                 check_label(rule, name, self.index)
 

@@ -19,18 +19,19 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.documents import Documents
 from crfdm.data.forcing import read_forced
-from crfdm.data.labels.schemes import UNTYPED
 from crfdm.data.labels.type_map import TypeMap, TypeNames
+from crfdm.data.rules import RowRule
 from crfdm.data.terms import TermSources
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.folders import files_in
 from crfdm.io.options import ReadOptions, with_reading_keywords
+from crfdm.io.parsed_records import ParsedRecord, ParsedRecords
 from crfdm.io.tagged_text import TaggedText
 from crfdm.io.text_columns import TaggedTexts, texts_and_rows
 from crfdm.old_pickles.models import tagger_state
 from crfdm.tagger import drift, inspection
-from crfdm.tagger.decoding.entities import annotated, tagged_texts, with_predictions
+from crfdm.tagger.decoding.entities import annotated, parsed_records, tagged_texts, with_predictions
 from crfdm.tagger.decoding.one_sentence import SentenceTagger
 from crfdm.tagger.decoding.prediction import PredictOptions, predict
 from crfdm.tagger.decoding.probabilities import LabelMarginals
@@ -94,9 +95,7 @@ class Tagger:
     @property
     def types(self) -> list[str]:
         """The types of entity, or the plain classes, that `tag_text` can give."""
-        chains = (self._model, *(self._model.nesting.chains if self._model.nesting else ()))
-        forced = self._model.forced.types if self._model.forced else ()
-        return sorted({*forced, *(kind or UNTYPED for chain in chains for kind in chain.codec.types)})
+        return self._model.types
 
     @property
     def record(self) -> dict[str, Any]:
@@ -108,6 +107,11 @@ class Tagger:
     def template(self) -> list[str]:
         """The lines of the template that makes its features."""
         return [line.text for line in self._model.featurizer.template.lines]
+
+    @property
+    def constraints(self) -> list[RowRule]:
+        """The rules that each record keeps to, whether training was given them or learnt them."""
+        return list(self._model.records.rules)
 
     def forcing(self, force: TermSources, *, encoding: str | None = None) -> "Tagger":
         """A tagger that also always tags these terms and `/regular expressions/`, and decodes the rest.
@@ -141,7 +145,8 @@ class Tagger:
             min_confidence: Leave out entities that are less probable. A doubtful plain class becomes `?`.
             map_types: Rename, merge or drop types, as `{"GPE": "LOC", "MISC": None}` does.
             keep_labels: Keep the corpus's own labels, and decode those that are `?` or a choice `A|B`.
-            constraints: Rules, or their file, that bound each type's share of all these tokens.
+            constraints: Rules, or their file, that bound each type's share of all these tokens, or else
+                the entities of each sentence. They take the place of the model's own.
             threads, scheduler: How many threads, or which Dask cluster, share the work.
         """
         is_plain = (
@@ -219,6 +224,34 @@ class Tagger:
                 tokenized, predict(self._model, with_predictions(seen, models[:-1]), options)
             )
         return results[0] if isinstance(text, str) else TaggedTexts(results, rows)
+
+    @overload
+    def parse(self, text: str, *, after: Sequence["Tagger"] = ...) -> ParsedRecord: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def parse(self, text: Iterable[str | None], *, after: Sequence["Tagger"] = ...) -> ParsedRecords: ...
+
+    def parse(
+        self, text: str | Iterable[str | None], *, after: Sequence["Tagger"] = ()
+    ) -> ParsedRecord | ParsedRecords:
+        """Split a record, such as an address, into its fields. They are the entities of `tag_text`, by type.
+
+        With plain classes, neighbours of one class are one field.
+
+        Args:
+            text: A string gives a `ParsedRecord`. A list or a column of a data frame gives `ParsedRecords`,
+                in which a missing value counts as an empty string.
+            after: Taggers to run first. Each adds a column.
+        """
+        lines, rows = texts_and_rows(text)
+        quick = self._one_sentence if len(lines) == 1 and not after else None
+        if quick and (record := quick.parsed(lines[0])) is not None:
+            records = [record]
+        else:
+            models = [chain_of(tagger) for tagger in (*after, self)]
+            corpus = tagging_tokenizer(models).split(lines)
+            records = parsed_records(self._model, with_predictions(corpus, models[:-1]), corpus)
+        return records[0] if isinstance(text, str) else ParsedRecords(records, self.types, rows)
 
     def annotate(self, corpus: Corpus) -> Corpus:
         """A copy of a corpus with this tagger's entities in place of its own, in all their layers.

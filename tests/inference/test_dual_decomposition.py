@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from crfdm.base.errors import CrfdmError
-from crfdm.data.rules import Exclusion, Share
+from crfdm.data.rules import Share, Together
 from crfdm.inference.bounds import token_bounds
 from crfdm.inference.chain.structure import Chains
 from crfdm.inference.dual_decomposition import Bound, decode
@@ -65,7 +65,7 @@ def test_what_cannot_be_met_is_reported():
     ("rules", "message"),
     [
         ([Share("PERS", min=0.1)], "no label 'PERS'; did you mean 'PER'"),
-        ([Exclusion(("PER", "LOC"))], "exclusion.*only share rules"),
+        ([Together(("PER", "LOC"), max=0.1)], "together.*no such rule"),
         ([Share("PER", min=0.3), Share("PER", max=0.2)], "(?s)contradictory.*min = 0.3.*max = 0.2"),
         ([Share("PER", min=0.6), Share("LOC", min=0.6)], "(?s)contradictory.*PER.*LOC"),
         ([Share("PER", max=0.1), Share("LOC", max=0.1), Share("*", min=0.3)], "contradictory"),

@@ -128,7 +128,7 @@ def test_the_server(model, texts):
         return {"type": "http.request", "body": json.dumps({"texts": texts}).encode()}
 
     request = {"type": "http", "method": "POST", "path": "/tag", "headers": []}
-    asyncio.run(application(tagger.tag_text, tagger.labels, None)(request, receive, sent.put))
+    asyncio.run(application(tagger.tag_text, tagger.parse, tagger.labels, None)(request, receive, sent.put))
     assert sent.get_nowait()["status"] == 200
     assert found_in(json.loads(sent.get_nowait()["body"])) == expected(model, texts)
 

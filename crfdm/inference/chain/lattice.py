@@ -97,6 +97,15 @@ def forward_backward(
 
 
 @subkernel
+def log_partition_above(
+    least: float, unary: ScoreArray, edges: ScoreArray, lattice: Lattice, posterior: ScoreArray
+) -> float:
+    """Return log Z by the forward pass alone, unless that underflows and so loses a path of score `least`."""
+    log_z = _forward(unary, len(edges) > 1, lattice)
+    return log_z if log_z > least - 1e-3 else _in_log_space(unary, edges, lattice, posterior, edges, 0.0)
+
+
+@subkernel
 def settle_edge_counts(lattice: Lattice, edge_counts: ScoreArray) -> None:
     """Move what has gathered for shared edges into edge_counts[0], before the edges change."""
     labels, width = lattice.outer.shape

@@ -10,6 +10,9 @@ from crfdm.base.arrays import aligned
 from crfdm.data.spans import SpanMask
 from crfdm.inference.chain.lattice import Lattice, ScoreArray, new_lattice
 from crfdm.inference.chain.passes import ChainScores, all_best_paths
+from crfdm.inference.chain.path_probabilities import PathWork, all_paths
+from crfdm.inference.chain.record_rules import RecordRules
+from crfdm.inference.chain.records import RecordPaths, Search, all_records
 from crfdm.inference.chain.span_probabilities import Chunking, SpanWork, all_spans
 from crfdm.inference.chain.viterbi import new_trellis
 
@@ -17,18 +20,42 @@ SHORT = 128  # tokens
 
 
 class SentencePasses:
-    """The caller sets offsets[1] to the sentence's length, and fills that many rows of `unary`."""
+    """The caller sets offsets[1] to the sentence's length, and fills that many rows of `unary`.
 
-    def __init__(self, edges: ScoreArray, chunking: Chunking, temperature: float) -> None:
+    After `best_path`, `has_scores` is false if the rules shifted the edges. No probability is then right.
+    """
+
+    def __init__(
+        self, edges: ScoreArray, chunking: Chunking, temperature: float, rules: RecordRules | None = None
+    ) -> None:
         (_, labels, width), dtype = edges.shape, edges.dtype
         self.offsets, self.unary = np.zeros(2, np.int64), aligned((SHORT, width), dtype)
         self._scores, self._chunking = ChainScores(self.offsets, self.unary, edges), chunking
         self._trellis, self._path = new_trellis(SHORT, labels, dtype), np.zeros(SHORT, np.int32)
         self._scale = np.float32(1 / temperature)
+        self._rules, self.has_scores = rules, True
+        self._path_work: dict[float, PathWork] = {}
+        self._log = np.zeros(1)
+        if rules is not None:
+            self._search = Search.of(SHORT, edges, rules)
+            self._found = RecordPaths.room(SHORT, 1, rules)._replace(labels=self._path)
 
     def best_path(self, length: int) -> list[int]:
-        all_best_paths(self._scores, self._trellis, self._path)
+        rules, self.has_scores = self._rules, True
+        if rules is None:
+            all_best_paths(self._scores, self._trellis, self._path)
+        elif all_records(self._scores, rules, self._search, self._found):
+            self.unary[:length, : len(rules.counting.opened)] += self._found.shifts[0, rules.counting.opened]
+            self.unary[np.arange(length), self._path[:length]] += self._found.boosts[:length]
+            self.has_scores = not rules.counting.joins.size
         return self._path[:length].tolist()
+
+    def path_log_probability(self, temperature: float) -> float:
+        """Compute that of the best path."""
+        if temperature not in self._path_work:
+            self._path_work[temperature] = PathWork.of(SHORT, self._scores.edges, temperature)
+        all_paths(self._scores, self._path, self._path_work[temperature], self._log)
+        return self._log.item()
 
     def span_probabilities(self, length: int, spans: Sequence[tuple[int, int, int]]) -> list[float]:
         """Compute the probability of each (start, end, kind). The scores are used up."""

@@ -15,6 +15,7 @@ from crfdm.inference.chain.lattice import (
     settle_edge_counts,
 )
 from crfdm.inference.chain.viterbi import Trellis, bound_edges, new_trellis, viterbi
+from crfdm.jit.decorators import subkernel
 from crfdm.jit.kernels import kernel
 from crfdm.jit.simd import rolled_loops
 
@@ -94,6 +95,17 @@ def path_score(scores: ChainScores, labels: NDArray[np.int32]) -> float:
     later = np.delete(tokens, scores.offsets[scores.offsets < len(labels)])
     edges = scores.edges[later if len(scores.edges) > 1 else 0, labels[later - 1], labels[later]]
     return float(scores.unary[tokens, labels].sum(dtype=np.float64) + edges.sum(dtype=np.float64))
+
+
+@subkernel
+def score_of_path(unary: ScoreArray, edges: ScoreArray, path: NDArray[np.int32]) -> float:
+    """As `path_score`, for one sentence in a kernel."""
+    total = 0.0
+    for t in range(len(unary)):
+        total += unary[t, path[t]]
+        if t:
+            total += edges[t if len(edges) > 1 else 0, path[t - 1], path[t]]
+    return total
 
 
 @kernel

@@ -4,12 +4,11 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import crfdm
-
-TagTexts = Callable[[list[str]], list[crfdm.TaggedText]]
-Render = Callable[[list[crfdm.TaggedText]], bytes]
+# It gives a result for each text, such as a `TaggedText`.
+TagTexts = Callable[[list[str]], list[Any]]
+Render = Callable[[list[Any]], bytes]
 
 # Past this many characters, a batch gains nothing and only keeps its first request waiting.
 BATCH_SIZE = 50_000

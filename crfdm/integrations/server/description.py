@@ -35,6 +35,11 @@ _SCHEMAS = {
         confidence={"type": "number", "description": "The probability of exactly this span with this type."},
     ),
     "TaggedText": _object(text=_STRING, entities=_list(_named("Entity"))),
+    "ParsedRecord": _object(
+        text=_STRING,
+        fields={"type": "object", "additionalProperties": {"oneOf": [_STRING, _list(_STRING)]}},
+        confidence={"type": "number", "description": "The probability that the whole record is right."},
+    ),
     "Error": _object(error=_STRING),
 }
 
@@ -55,9 +60,9 @@ def openapi(*, needs_token: bool) -> OpenApiPart:
     body = _json(
         "One text, or several.", {"oneOf": [one | {"additionalProperties": False} for one in requests]}
     )
-    tagged = _json(
-        "An object for `text`, or a list of them for `texts`.",
-        {"oneOf": [_named("TaggedText"), _list(_named("TaggedText"))]},
+    tagged, parsed = (
+        _json("An object for `text`, or a list of them for `texts`.", {"oneOf": [one, _list(one)]})
+        for one in map(_named, ("TaggedText", "ParsedRecord"))
     )
     refusals = {
         "400": "The body is not JSON.",
@@ -65,6 +70,7 @@ def openapi(*, needs_token: bool) -> OpenApiPart:
         "422": "The JSON has another shape, or a rule of the model takes too long on a text.",
     }
     tag = operation("tag", "Find the entities in text", tagged, refusals, needs_token)
+    parse = operation("parse", "Split records into fields", parsed, refusals, needs_token)
     labels = _json("As the training corpus spells them.", _object(labels=_list(_STRING)))
     health = _json("The server is ready.", _object(status={"const": "ok"}))
     return {
@@ -72,6 +78,7 @@ def openapi(*, needs_token: bool) -> OpenApiPart:
         "info": {"title": "crfdm", "version": crfdm.__version__},
         "paths": {
             "/tag": {"post": tag | {"requestBody": body | {"required": True}}},
+            "/parse": {"post": parse | {"requestBody": body | {"required": True}}},
             "/labels": {"get": operation("labels", "List the model's labels", labels, {}, needs_token)},
             "/health": {"get": operation("health", "Check that the server runs", health, {}, False)},
         },

@@ -16,15 +16,17 @@ from crfdm.integrations.server.bodies import form_fields, json_texts, read_body
 from crfdm.integrations.server.description import openapi
 from crfdm.integrations.server.page import entities_shown, form_page, notice
 
+_Queues = tuple[Batcher, Batcher]  # for short requests, and for long ones
 _JSON = "application/json"
 _NO_STORE = {"Cache-Control": "no-store"}
 
 
-def application(tag: TagTexts, labels: list[str], token: str | None) -> Starlette:
+def application(tag: TagTexts, parse: TagTexts, labels: list[str], token: str | None) -> Starlette:
     """With a token, only the health route, the description and the empty page are open to all."""
-    service = _Service(tag, labels, token)
+    service = _Service(tag, parse, labels, token)
     routes = [
         Route("/tag", service.tag, methods=["POST"]),
+        Route("/parse", service.parse, methods=["POST"]),
         Route("/health", service.health),
         Route("/labels", service.labels),
         Route("/openapi.json", service.description),
@@ -34,9 +36,9 @@ def application(tag: TagTexts, labels: list[str], token: str | None) -> Starlett
 
 
 class _Service:
-    def __init__(self, tag: TagTexts, labels: list[str], token: str | None) -> None:
+    def __init__(self, tag: TagTexts, parse: TagTexts, labels: list[str], token: str | None) -> None:
         self._labels, self._token = labels, token
-        self._short, self._long = Batcher(tag), Batcher(tag)
+        self._tagging, self._parsing = (Batcher(tag), Batcher(tag)), (Batcher(parse), Batcher(parse))
 
     async def health(self, request: Request) -> Response:
         return Response(b'{"status": "ok"}', media_type=_JSON)
@@ -49,11 +51,17 @@ class _Service:
         return _json({"labels": self._labels})
 
     async def tag(self, request: Request) -> Response:
+        return await self._results(self._tagging, request)
+
+    async def parse(self, request: Request) -> Response:
+        return await self._results(self._parsing, request)
+
+    async def _results(self, queues: _Queues, request: Request) -> Response:
         self._authorise(request)
         body = await read_body(request)
         asked = json_texts(body)
         texts, render = ([asked], _one_object) if isinstance(asked, str) else (asked, _list_of_objects)
-        return Response(await self._answer(texts, len(body), render), media_type=_JSON)
+        return Response(await self._answer(queues, texts, len(body), render), media_type=_JSON)
 
     async def page(self, request: Request) -> Response:
         body = await read_body(request)
@@ -64,14 +72,14 @@ class _Service:
         if typed is not None and not self._accepts(typed):
             return HTMLResponse(form_page(text, "", notice("That token is wrong.")), 403, _NO_STORE)
         page = await self._answer(
-            [text], len(body), lambda found: form_page(text, typed, entities_shown(*found))
+            self._tagging, [text], len(body), lambda found: form_page(text, typed, entities_shown(*found))
         )
         return HTMLResponse(page, headers=_NO_STORE)
 
-    async def _answer(self, texts: list[str], size: int, render: Render) -> bytes:
+    async def _answer(self, queues: _Queues, texts: list[str], size: int, render: Render) -> bytes:
         """Long texts queue apart, so that they hold up no short one."""
         try:
-            return await (self._short if size < BATCH_SIZE else self._long).answer(texts, size, render)
+            return await queues[size >= BATCH_SIZE].answer(texts, size, render)
         except crfdm.CrfdmError as error:
             raise HTTPException(422, str(error)) from None
 
@@ -86,11 +94,11 @@ class _Service:
         return compare_digest(given.encode(), (self._token or "").encode())
 
 
-def _one_object(results: list[crfdm.TaggedText]) -> bytes:
+def _one_object(results: list[crfdm.TaggedText | crfdm.ParsedRecord]) -> bytes:
     return results[0].to_json().encode()
 
 
-def _list_of_objects(results: list[crfdm.TaggedText]) -> bytes:
+def _list_of_objects(results: list[crfdm.TaggedText | crfdm.ParsedRecord]) -> bytes:
     return f"[{','.join(tagged.to_json() for tagged in results)}]\n".encode()
 
 

@@ -25,10 +25,14 @@ def serve(taggers: Sequence[crfdm.Tagger], host: str, port: int, token: str | No
     def tag(texts: list[str]) -> list[crfdm.TaggedText]:
         return last.tag_text(texts, after=earlier)
 
-    tag(["Two texts load all the kernels.", "They also show that the model can read plain text."])
+    def parse(texts: list[str]) -> list[crfdm.ParsedRecord]:
+        return last.parse(texts, after=earlier)
+
+    for work in (tag, parse):
+        work(["Two texts load all the kernels.", "They also show that the model can read plain text."])
     with _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        app: Any = application(tag, last.labels, token)
+        app: Any = application(tag, parse, last.labels, token)
         if token is None and ip_address(address).is_loopback:
             app = LocalOnly(app, [host])
         elif token is None:

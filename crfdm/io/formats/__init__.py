@@ -23,6 +23,7 @@ class Format(NamedTuple):
         reader: The module whose `read(path, options)` yields documents. If several files must be read
             alike, it also has `shared_options(paths, options)`.
         writer: The module with its `Writer`.
+        tag_writer: The module whose `Writer` tagging uses instead.
         suffixes: The endings of its files. Of the formats that list one, the first with a reader reads such
             a file, and the first with a writer writes it. A folder's outputs take the first ending.
         signature: A pattern for the start of a file.
@@ -45,6 +46,7 @@ class Format(NamedTuple):
     has_spans: bool = False
     is_one_document: bool = False
     written_by: tuple[str, ...] = ("tag", "convert")
+    tag_writer: str | None = None
 
 
 # These files are not read as documents, but by the compiled reader in `io.columns`.
@@ -66,9 +68,10 @@ FORMATS = {
         Format("conll", writer="conll", suffixes=(".conll", ".tsv", ".txt")),
         Format("conllu", _COMPILED, "conllu", (".conllu",), takes=_COLUMNS, written_by=("convert",)),
         Format("crfpp", _COMPILED, takes=_COLUMNS),
-        Format("csv", "table", "table", (".csv",), is_sniffed=True, takes=_COLUMNS, written_by=("convert",)),
+        Format("csv", "table", "table", (".csv",), is_sniffed=True, takes=_COLUMNS, tag_writer="field_table"),
         _JSON._replace(suffixes=(".json",), signature=_JSON_START),
         _JSON._replace(name="jsonl", writer="jsonl", suffixes=(".jsonl", ".ndjson", ".json")),
+        Format("fields", writer="fields", suffixes=(".jsonl",), written_by=("tag",)),
         Format("html", writer="html", suffixes=(".html", ".htm"), written_by=("tag",)),
         Format("text", writer="brackets", suffixes=(".txt",), written_by=("tag",)),
         _JSON._replace(name="label-studio", writer="label_studio_tasks", suffixes=(".json",)),

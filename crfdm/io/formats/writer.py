@@ -12,6 +12,7 @@ from crfdm.data.corpus_documents import as_documents
 from crfdm.data.documents import Document
 from crfdm.data.spans import Entity
 from crfdm.io.formats import FORMATS
+from crfdm.io.parsed_records import ParsedRecord
 
 
 class Seam(NamedTuple):
@@ -27,16 +28,18 @@ class FormatWriter:
 
     Attributes:
         shows: `entities` alone, or else `rows` of tokens or `records` of JSON, which tagging makes itself
-            and which have room for marginals and further paths.
+            and which have room for marginals and further paths. A writer of `fields` has `parsed`.
+        types: Those that the tagger can give.
         frame: What a record has before and after it, if the rest can be joined from a long text's pieces.
     """
 
-    shows: ClassVar[Literal["entities", "rows", "records"]] = "entities"
+    shows: ClassVar[Literal["entities", "rows", "records", "fields"]] = "entities"
     frame: ClassVar[tuple[str, str] | None] = None
     takes_output_label: ClassVar[bool] = False
 
     colour: bool = False
     output_label: str | None = None
+    types: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.output_label is not None and not self.takes_output_label:
@@ -49,6 +52,10 @@ class FormatWriter:
     def tagged(self, document: Document, entities: list[Entity]) -> str:
         """Return a text with the entities that were found in it."""
         return self.record(document.with_entities(entities), [entity.confidence for entity in entities])
+
+    def parsed(self, document: Document, record: ParsedRecord) -> str:
+        """Return a text with the fields that were found in it."""
+        raise NotImplementedError
 
     def whole_file(self, records: Iterable[bytes]) -> Iterator[bytes]:
         """Yield runs of records, with whatever the file has around them."""
@@ -67,7 +74,11 @@ class FormatWriter:
         out.writelines(self.whole_file(map(str.encode, records)))
 
 
-def writer_of(format: str, *, colour: bool = False, output_label: str | None = None) -> FormatWriter:
-    module = importlib.import_module(f"crfdm.io.formats.{FORMATS[format].writer}")
-    writer: FormatWriter = module.Writer(colour, output_label)
+def writer_of(
+    format: str, *, colour: bool = False, output_label: str | None = None, types: Sequence[str] | None = None
+) -> FormatWriter:
+    """Tagging gives the `types` of its model."""
+    name = (types is not None and FORMATS[format].tag_writer) or FORMATS[format].writer
+    module = importlib.import_module(f"crfdm.io.formats.{name}")
+    writer: FormatWriter = module.Writer(colour, output_label, types or ())
     return writer

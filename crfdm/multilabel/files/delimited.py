@@ -1,4 +1,4 @@
-"""CSV files of features and labels, and text that stays text in a spreadsheet."""
+"""CSV files of features and labels."""
 
 import csv
 import re
@@ -20,15 +20,8 @@ _Parsed = tuple[Sequence[float | None], list[str] | None]  # a column's numbers,
 _SEPARATORS = ",;\t|"
 _MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a"}
 _DRESSED_NUMBER = re.compile(r"[-+−($€£¥\s]*\d[\d.,'’\s]*[-%$€£¥)\s]*")
-_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 _COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
-
-
-def spreadsheet_safe(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    runs = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return f"'{text}" if runs and not _NUMBER.fullmatch(text) else text
 
 
 def _records(

@@ -1,5 +1,6 @@
 """From a prediction back to the text that its corpus was tokenised from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -16,9 +17,10 @@ from crfdm.data.spans import Entity
 from crfdm.io.entity_lines import EntityArrays, entity_lines
 from crfdm.io.formats import SPAN_FORMATS
 from crfdm.io.json_lines import WrittenJson
+from crfdm.io.parsed_records import ParsedRecord, joined_runs, parsed_record
 from crfdm.io.tagged_text import TaggedText, entity_objects
 from crfdm.tagger.decoding.constrained import DecodedPath
-from crfdm.tagger.decoding.prediction import Prediction, predict
+from crfdm.tagger.decoding.prediction import LABELS_ALONE, Prediction, PredictOptions, predict
 from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
 
 
@@ -85,6 +87,20 @@ def json_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]
         for fields, sentences in zip(objects, paths, strict=True):
             fields["nbest"] = sentences
     return objects
+
+
+def parsed_records(
+    model: TemplateModel, text: Corpus, corpus: Corpus, options: PredictOptions = LABELS_ALONE
+) -> list[ParsedRecord]:
+    """Tag `text`, and give the fields of each document of `corpus`, which has the same sentences."""
+    prediction = predict(model, text, replace(options, entities=False, confidence=False, records=True))
+    confidences, records = _by_document(corpus, prediction.paths.records[0].tolist()), []
+    found = document_entities(corpus, prediction.layers)
+    for document, entities, each in zip(corpus.required_documents(), found, confidences, strict=True):
+        string, fields = document.text or "", [(one.start, one.end, one.label) for one in entities]
+        fields = fields if model.codec.scheme else joined_runs(string, fields)
+        records.append(parsed_record(string, fields, math.prod(each, start=1.0)))
+    return records
 
 
 def entity_in(text: str, start: int, end: int, kind: str, confidence: float) -> Entity:

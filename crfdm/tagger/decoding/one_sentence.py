@@ -18,11 +18,13 @@ from crfdm.data.corpus import GAPS
 from crfdm.data.labels.schemes import JOINED
 from crfdm.data.tokenization.one_sentence import SentenceTokenizer
 from crfdm.inference.chain.one_sentence import SHORT, SentencePasses
+from crfdm.io.parsed_records import ParsedRecord, joined_runs, parsed_record
 from crfdm.io.tagged_text import TaggedText
 from crfdm.tagger.decoding.entities import entity_in
 from crfdm.tagger.decoding.probabilities import chunking_of
 from crfdm.tagger.features.one_sentence import SentenceAttributes
 from crfdm.tagger.model.chain import ChainModel, TemplateModel
+from crfdm.tagger.model.records import Calibration, type_names
 from crfdm.tagger.weights.batch import NO_ROWS, Batch, SparseRows
 from crfdm.tagger.weights.potentials import shared_edges
 
@@ -32,7 +34,7 @@ class SentenceDecoder(threading.local):
 
     def __init__(self, model: ChainModel[Any]) -> None:
         edges = shared_edges(model.weights, model.transition_mask)
-        self.passes = SentencePasses(edges, chunking_of(model.codec), model.temperature)
+        self.passes = SentencePasses(edges, chunking_of(model.codec), model.temperature, model.record_rules)
         self._score = model.weights.unary_scorer(model.transition_mask)
         self._no_vectors = np.empty((SHORT, 0), np.float32)
 
@@ -57,6 +59,10 @@ class SentenceTagger(SentenceDecoder):
         self._sees_gaps = model.tokenizer_rules.sees_gaps
         self._tokenizers: dict[bool, SentenceTokenizer] = {}
         self._kinds = model.codec.state_type.tolist()
+        types = [*type_names(model.codec), ""]
+        self._names = [types[kind] for kind in self._kinds]
+        self._goes_on = [row.tobytes() + b"\0" for row in model.codec.joins]  # and never past the end
+        self._calibration = model.records.calibration or Calibration(model.temperature)
         self._attributes = SentenceAttributes(model.featurizer.token_plan, model.featurizer.unary)
 
     def labels(self, sentences: Any) -> list[str] | None:
@@ -66,14 +72,9 @@ class SentenceTagger(SentenceDecoder):
         return None if path is None else self._model.codec.decode_sentence(path)[0]
 
     def tagged(self, text: str, pretokenized: bool) -> TaggedText | None:
-        if pretokenized not in self._tokenizers:
-            self._tokenizers[pretokenized] = SentenceTokenizer(self._model.tokenizer(pretokenized), SHORT)
-        sentence = self._tokenizers[pretokenized].sentence(text)
-        if sentence is None or self._width > 1 or (pretokenized and self._sees_gaps):
+        if (found := self._text_path(text, pretokenized)) is None:
             return None
-        words, gaps, starts, ends = sentence
-        if (path := self._path([words, [GAPS[gap] for gap in gaps]] if self._sees_gaps else [words])) is None:
-            return None
+        path, starts, ends = found
         codec = self._model.codec
         labels, links = codec.decode_sentence(path)
         bounds = [token for token, link in enumerate(links) if link != JOINED]
@@ -90,6 +91,31 @@ class SentenceTagger(SentenceDecoder):
         return TaggedText(
             text, entities, [[text[start:end] for start, end in zip(starts, ends, strict=True)]], [labels]
         )
+
+    def parsed(self, text: str) -> ParsedRecord | None:
+        if (found := self._text_path(text, False)) is None:
+            return None
+        path, starts, ends = found
+        fields, first = [], 0
+        for last, (state, following) in enumerate(pairwise([*path, -1])):
+            if not self._goes_on[state][following]:
+                if kind := self._names[state]:
+                    fields.append((starts[first], ends[last], kind))
+                first = last + 1
+        log = self.passes.path_log_probability(self._calibration.temperature)
+        fields = fields if self._model.codec.scheme else joined_runs(text, fields)
+        return parsed_record(text, fields, self._calibration.confidence(log))
+
+    def _text_path(self, text: str, pretokenized: bool) -> tuple[list[int], list[int], list[int]] | None:
+        """Return the states of the text's tokens, and where those start and end."""
+        if pretokenized not in self._tokenizers:
+            self._tokenizers[pretokenized] = SentenceTokenizer(self._model.tokenizer(pretokenized), SHORT)
+        sentence = self._tokenizers[pretokenized].sentence(text)
+        if sentence is None or self._width > 1 or (pretokenized and self._sees_gaps):
+            return None
+        words, gaps, starts, ends = sentence
+        path = self._path([words, [GAPS[gap] for gap in gaps]] if self._sees_gaps else [words])
+        return None if path is None or not self.passes.has_scores else (path, starts, ends)
 
     def _path(self, columns: Sequence[Sequence[str]]) -> list[int] | None:
         if len(columns) < max(self._width, 1):

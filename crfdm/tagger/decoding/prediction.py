@@ -20,11 +20,15 @@ from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.passages import as_bare_passages, passage_bounds
 from crfdm.inference import chain
 from crfdm.inference.chain.nbest import BestPaths, nbest
+from crfdm.inference.chain.path_probabilities import path_log_probabilities
+from crfdm.inference.chain.record_rules import RecordRules
+from crfdm.inference.chain.records import decode_records, shifted_blocks
 from crfdm.tagger.decoding.constrained import DecodedPath, LabelConstraints
 from crfdm.tagger.decoding.mapped_types import distinct_nbest, mapped_codec, mapped_path
 from crfdm.tagger.decoding.nesting import merged_layers
 from crfdm.tagger.decoding.probabilities import LabelMarginals, chunk_confidence, tempered
 from crfdm.tagger.model.chain import ChainModel, Nesting, require_flat
+from crfdm.tagger.model.records import Calibration
 
 _TOKENS_A_SHARD = 2**16
 
@@ -33,6 +37,7 @@ _TOKENS_A_SHARD = 2**16
 class PredictOptions:
     """`entities` asks for the confidence of chunks, and `confidence` for that of outside tokens too.
 
+    `records` asks for the probability that each sentence is wholly right.
     With `whole_spans`, the labels to keep are spans in IOB2, and none may grow.
     """
 
@@ -44,10 +49,16 @@ class PredictOptions:
     marginals: bool = False
     nbest: int | None = None
     type_map: TypeMap | None = None
+    records: bool = False
 
     def __post_init__(self) -> None:
         check_range("min_confidence", self.min_confidence, 0, 1)
         check_range("nbest", self.nbest, 1, limits.PATHS, whole=True)
+
+    @property
+    def needs_probabilities(self) -> bool:
+        asked = self.min_confidence, self.entities, self.confidence, self.marginals, self.nbest, self.records
+        return any(asked)
 
 
 LABELS_ALONE = PredictOptions()
@@ -61,6 +72,7 @@ class Paths(NamedTuple):
     confidence: NDArray[np.float64]  # (ranks, tokens)
     probabilities: NDArray[np.float64]  # (ranks, sentences), and NaN once a sentence's paths run out
     marginals: NDArray[np.floating[Any]]  # (labels, tokens)
+    records: NDArray[np.float64]  # (1, sentences): the probability that the best path is right
 
     @classmethod
     def join(cls, blocks: Sequence["Paths"]) -> "Paths":
@@ -78,6 +90,8 @@ class Decoder:
     codec: LabelCodec
     temperature: float = 1.0
     options: PredictOptions = LABELS_ALONE
+    rules: RecordRules | None = None
+    calibration: Calibration | None = None
 
     @cached_property
     def label_marginals(self) -> LabelMarginals:
@@ -85,18 +99,31 @@ class Decoder:
 
     def paths(self, blocks: Iterable[chain.ChainScores]) -> Paths:
         """Decode one block of sentences after another, holding one block's scores at a time."""
-        return Paths.join(list(map(self._block_paths, blocks)))
+        return Paths.join([paths for parts in map(self._ruled_paths, blocks) for paths in parts])
 
-    def _block_paths(self, scores: chain.ChainScores) -> Paths:
+    def _ruled_paths(self, scores: chain.ChainScores) -> list[Paths]:
+        """Probabilities come from the shifted scores, under which the labels that keep the rules are best."""
+        if self.rules is None:
+            return [self._block_paths(scores)]
+        found = decode_records(scores, self.rules)
+        if not self.options.needs_probabilities:
+            return [self._block_paths(scores, found.labels)]
+        return [self._block_paths(*block) for block in shifted_blocks(scores, self.rules, found)]
+
+    def _block_paths(self, scores: chain.ChainScores, best: NDArray[np.int32] | None = None) -> Paths:
         options = self.options
         ranked: BestPaths | None
         if options.nbest and options.type_map:
             ranked = distinct_nbest(scores, int(options.nbest), self.codec, self.temperature)
         else:
             ranked = nbest(scores, int(options.nbest)) if options.nbest else None
-        states = chain.argmax(scores)[None] if ranked is None else ranked.labels
-        nothing = np.empty((0, len(scores.unary)))
-        paths = Paths(scores.offsets, states, nothing, np.empty((0, len(scores.offsets) - 1)), nothing)
+        states = ranked.labels if ranked else (chain.argmax(scores) if best is None else best)[None]
+        no_tokens, no_sentences = np.empty((0, len(scores.unary))), np.empty((0, len(scores.offsets) - 1))
+        paths = Paths(scores.offsets, states, no_tokens, no_sentences, no_tokens, no_sentences)
+        if options.records:
+            calibration = self.calibration or Calibration(self.temperature)
+            logs = path_log_probabilities(scores, states[0], calibration.temperature)
+            paths = paths._replace(records=np.array([list(map(calibration.confidence, logs.tolist()))]))
         needs_confidence = options.entities or options.confidence or options.min_confidence
         if not (ranked or options.marginals or needs_confidence):
             return paths
@@ -185,7 +212,7 @@ def predict(
     if isinstance(text, Corpus):
         check_paths_fit(options.nbest or 0, text.token_count)
     shown = mapped_codec(model.codec, options.type_map) if options.type_map else model.codec
-    decoder = Decoder(shown, model.temperature, options)
+    decoder = Decoder(shown, model.temperature, options, model.record_rules, model.records.calibration)
     marginal_labels = decoder.label_marginals.labels if options.marginals else []
     decode = partial(_decode_text, model, decoder)
     if _is_worth_sharing(text, model, executor):
@@ -207,7 +234,9 @@ def _predict_nested(
     for name in ("keep_labels", "marginals", "nbest"):
         if getattr(options, name):
             require_flat(model, f"take `{name}`")
-    sure = PredictOptions(entities=True, confidence=options.confidence, type_map=options.type_map)
+    sure = PredictOptions(
+        entities=True, confidence=options.confidence, type_map=options.type_map, records=options.records
+    )
     each = [predict(one, text, sure, executor) for one in (replace(model, nesting=None), *nesting.chains)]
     paths = [prediction.best for prediction in each]
     arrangement = nesting.arrangement
@@ -216,7 +245,8 @@ def _predict_nested(
     layers = merged_layers(
         paths, arrangement, text.offsets, model.codec.scheme or IOB2, options.min_confidence
     )
-    return replace(each[0], corrected=layers)
+    records = np.prod([prediction.paths.records for prediction in each], axis=0)
+    return replace(each[0], paths=each[0].paths._replace(records=records), corrected=layers)
 
 
 def _shards(text: Corpus) -> Iterator[Corpus]:

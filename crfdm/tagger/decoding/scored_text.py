@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Vector
-from crfdm.base.errors import warn
+from crfdm.base.errors import CrfdmError, warn
 from crfdm.base.progress import log
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus
 from crfdm.data.labels.codec import LabelCodec
-from crfdm.data.rules import Rule, as_rules
+from crfdm.data.rules import Rule, as_rules, split_rules
 from crfdm.evaluation.scores import f1
 from crfdm.inference import chain, dual_decomposition
 from crfdm.inference.bounds import token_bounds
@@ -105,9 +105,14 @@ def with_bias(model: TemplateModel, decoding: Decoding) -> TemplateModel:
 
 
 def constrained_model(model: TemplateModel, corpus: Corpus, constraints: Any) -> TemplateModel:
-    """Give the model the bias under which its labels for this corpus keep to some rules or their file."""
-    rules = as_rules(constraints)
+    """Make the model's labels for this corpus keep to some rules or their file, in place of its own rules."""
+    rules, for_records = split_rules(as_rules(constraints))
     require_flat(model, "keep to `constraints`")
+    model = replace(model, records=model.records.with_rules(for_records, model.codec))
+    if for_records and rules:
+        raise CrfdmError("a record's rules could break the bounds on shares; give `constraints` one kind")
+    if for_records:
+        return model
     bounds_of(rules, model.codec, corpus.token_count)
     if corpus.token_count == 0:
         return model

@@ -28,7 +28,13 @@ from crfdm.io.long_documents import DocumentPiece
 from crfdm.io.table_blocks import TableBlock
 from crfdm.io.tagged_text import entity_objects
 from crfdm.io.text_blocks import DocumentBlock, TextBlock
-from crfdm.tagger.decoding.entities import document_entities, json_lines, json_objects, with_predictions
+from crfdm.tagger.decoding.entities import (
+    document_entities,
+    json_lines,
+    json_objects,
+    parsed_records,
+    with_predictions,
+)
 from crfdm.tagger.decoding.prediction import Prediction, PredictOptions, predict
 from crfdm.tagger.decoding.scored_text import constrained_model
 from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
@@ -134,6 +140,9 @@ class TaggingJob:
     def _show(self, text: Corpus, corpus: Corpus, options: PredictOptions) -> bytes:
         """Tag `text`, and write a record for each document of `corpus`, which has the same sentences."""
         seen = with_predictions(text, self.models[:-1])
+        if self.writer.shows == "fields":
+            records = parsed_records(self.models[-1], seen, corpus, options)
+            return "".join(map(self.writer.parsed, corpus.required_documents(), records)).encode()
         prediction = predict(self.models[-1], seen, replace(options, entities=True, confidence=False))
         if self.writer.shows == "records":
             is_bare = not (options.keep_labels or options.marginals or options.nbest)

@@ -73,7 +73,9 @@ class FileTagging:
     @property
     def keeps_rows(self) -> bool:
         """Whether the output is the input's own rows, with labels added."""
-        return writer_of(self.output_format()).shows == "rows" and (self._keeps_tables or self._has_columns)
+        return self._writer(self.output_format()).shows == "rows" and (
+            self._keeps_tables or self._has_columns
+        )
 
     @property
     def _has_columns(self) -> bool:
@@ -89,9 +91,18 @@ class FileTagging:
         is_free = promised_format(self.output_name) in (None, "csv") or self._keeps_suffix
         return self.format is None and is_free and set(self._formats) == {"csv"}
 
+    def _writer(self, format: str, colour: bool = False) -> FormatWriter:
+        model, type_map = self.models[-1], self.options.type_map
+        types = model.types
+        if type_map:
+            types = type_map.numbering(types, are_classes=model.codec.scheme is None)[0]
+        return writer_of(format, colour=colour, types=types)
+
     def write(self, output: BinaryIO, executor: Executor) -> None:
         on_terminal = self.output_name == "-" and sys.stdout.isatty()
-        writer = writer_of(self.output_format(on_terminal), colour=on_terminal and wants_colour(sys.stdout))
+        writer = self._writer(
+            self.output_format(on_terminal), colour=on_terminal and wants_colour(sys.stdout)
+        )
         if not self.is_text:
             check_columns_apply(self._formats, self.reading)
         if self.output_name or self.paths[1:]:  # A folder's files come one at a time, whatever their formats.
@@ -109,6 +120,8 @@ class FileTagging:
         if writer.shows == "rows":
             results = _separated(results, files_of_blocks, self.reading.encoding)
             results = map(_for_terminal, results) if on_terminal else results
+        elif writer.shows == "fields" and on_terminal:
+            results = map(_for_terminal, results)
         for data in writer.whole_file(results):
             output.write(data)
             output.flush()
@@ -119,7 +132,7 @@ class FileTagging:
         is_detailed = self.options.marginals or self.options.nbest is not None
         if format is not None:
             check_written_by("tag", format)
-            if is_detailed and writer_of(format).shows == "entities":
+            if is_detailed and self._writer(format).shows in ("entities", "fields"):
                 raise CrfdmError(
                     f"the format {format} shows entities alone; for `marginals` or `nbest` use conll or jsonl"
                 )
@@ -131,7 +144,7 @@ class FileTagging:
         return "text" if self.is_text and on_terminal and not is_detailed else "conll"
 
     def _format_by_name(self) -> str | None:
-        """Tagging makes no CoNLL-U and no table, but it gives back the rows of one with labels added."""
+        """Tagging gives back the rows of CoNLL-U, or of a table of tokens, with labels added."""
         promised = promised_format(self.output_name)
         is_alike = self._keeps_tables or (self._has_columns and self._keeps_suffix)
         if promised == "conllu" or (promised == "csv" and is_alike):

@@ -19,11 +19,13 @@ from crfdm.data.tokenization.recutting import is_cut_by, refined
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer, pretokenizer
 from crfdm.inference.chain import ChainScores
+from crfdm.inference.chain.record_rules import RecordRules
 from crfdm.tagger.context.network import SecondPass
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.given_tokens import merged_scores
 from crfdm.tagger.model.nesting import Arrangement
 from crfdm.tagger.model.profile import Profile
+from crfdm.tagger.model.records import RecordModel, record_rules, type_names
 from crfdm.tagger.weights.batch import Features
 from crfdm.tagger.weights.potentials import AnyWeights, TransitionMask, scores_in_blocks
 
@@ -74,6 +76,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     are reported. `record` says how the model was trained. With `nesting`, this is the chain of the
     outermost entities. `profiles` describe the texts that it was made for.
     The matches of `forced` are always tagged. `context` corrects the scores of sentences in documents.
+    `records` has the rules that each sentence keeps to.
     """
 
     featurizer: AnyFeaturizer
@@ -89,6 +92,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     profiles: tuple[Profile, ...] = ()
     forced: Forced | None = None
     context: SecondPass | None = None
+    records: RecordModel = field(default_factory=RecordModel)
 
     __getstate__ = without_cached
 
@@ -107,6 +111,18 @@ class ChainModel(Generic[AnyFeaturizer]):
         if self.bias is not None:
             transition_mask.unary[:, : len(self.bias)] += self.bias
         return transition_mask
+
+    @property
+    def types(self) -> list[str]:
+        """The types of entity, or the plain classes, that any of its chains or forced matches can give."""
+        chains = (self, *(self.nesting.chains if self.nesting else ()))
+        forced = self.forced.types if self.forced else ()
+        return sorted({*forced, *(kind for chain in chains for kind in type_names(chain.codec))})
+
+    @cached_property
+    def record_rules(self) -> RecordRules | None:
+        """The rules of `records`, as the decoder takes them."""
+        return record_rules(self.records.rules, self.codec) if self.records.rules else None
 
     @property
     def runs_own_threads(self) -> bool:

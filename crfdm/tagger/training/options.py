@@ -246,8 +246,8 @@ class TrainOptions:
         methods=("auto", "mmd", "constraints", "none"),
     )
     constraints: StrPath | Iterable[Rule] | None = option(
-        "Rules that bound each type's share of the unlabelled or half-marked tokens. "
-        "By default the share is estimated.",
+        "Rules that bound each type's share of the unlabelled or half-marked tokens, or the fields of each "
+        "record. By default both are estimated.",
         "FILE",
         file="read",
         group=_WEAK,
@@ -357,7 +357,7 @@ class TrainOptions:
             if not declaration.methods or getattr(self, name) == default:
                 continue
             if name == "constraints" and (
-                self.labels_the_pool or self.incomplete or self.given_sources("text")
+                self.labels_the_pool or self.incomplete or self.given_sources("text") or not self.has_pool
             ):
                 continue
             if not self.has_pool:

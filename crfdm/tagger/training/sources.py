@@ -11,7 +11,7 @@ from crfdm.base.progress import log
 from crfdm.data.corpus import Corpus
 from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.labels.type_map import TypeMap
-from crfdm.data.rules import as_rules
+from crfdm.data.rules import RowRule, as_rules, split_rules
 from crfdm.data.terms import read_terms
 from crfdm.data.tokenization.recutting import cut_by, rules_for
 from crfdm.data.tokenization.rules import TokenizerRules
@@ -31,7 +31,10 @@ from crfdm.tagger.training.options import TrainOptions
 
 @dataclass(frozen=True)
 class Sources(Setup):
-    """All that a model learns from. `labels` has each source with its own text, or None for the pool."""
+    """All that a model learns from. `labels` has each source with its own text, or None for the pool.
+
+    `record_rules` are None if they are to be learnt.
+    """
 
     labels: Mapping[str, tuple[LabelSource, Corpus | None]]
     pool: Corpus | None
@@ -39,6 +42,7 @@ class Sources(Setup):
     template: Template
     embedder: Embedder | None
     forced: Forced | None
+    record_rules: list[RowRule] | None
 
 
 def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any]) -> Sources:
@@ -59,9 +63,14 @@ def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any])
         raise CrfdmError("there is nothing to learn from; give labelled text, or `terms` and `unlabeled`")
     if options.incomplete and corpus is None:
         raise CrfdmError("`incomplete` is about labelled text, and there is none; leave it out")
-    setup = Setup(
-        options, earlier, teacher, as_rules(options.constraints), labelled[0].layout.encoding, type_map
-    )
+    shares, record_rules = split_rules(as_rules(options.constraints))
+    if (
+        shares
+        and options.adapt != "none"
+        and not (pool or options.incomplete or options.given_sources("text"))
+    ):
+        raise CrfdmError("a share in `constraints` needs unlabelled text; give `unlabeled`")
+    setup = Setup(options, earlier, teacher, shares, labelled[0].layout.encoding, type_map)
     template = _template(labelled[0], setup)
     sources = _label_sources(given | options.given_sources("pool"), setup)
     forced = earlier.forced if earlier else None
@@ -78,7 +87,14 @@ def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any])
         setup = replace(setup, earlier=with_vector_cache(replace(earlier, embedder=embedder)))
     labels = {name: (source, own.get(name)) for name, source in sources.items()}
     return Sources(
-        **vars(setup), labels=labels, pool=pool, dev=dev, template=template, embedder=embedder, forced=forced
+        **vars(setup),
+        labels=labels,
+        pool=pool,
+        dev=dev,
+        template=template,
+        embedder=embedder,
+        forced=forced,
+        record_rules=None if options.constraints is None else record_rules,
     )
 
 

@@ -20,6 +20,7 @@ from crfdm.tagger.training.gathering import gathered, labelled_texts
 from crfdm.tagger.training.monitor import Monitor, held_out_f1
 from crfdm.tagger.training.nesting import arrangement_of, flat_views
 from crfdm.tagger.training.options import TrainOptions
+from crfdm.tagger.training.records import records_of, with_better_rules, with_records
 from crfdm.tagger.training.run import Fitted, TrainingRun, pruned, require_chunks, with_profile
 from crfdm.tagger.training.second_pass import (
     with_better_pass,
@@ -98,9 +99,11 @@ def _learnt(given: TrainingData, sources: Sources, in_documents: TrainingData | 
             run = with_pass_learnt_on(run, in_documents)
         else:
             run = with_inherited_pass(run, earlier) if earlier else with_second_pass(run)
+        is_gold = training_data is given and list(sources.labels) == ["corpus"]
+        records = records_of(run, sources.record_rules, earlier, is_gold=is_gold)
         if sources.pool is not None:
             run, fitted = adapted(run, fitted, sources.pool, sources.rules, monitor)
-        return _finished(run, fitted)
+        return _finished(with_records(run, records), fitted)
     except KeyboardInterrupt:
         if monitor.latest is None:
             raise
@@ -167,13 +170,16 @@ def _featurised(training_data: TrainingData, sources: Sources, **defaults: float
         counted(run.model.featurizer.unary.size, "attribute"),
     )
     record = {"earlier_tokens": tokens_behind(sources.earlier)} if sources.earlier else {}
-    model = replace(run.model, forced=sources.forced, record=record)
+    records = run.model.records.with_rules(sources.record_rules or (), run.model.codec)
+    model = replace(run.model, forced=sources.forced, record=record, records=records)
     run = replace(run, problem=training_data.posed(run.problem, model.codec), model=model)
     return run if sources.pool is None else ready_to_adapt(run, sources.pool, sources.rules)
 
 
 def _finished(run: TrainingRun, fitted: Fitted) -> TemplateModel:
     model = run.trained(fitted)
+    if run.dev is not None and model.records.rules:
+        model = with_better_rules(model, run.dev, may_drop=run.options.constraints is None)
     if run.dev is not None and model.bias is not None:
         score = held_out_f1(replace(model, context=None), run.dev)
         model = replace(model, record=model.record | {"dev_f1": score})

@@ -20,7 +20,7 @@ class Service:
         from crfdm.integrations.server.routes import application
 
         self.batches, self.entered, self.released = [], threading.Event(), threading.Event()
-        self._application = application(self._tag, [], token)
+        self._application = application(self._tag, self._tag, [], token)
 
     def _tag(self, texts):
         self.batches.append(texts)

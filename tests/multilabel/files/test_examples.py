@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.datasets import dump_svmlight_file
 
 from crfdm.base.errors import CrfdmError, CrfdmWarning
-from crfdm.multilabel.files.delimited import spreadsheet_safe
+from crfdm.base.spreadsheets import spreadsheet_safe
 from crfdm.multilabel.files.examples import Feature, read_rows
 
 ARFF = """% two rows

@@ -1,0 +1,72 @@
+"""Rules on each sentence's counts of entities, as arrays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.arrays import Indices, Vector
+from crfdm.inference.dual_decomposition import Bound, Choice
+
+
+class Counting(NamedTuple):
+    """Label j after label i opens an entity of type opened[j], unless that is -1 or joins[i, j].
+
+    `joins` is empty if the label alone settles it, as under BIOES.
+    """
+
+    opened: NDArray[np.int32]
+    joins: NDArray[np.bool_]
+    types: int
+
+
+class RecordRules(NamedTuple):
+    """Bound b reads the count counted[b]. It is a choice with the bound other[b], unless that is itself."""
+
+    counting: Counting
+    counted: Indices
+    other: Indices
+    costs: Vector
+    low: Vector
+    high: Vector
+
+    @classmethod
+    def of(cls, choices: Sequence[Choice], counting: Counting) -> "RecordRules":
+        """Each choice has one or two bounds, and each bound one count."""
+        bounds, other, costs = list[Bound](), list[int](), []
+        for choice in choices:
+            other += reversed(range(len(other), len(other) + len(choice.bounds)))
+            bounds += choice.bounds
+            costs += [choice.cost] * len(choice.bounds)
+        counted = [count for bound in bounds for count in bound.terms]
+        low, high = (
+            np.array([(bound.low, bound.high) for bound in bounds], np.float64).reshape(-1, 2).T.copy()
+        )
+        return cls(
+            counting, np.array(counted, np.int64), np.array(other, np.int64), np.array(costs), low, high
+        )
+
+    def breaches(self, counts: NDArray[np.float32]) -> NDArray[np.float32]:
+        """How far each row of counts is from keeping each choice."""
+        totals, low, high = (
+            counts[..., self.counted],
+            self.low.astype(np.float32),
+            self.high.astype(np.float32),
+        )
+        missed = np.maximum(np.maximum(low - totals, totals - high), 0)
+        firsts = np.flatnonzero(self.other >= np.arange(len(self.other)))
+        return np.minimum(missed[..., firsts], missed[..., self.other[firsts]])
+
+
+def entity_counts(labels: NDArray[np.int32], offsets: Indices, counting: Counting) -> NDArray[np.float32]:
+    """Count each sentence's entities of each type, and then of all types."""
+    kinds, sentences = counting.opened[labels], len(offsets) - 1
+    homes = np.arange(sentences).repeat(np.diff(offsets))
+    opens = kinds >= 0
+    if counting.joins.size:
+        opens[1:] &= ~counting.joins[labels[:-1], labels[1:]] | (homes[1:] != homes[:-1])
+    width = counting.types + 1
+    counts = np.bincount((homes * width + kinds)[opens], minlength=sentences * width).reshape(-1, width)
+    counts[:, -1] = counts.sum(axis=1)
+    return counts.astype(np.float32)

@@ -1,0 +1,81 @@
+"""What a model knows of a whole record: the rules that it keeps to, and how far to trust its best labels."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crfdm.data.labels.codec import LabelCodec
+from crfdm.data.labels.schemes import UNTYPED
+from crfdm.data.rules import RowRule, rules_from_tables, rules_to_tables, split_rules
+from crfdm.inference.bounds import record_choices
+from crfdm.inference.chain.record_rules import Counting, RecordRules
+
+# Scores in single precision cannot tell probabilities nearer to 1 apart.
+_SUREST, _LEAST_SURE = -1e-5, -30.0
+
+
+def log_odds(log_probability: float) -> float:
+    log = max(min(log_probability, _SUREST), _LEAST_SURE)
+    return log - math.log(-math.expm1(log))
+
+
+class Calibration(NamedTuple):
+    """Platt's scaling: a line through the log-odds of a path's probability at this `temperature`."""
+
+    temperature: float
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def confidence(self, log_probability: float) -> float:
+        return 0.5 + 0.5 * math.tanh(0.5 * (self.slope * log_odds(log_probability) + self.intercept))
+
+
+@dataclass(frozen=True)
+class RecordModel:
+    """With no `calibration`, a record's confidence is its path's probability at the model's temperature."""
+
+    rules: tuple[RowRule, ...] = ()
+    calibration: Calibration | None = None
+
+    def with_rules(self, rules: Iterable[RowRule], codec: LabelCodec) -> "RecordModel":
+        """Replace the rules. One that names an unknown type is an error."""
+        changed = replace(self, rules=tuple(rules))
+        record_rules(changed.rules, codec)
+        return changed
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rules": [rules_to_tables([rule]) for rule in self.rules],
+            "calibration": self.calibration and self.calibration._asdict(),
+        }
+
+    @classmethod
+    def from_dict(cls, fields: Any, codec: LabelCodec) -> "RecordModel":
+        others, rules = split_rules([rule for one in fields["rules"] for rule in rules_from_tables(one)])
+        line = fields["calibration"] and Calibration(
+            *(float(fields["calibration"][k]) for k in Calibration._fields)
+        )
+        if others or (line and not (1e-3 <= line.temperature <= 1e3 and np.isfinite(line).all())):
+            raise ValueError("its settings for records are out of range")
+        return cls(calibration=line or None).with_rules(rules, codec)
+
+
+def type_names(codec: LabelCodec) -> list[str]:
+    return [kind or UNTYPED for kind in codec.types]
+
+
+def counting_of(codec: LabelCodec) -> Counting:
+    """How to count a path's fields. With plain classes, a run of one class is one field."""
+    joins = (np.eye(len(codec.states), dtype=bool) if codec.scheme is None else codec.joins) & codec.allowed
+    may_open = (codec.can_start | (codec.allowed & ~joins).any(axis=0)) & (codec.state_type >= 0)
+    joins &= may_open
+    opened = np.where(may_open, codec.state_type, -1).astype(np.int32)
+    return Counting(opened, joins if joins.any() else np.zeros((0, 0), bool), len(codec.types))
+
+
+def record_rules(rules: Iterable[RowRule], codec: LabelCodec) -> RecordRules:
+    types = type_names(codec)
+    return RecordRules.of([one for rule in rules for one in record_choices(rule, types)], counting_of(codec))
