@@ -17,6 +17,7 @@ WEIGHTS = 2**31
 RULE_SECONDS = 2.0  # of processor time, for one regular expression on one text
 RULE_SECONDS_A_CHARACTER = 5e-5  # and this much more
 RULE_REPEATS = 100_000  # the items that an expression's least counts add to it, once they are written out
+DESCRIPTION_CHARACTERS = 50_000  # of all the types that a language model looks for
 PATHS = 10_000
 PATH_LABELS = 2**27  # paths times tokens, in one call
 FEATURES = 2**26  # of a LIBSVM file or a multi-label model

@@ -31,7 +31,7 @@ class _TermLine(NamedTuple):
     def cells(self, separator: str) -> list[str]:
         """Less the empty ones that a spreadsheet leaves at the end."""
         if separator == "\t":
-            return [_unquoted(cell.strip()) for cell in self.text.rstrip().split("\t")]
+            return [unquoted(cell.strip()) for cell in self.text.rstrip().split("\t")]
         try:
             (cells,) = csv.reader(
                 [self.text.rstrip(f" {separator}")], delimiter=separator, skipinitialspace=True
@@ -110,7 +110,7 @@ def _plain(lines: list[_TermLine], kind: str, is_csv: bool) -> Iterator[tuple[st
         )
     is_closed = len(lines) > 1 and all(line.text.rstrip().endswith((",", ";")) for line in lines[:-1])
     for line in lines:
-        term = _unquoted((line.text.rstrip(" ,;") if is_closed else line.text).strip())
+        term = unquoted((line.text.rstrip(" ,;") if is_closed else line.text).strip())
         is_first_of_many = line is lines[0] and len(lines) > 1
         if is_first_of_many and (_TERM_HEADING.fullmatch(term) or term.lower() == kind.lower()):
             warn(f"{term!r} is left out as a header; move it down if it is a term", line.path, line.number)
@@ -143,7 +143,7 @@ def _headed_columns(cells: list[str]) -> tuple[int, int] | None:
     return next(((term, kind) for term in terms for kind in kinds if term != kind), None)
 
 
-def _unquoted(field: str) -> str:
+def unquoted(field: str) -> str:
     """A spreadsheet may put a field in quotation marks, and then doubles those inside it."""
     is_quoted = len(field) > 2 and field[0] == field[-1] == '"' and '"' not in field[1:-1].replace('""', "")
     return field[1:-1].replace('""', '"') if is_quoted else field

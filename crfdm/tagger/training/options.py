@@ -14,7 +14,7 @@ from crfdm.tagger.model.record import RECORD_KEYS
 from crfdm.tagger.training.trainers import ALGORITHMS
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable, Mapping, Sequence
 
     from crfdm.data.corpus import Corpus, Sentences
     from crfdm.data.labels.type_map import TypeNames
@@ -214,6 +214,21 @@ class TrainOptions:
         labels="pool",
         group=_WEAK,
     )
+    llm: str | None = option(
+        "A language model as the teacher, by the name that its server knows. It needs `types`, and is "
+        "asked about 20,000 tokens unless you give `ask`.",
+        "MODEL",
+        group=_WEAK,
+    )
+    types: StrPath | Mapping[str, str] | None = option(
+        "What `llm` is to mark: lines of a type, a tab and its description.", "FILE", file="read", group=_WEAK
+    )
+    llm_url: str | None = option(
+        "The server of `llm`, which has OpenAI's protocol, if OPENAI_BASE_URL does not name it. "
+        "Text is sent there. A key is read from OPENAI_API_KEY.",
+        "URL",
+        group=_WEAK,
+    )
     ask: int | None = option(
         "Ask the teacher about only this many tokens, which training selects round by round. "
         "Its answers are kept, so no later run asks about a sentence again.",
@@ -303,10 +318,11 @@ class TrainOptions:
         check_all(self)
         if self.init is not None and self.template is not None:
             raise CrfdmError("a model that `init` goes on from keeps its own template; leave out `template`")
+        self._check_llm()
         if self.has_teacher and not self.has_pool:
             raise CrfdmError("a teacher needs text to label; give `unlabeled`")
         if self.ask is not None and not self.has_teacher:
-            raise CrfdmError("`ask` says how much a teacher is asked; give `teacher` too")
+            raise CrfdmError("`ask` says how much a teacher is asked; give `teacher` or `llm` too")
         if self.answers is not None and not self.asks:
             raise CrfdmError("`answers` writes what a teacher was asked; give `ask` too")
         if self.asks and self.constraints is not None and self.terms is None and self.method == "none":
@@ -331,12 +347,12 @@ class TrainOptions:
 
     @property
     def has_teacher(self) -> bool:
-        return self.teacher is not None
+        return self.teacher is not None or self.llm is not None
 
     @property
     def asks(self) -> bool:
         """Whether the teacher labels selected sentences, rather than the whole pool."""
-        return self.ask is not None
+        return self.ask is not None or self.llm is not None
 
     @property
     def has_pool(self) -> bool:
@@ -351,6 +367,16 @@ class TrainOptions:
         """What a model keeps of these options."""
         recorded = (name for name, declaration, _ in declared(self) if declaration.recorded)
         return {RECORD_KEYS.get(name, name): getattr(self, name) for name in recorded}
+
+    def _check_llm(self) -> None:
+        if self.llm is None:
+            for name in ("types", "llm_url"):
+                if getattr(self, name) is not None:
+                    raise CrfdmError(f"`{name}` is for a language model; give `llm` too")
+        elif self.teacher is not None:
+            raise CrfdmError("`llm` and `teacher` each name a teacher; leave out one of them")
+        elif self.types is None:
+            raise CrfdmError("a language model must be told what to mark; give `types`")
 
     def _check_adaptation(self) -> None:
         for name, declaration, default in declared(self):

@@ -52,6 +52,10 @@ def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any])
     loading = {"encoding": reading.get("encoding"), "device": options.device}
     earlier = None if options.init is None else opened_model(options.init, **loading)
     teacher = None if options.teacher is None else opened_teacher(options.teacher, **loading)
+    if options.llm is not None:
+        from crfdm.tagger.training.asking.llm.teacher import LanguageModel  # Other runs need not wait for it.
+
+        teacher = LanguageModel.of(options, reading.get("encoding"))
     given = ({} if corpus is None else {"corpus": corpus}) | options.given_sources("text")
     type_map = TypeMap.of(options.map_types)
     own, dev, pool = _read_texts(given, options, TextReader(reading, earlier, type_map), teacher)

@@ -51,7 +51,7 @@ class TrainingInterrupted(KeyboardInterrupt):
 def train(corpus: Corpus | StrPath | Sequence[StrPath] | None, options: TrainOptions) -> Tagger:
     """Train a tagger on a corpus from `read` or `Corpus.from_sentences`, or on the files at some paths.
 
-    With `terms`, `teacher` or `weak`, the corpus may be left out. Any other text or model may be a path.
+    With `terms`, `teacher`, `llm` or `weak`, the corpus may be left out. Any text or model may be a path.
     An option that is left out follows the algorithm and the size of the corpus.
     """
     return train_on(corpus, options, {})
