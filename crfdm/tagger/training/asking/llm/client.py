@@ -132,7 +132,7 @@ class Client:
             kind, cause = type(error.__cause__).__name__, self._without_secrets(str(error.__cause__ or error))
             if kind == "ReadTimeout":  # It may be charged for, so it is not sent again.
                 return f"no reply came in {_REPLY_SECONDS:.0f} seconds", None
-            if kind.startswith("Connect") and not self.used["responses"]:
+            if kind.startswith(("Connect", "Proxy")) and not self.used["responses"]:
                 raise CrfdmError(f"no server answers ({cause}); start it, or check its address", self._origin)
             return f"the connection failed ({cause})", 0.0
         self._count(responses=1)

@@ -12,7 +12,7 @@ from crfdm.base.source import content_suffix, decoded_lines, source_name
 from crfdm.data.term_files import checked_type, unquoted
 
 _HEADER = re.compile(r"(type|label|tag|name|entity)s?\t(description|definition|meaning)s?", re.I)
-_EMPTY_ROW = re.compile(r"[\s,;]*|sep=.")
+_EMPTY_ROW = re.compile(r"[\s,;]*|sep=.|#.*")
 _FIRST_MARK = re.compile("[\t,;]")
 
 # A type and its description, and then the file, number and text of their line, if they have one.

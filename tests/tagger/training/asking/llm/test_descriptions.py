@@ -9,7 +9,7 @@ DESCRIBED = {"PER": 'a person, real or "not"', "LOC": "a café; a town"}
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.tsv", 'PER\ta person, real or "not"\nLOC\ta café; a town'),
+        ("a.tsv", '#ORG\ta firm\nPER\ta person, real or "not"\nLOC\ta café; a town'),
         (
             "a.txt",
             '\ufeffTag\tMeaning\r\nPER \t"a person, real or ""not"""\t\r\n\t\r\nLOC\t\ta café; a town',

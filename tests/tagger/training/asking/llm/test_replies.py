@@ -252,6 +252,31 @@ def test_text_follows_no_redirect_and_no_proxy(serve, monkeypatch):
     assert (len(server.requests), len(other.requests)) == (1, 0)
 
 
+def test_https_asks_a_proxy_only_for_a_tunnel(serve, monkeypatch):
+    server, proxy = serve(TWO), serve(TWO)
+    monkeypatch.setenv("HTTPS_PROXY", proxy.origin)
+    with pytest.raises(CrfdmError, match=r"no server answers.*CONNECT"):  # which the stand-in lacks
+        labels_from(teacher_at(server.url.replace("http:", "https:")))
+    assert not proxy.requests
+
+
+def test_an_interruption_sends_no_more_and_waits_for_nothing(serve):
+    release, arrived, released = threading.Event(), threading.Semaphore(0), []
+
+    def respond(lists, number):
+        arrived.release()
+        released.append(number == 0 or release.wait(30))
+        return completion(lists)
+
+    server = serve(MANY, respond)
+    answers = teacher_at(server.url).answers(as_questions(MANY))
+    next(answers)
+    assert all(arrived.acquire(timeout=30) for _ in range(5))
+    answers.close()
+    assert (len(server.requests), released) == (5, [True])
+    release.set()
+
+
 @pytest.mark.parametrize("status", [400, 401, 503])
 def test_a_key_that_the_server_echoes_is_not_shown(serve, monkeypatch, caplog, status):
     caplog.set_level(logging.DEBUG, "crfdm")
