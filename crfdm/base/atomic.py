@@ -8,8 +8,7 @@ only if that file:
 - is not an input, unless the command updates it in place and nobody has changed it meanwhile.
 
 Two outputs are made to be corrected, and so must also show that the file holds nobody's work:
-see `Pool.check_replaceable` and `OutputFolder.fulfil`. So must a file that tagging replaces, since it
-could be gold: see `own_outputs.py`.
+see `Pool.check_replaceable` and `OutputFolder.fulfil`.
 """
 
 import os

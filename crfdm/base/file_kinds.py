@@ -42,19 +42,14 @@ _SIGNATURES = {
 }
 
 
-def head_of(path: StrPath, packing: str) -> bytes:
-    """Read a file's first bytes. `packing` is the extension that says how it is compressed."""
+def kind_of(path: StrPath, packing: str) -> FileKind:
+    """Tell a file's kind by how it starts. `packing` is the extension that says how it is compressed."""
     with Path(path).open("rb") as stream:
         head = stream.read(_HEAD_BYTES)
     if unpacker := UNPACKERS.get(packing.lower()):
         with suppress(*UNPACKING_ERRORS), unpacker(path) as stream:
             head = stream.read(_HEAD_BYTES)
-    return head.removeprefix(b"\xef\xbb\xbf")
-
-
-def kind_of(path: StrPath, packing: str) -> FileKind:
-    """Tell a file's kind by how it starts."""
-    head = head_of(path, packing)
+    head = head.removeprefix(b"\xef\xbb\xbf")
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head)), FileKind.DATA)
 
 

@@ -14,7 +14,6 @@ from crfdm.base.container import unpickled_container
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
 from crfdm.base.memory import without_cached
-from crfdm.base.own_outputs import replacing_only_predictions
 from crfdm.base.sink import open_output
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
@@ -342,7 +341,7 @@ class Tagger:
             return
         if name not in ("", "-"):
             check_writable(name, map(identity, files))
-        with replacing_only_predictions(name), open_output(output) as stream:
+        with open_output(output) as stream:
             tagging.write(stream, executor)
 
     def marginals(

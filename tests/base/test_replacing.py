@@ -44,11 +44,8 @@ def mode(path):
     [
         ("eval -m m t --html gold", "holds text or data, but the output is an HTML page"),
         ("eval -m m t --html n", "holds a model"),
-        ("eval -m m t --html gold.gz", "holds text or data"),
-        ("tag -m m t --format html -o gold", "may hold gold labels"),
-        ("tag -m m t --format html -o gold.gz", "may hold gold labels"),
-        ("tag -m m t -o gold", "may hold gold labels"),
-        ("tag -m m t -o gold.jsonl", "may hold gold labels"),
+        ("tag -m m t --format html -o gold", "is an HTML page"),
+        ("tag -m m t --format html -o gold.gz", "is an HTML page"),
         ("audit t -o gold", "is a report"),
         ("audit t -o gold.jsonl", "is a report"),
         ("drift -m m t --plot gold.png", "is a picture"),
@@ -93,23 +90,6 @@ def test_a_command_replaces_its_own_earlier_output(cli, line):
         Path("t").write_text("".join(f"w{n}\tO\nleft\tO\n\n" for n in range(200)))
         Path("gold").write_text(Path("t").read_text())
     assert [cli(*line.split()).status for _ in range(2)] == [0, 0]
-
-
-def test_predictions_are_replaced_until_somebody_corrects_them(cli):
-    assert cli("tag", "-m", "m", "t", "-o", "first").status == 0
-    out = Path("first").rename("out")
-    assert cli("tag", "-m", "n", "--text", "seq.in", "-o", "out").status == 0
-    assert out.read_text().split()[::2] == ["Ada", "left"]
-    corrected = out.read_text().replace("Ada", "Eva")
-    out.write_text(corrected)
-    assert "has been edited" in cli("tag", "-m", "m", "t", "-o", "out").err
-    assert out.read_text() == corrected
-
-
-def test_tagging_can_be_repeated_where_times_are_rounded(cli, monkeypatch):
-    utime = os.utime
-    monkeypatch.setattr(os, "utime", lambda path, ns: utime(path, tuple(time // 10**9 for time in ns)))
-    assert [cli("tag", "-m", "m", "t", "-o", "out").status for _ in range(2)] == [0, 0]
 
 
 @pytest.mark.parametrize("name", ["doubts", "doubts.jsonl", "doubts.html"])

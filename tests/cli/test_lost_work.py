@@ -136,9 +136,3 @@ def test_a_model_that_cannot_take_its_name_is_kept_under_another(cli, monkeypatc
     kept = re.search("error: m: Access is denied; the model is saved as (.*) instead", outcome.err)[1]
     assert (outcome.status, Path("m").read_bytes()) == (1, earlier)
     assert crfdm.load(kept).tag([["Oslo"]]) == [["B-LOC"]]
-
-
-def test_a_file_that_the_shell_filled_with_predictions_is_replaced_but_not_one_that_it_added_to(cli):
-    shutil.copy("t", "gold")
-    assert [shell(f"tag -m m t {redirection}").returncode for redirection in ("> out", ">> gold")] == [0, 0]
-    assert [cli("tag", "-m", "m", "t", "-o", name).status for name in ("out", "gold")] == [0, 1]
