@@ -1,4 +1,4 @@
-"""Labelled text in the labels of a model that already exists.
+"""Labelled text in the tokens and the labels of a model that already exists.
 
 A file of spans is read without the model: its text becomes words, and its spans become tags such as `B-X`.
 """
@@ -8,11 +8,18 @@ from crfdm.data.corpus import AFTER_LINE, Corpus
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.grammar import IOB_PREFIXES
 from crfdm.data.labels.schemes import UNKNOWN, UNTYPED, used_labels
+from crfdm.data.tokenization.recutting import cut_by
+from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.tagger.model.chain import TemplateModel
 
 
-def as_model_reads(corpus: Corpus, model: TemplateModel | None) -> Corpus:
-    """Text to learn from, for training that goes on from a `model` or starts afresh."""
+def as_model_reads(
+    corpus: Corpus, model: TemplateModel | None, rules: TokenizerRules | None = None
+) -> Corpus:
+    """Text to learn from, for training that goes on from a `model` or starts afresh, cut by any `rules`."""
+    if model is not None and model.layout.line_tokens:  # Cutting would hide that spans are parts of a line.
+        require_token_spans(corpus, model)
+    corpus = corpus if rules is None else cut_by(corpus, rules)
     if model is None:
         return _with_bare_tags(corpus, [])
     require_token_spans(corpus, model)

@@ -113,7 +113,7 @@ def _read_texts(
     own = {name: reader.labelled(text, like) for name, text in given.items()}
     earlier, first = reader.earlier, next(iter(own.values()), None)
     rules = None if first is None else _tokenizer_rules(first, options, earlier)
-    own = {name: cut_by(as_model_reads(text, earlier), rules) for name, text in own.items() if rules}
+    own = {name: as_model_reads(text, earlier, rules) for name, text in own.items() if rules}
     first = next(iter(own.values()), None)
     dev = None if options.dev is None else as_model_reads(reader.dev(options.dev, first), earlier)
     pool = reader.unlabelled(options.unlabeled, options.unlabeled_text, first, teacher)
