@@ -5,9 +5,10 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from nervaluate import Evaluator
 
 import crfdm
+
+Evaluator = pytest.importorskip("nervaluate").Evaluator
 
 pytestmark = pytest.mark.filterwarnings("ignore::crfdm.CrfdmWarning")
 

@@ -42,14 +42,14 @@ class _Run(NamedTuple):
 
 
 def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
-    records, unfinished = _Records(source_name(path), options.labeled), 0
+    records, unfinished, is_blank = _Records(source_name(path), options.labeled), 0, True
     for piece in text_pieces(path, options.encoding, _PIECE_BYTES):
-        documents = records.feed(piece)
+        documents, is_blank = records.feed(piece), is_blank and piece.isspace()
         unfinished = 0 if documents else unfinished + len(piece.encode())
         if unfinished > limits.LINE_BYTES:
             records.refuse(f"this record passes the limit of {limits.LINE_BYTES >> 20} MiB; split it")
         yield from documents
-    yield from records.feed("", is_last=True)
+    yield from records.feed("", is_last=not is_blank)
     records.check_found()
 
 

@@ -70,6 +70,12 @@ def test_a_record_may_cross_the_pieces_in_which_its_file_is_read(path, monkeypat
     assert records(path) == whole
 
 
+@pytest.mark.parametrize("text", ["", "\n", "<dataset/>"])
+def test_an_empty_file_has_no_records(path, text):
+    path.write_text(text)
+    assert len(crfdm.read(path)) == 0
+
+
 def test_records_with_no_fields_can_be_tagged_but_not_learnt(path):
     assert records(path, "<a><b>7 Quay</b></a>", labeled=False) == [("7 Quay", [])]
     with pytest.raises(crfdm.CrfdmError, match="no record of this XML has a field"):
