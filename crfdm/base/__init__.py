@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         updating,
     )
     from crfdm.base.checks import check_range
+    from crfdm.base.container import is_container, read_container
     from crfdm.base.errors import CrfdmError, StrPath
     from crfdm.base.file_kinds import FileKind
     from crfdm.base.locking import locked
@@ -33,6 +34,7 @@ __all__, __getattr__ = lazy_exports(
     {
         "atomic": "Identity atomic_write check_writable identity names_a_folder reserving updating",
         "checks": "check_range",
+        "container": "is_container read_container",
         "errors": "CrfdmError StrPath",
         "file_kinds": "FileKind",
         "locking": "locked",

@@ -36,9 +36,8 @@ def for_kernels(values: Any, dtype: DTypeLike) -> NDArray[Any]:
     return array if array.flags.writeable else array.copy()
 
 
-def taken_rows(table: NDArray[Any], is_kept: NDArray[np.bool_]) -> NDArray[Any]:
+def taken_rows(table: NDArray[Any], rows: Indices) -> NDArray[Any]:
     """An aligned copy of some rows."""
-    rows = np.flatnonzero(is_kept)
     taken = aligned((len(rows), *table.shape[1:]), table.dtype, zeroed=False)
     return np.take(table, rows, axis=0, out=taken, mode="clip")
 

@@ -12,6 +12,7 @@ from crfdm.cli.guard import InputFile
 EXAMPLES = """\
   crfdm inspect ner.crf
   crfdm inspect ner.crf --label PER --top 30
+  crfdm inspect ner.crf train.conll
   crfdm inspect ner.crf --text "Ana flew to San Remo." --token Remo
   crfdm inspect ner.crf test.conll --line 120 --versus LOC
   crfdm inspect ner.crf --template > ner.template
@@ -21,7 +22,13 @@ EXAMPLES = """\
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=InputFile, metavar="MODEL", help="a crfdm or CRF++ model")
-    add("file", type=InputFile, nargs="?", metavar="FILE", help="the text that --line or --token points into")
+    add(
+        "file",
+        type=InputFile,
+        nargs="?",
+        metavar="FILE",
+        help="a text whose rare features are listed too, or that --line or --token points into",
+    )
     add("--top", type=int, default=10, metavar="N", help="the length of each list (default: 10)")
     add("--label", action="append", metavar="NAME", help="list only this type's or class's features")
     add("--template", action="store_true", help="only print the model's template")
@@ -41,8 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.template:
         lines = "".join(f"{printable(line)}\n" for line in tagger.template)
         sys.stdout.buffer.write(lines.encode())  # A template is data, so it is UTF-8 whatever the locale.
-    elif all(getattr(arguments, name) is None for name in ("file", "text", "token", "line", "versus")):
-        overview = tagger.inspect(arguments.label or (), top=arguments.top)
+    elif all(getattr(arguments, name) is None for name in ("text", "token", "line", "versus")):
+        named = None if arguments.file is None else _read(tagger, arguments)
+        overview = tagger.inspect(arguments.label or (), top=arguments.top, text=named)
         print(json.dumps(overview.to_dict(), indent=2) if arguments.json else overview)
     else:
         text = _text_to_explain(tagger, arguments)
@@ -62,4 +70,8 @@ def _text_to_explain(tagger: "crfdm.Tagger", arguments: argparse.Namespace) -> "
         return str(arguments.text)
     if arguments.token is None and arguments.line is None:
         raise CrfdmError("say which token to explain, with --line or --token", arguments.file)
+    return _read(tagger, arguments)
+
+
+def _read(tagger: "crfdm.Tagger", arguments: argparse.Namespace) -> "crfdm.Corpus":
     return crfdm.read(arguments.file, like=tagger, labeled=False, **reading_options(arguments))

@@ -30,6 +30,7 @@ COMMANDS = {
     "multilabel": "train, predict and score with the multi-label model",
     "crf_learn": "CRF++'s crf_learn",
     "crf_test": "CRF++'s crf_test",
+    "clean": "take rare names and numbers out of an older model",
     "export": "write a model in CRF++'s text format",
     "warmup": "compile the kernels ahead of time",
 }

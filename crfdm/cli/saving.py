@@ -24,7 +24,7 @@ def save_or_rescue(save: Callable[[StrPath], None], path: StrPath) -> None:
 
 
 def _rescued(save: Callable[[StrPath], None], folder: Path, prefix: str) -> Path | None:
-    """Save under a new name, in a file that only its owner can read, since a model holds training text."""
+    """Save under a new name, in a file that only its owner can read, since a model tells of its text."""
     file = None
     with suppress(OSError, CrfdmError):
         descriptor, name = tempfile.mkstemp(".rescued", prefix, folder)

@@ -32,6 +32,7 @@ _COMMANDS = {
         f"{_TRAIN} --dev dev.conll",
         "tag -m model test.conll -o out --nbest 2 --marginals --confidence",
         "tag -m model --text text.txt -o out",
+        f"{_TRAIN} --init model",
         "train records.conll -o model --epochs 1",
         "tag -m model --text text.txt -o out.csv",
         f"{_TRAIN} --vectors vectors.txt",

@@ -1,6 +1,7 @@
 """The multi-label model as a scikit-learn estimator."""
 
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from numbers import Real
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ from crfdm.base.normal_forms import normalized
 from crfdm.base.wording import counted
 from crfdm.data.rules import Rule, as_rules
 from crfdm.inference.stars.pairwise import LabelSets
+from crfdm.multilabel.concealing import with_fingerprints
 from crfdm.multilabel.files.examples import Feature, Schema
 from crfdm.multilabel.label_rules import ESTIMATES
 from crfdm.multilabel.learners import LOSSES
@@ -200,6 +202,11 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         training = {"options": options, "named": hasattr(self, "feature_names_in_"), **found}
         metadata, arrays = file_content(self._model)
         write_container(path, KIND, metadata | {"training": training}, arrays)
+
+    def cleaned(self) -> Self:
+        """Return a copy that has only fingerprints of its training text's words and categories."""
+        check_is_fitted(self)
+        return copy(self)._adopt(with_fingerprints(self._model))
 
     @classmethod
     def load(cls, path: StrPath) -> Self:

@@ -9,6 +9,7 @@ from crfdm.base.container import read_container, refusing_damage
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.progress import log
 from crfdm.base.wording import counted, listed
+from crfdm.multilabel.concealing import with_fingerprints
 from crfdm.multilabel.files.examples import Examples, read_rows
 from crfdm.multilabel.model import KIND, Model, model_from
 from crfdm.multilabel.reports import score_labels
@@ -67,7 +68,8 @@ class ExampleFiles:
             rows.matrix(schema), rows.truths, Y_dev=dev_labels, label_names=schema.labels, **matrices
         )
         # The estimator saw only matrices. Later files are matched to the columns that they came from.
-        estimator._model = estimator._model._replace(schema=schema)
+        counts = (rows.features != 0).sum(axis=0)
+        estimator._adopt(with_fingerprints(estimator._model._replace(schema=schema), counts))
 
     def features(self, model: Model, path: StrPath) -> Matrix:
         """A file's rows as the model reads them. There may be none."""

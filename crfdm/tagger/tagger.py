@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
+from hashlib import sha256
 from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
@@ -101,7 +102,19 @@ class Tagger:
     def record(self) -> dict[str, Any]:
         """How the model was trained: the corpus's size, the options, and any dev score. CRF++ keeps none."""
         keywords = {key: name for name, key in RECORD_KEYS.items()}
-        return {keywords.get(key, key): deepcopy(value) for key, value in self._model.record.items()}
+        record = {keywords.get(key, key): deepcopy(value) for key, value in self._model.record.items()}
+        return {key: value for key, value in record.items() if key != "sources"}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What the model is: the SHA-256 `digest` of its file, its pretrained `vectors`, and its `sources`.
+
+        The sources are the kinds of text and label that it learnt from. An older model has None for them.
+        """
+        origin = getattr(self._model.embedder, "origin", None)
+        digest = sha256(model_bytes(self._model).data).hexdigest()
+        sources = deepcopy(self._model.record.get("sources"))
+        return {"digest": digest, "vectors": origin and origin.name, "sources": sources}
 
     @property
     def template(self) -> list[str]:
@@ -374,15 +387,20 @@ class Tagger:
         usual = None if reference is None else as_corpus(reference)
         return drift.drift_of(self._model, as_corpus(sentences), usual, plot)
 
-    def inspect(self, labels: Iterable[str] = (), *, top: int = 10) -> "Overview":
+    def inspect(
+        self, labels: Iterable[str] = (), *, top: int = 10, text: str | Sentences | None = None
+    ) -> "Overview":
         """How the model was trained, its transitions and its strongest features, as `crfdm inspect` shows.
 
         Args:
             labels: List only the features of these types, classes or states.
             top: The length of each list.
+            text: Plain text, a corpus or lists of tokens. Its rare features are listed with the common ones.
         """
         named = [labels] if isinstance(labels, str) else as_list("`labels` is", labels, "labels")
-        return inspection.template_overview(self._model, named, whole_number("top", top, 1))
+        facts = {name: value for name, value in self.identity.items() if value}
+        corpus = None if text is None else self._corpus_of(text)
+        return inspection.template_overview(self._model, facts, named, whole_number("top", top, 1), corpus)
 
     def explain(
         self,
@@ -401,8 +419,21 @@ class Tagger:
             versus: The type, class or state to compare with. By default it is the runner-up.
             top: The most reasons to print on each side.
         """
-        corpus = self._tokenizer().split([text]) if isinstance(text, str) else as_corpus(text)
+        corpus = self._corpus_of(text)
         return inspection.explanations(self._model, corpus, token, line, versus, whole_number("top", top, 1))
+
+    def _corpus_of(self, text: str | Sentences) -> Corpus:
+        return self._tokenizer().split([text]) if isinstance(text, str) else as_corpus(text)
+
+    def cleaned(self, text: Sentences | None = None) -> "Tagger":
+        """Return a tagger without the rare names and numbers of its training text, as `crfdm clean` does.
+
+        Args:
+            text: The training text, which shows what is common. Without it no feature keeps its name.
+        """
+        from crfdm.tagger.model.concealing import cleaned
+
+        return Tagger(cleaned(self._model, [] if text is None else [as_corpus(text)]))
 
     def save(self, path: StrPath) -> None:
         """Write the model file. An earlier file is replaced only once the new one is whole."""

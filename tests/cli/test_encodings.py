@@ -16,7 +16,7 @@ def tagger(tmp_path, monkeypatch):
     for name, text, encoding in (("l1", ROWS, "latin-1"), ("rows", ROWS, "utf-8"), ("text", LINE, "utf-8")):
         Path(name).write_bytes(text.encode(encoding))
     Path("plain").write_text("U%x[0,0]\n")
-    crfdm.train(crfdm.read("l1", encoding="latin-1"), template="plain").save("m")
+    crfdm.train(crfdm.read("l1", encoding="latin-1"), template="plain", names="all").save("m")
     return crfdm.load("m")
 
 

@@ -36,6 +36,8 @@ def to_crfpp(model: TemplateModel) -> CrfppModel:
     if model.forced is not None:
         raise CrfdmError("CRF++ cannot force a term's type; to export, train without `force`")
     refuse_other_macros(template, "to export, train with a template of %x macros", as_written=False)
+    if not (featurizer.unary.is_named.all() and featurizer.pair.is_named.all()):
+        raise CrfdmError("a CRF++ model is made of its features' names; to export, train with `names='all'`")
     labels, order = _labels(model.codec)
     columns = (
         layout.columns if layout.format == "columns" and layout.columns else range(template.columns_needed)

@@ -17,8 +17,7 @@ from crfdm.base import limits
 from crfdm.base.arrays import offsets_of
 from crfdm.base.errors import CrfdmError
 from crfdm.compat.crfsuite.dict_walk import Spelt, spell
-from crfdm.jit.kernels import kernel
-from crfdm.tagger.features.attribute_table import AttributeTable, Keys, find_keys, insert_keys, with_room
+from crfdm.tagger.features.attribute_table import AttributeTable, find_keys, insert_keys, with_room
 from crfdm.tagger.features.strings import Strings
 from crfdm.tagger.weights.batch import NO_ROWS, Batch, Features, SparseRows
 
@@ -89,7 +88,7 @@ class DictFeaturizer:
         """Each name's id, or -1."""
         keys, ids = names.keys(), np.empty(names.size, np.int32)
         if not grow:
-            _find(self._slots, keys, ids)
+            find_keys(self._slots, keys, ids)
             return ids
         self._slots = with_room(self._slots, self.size + names.size)
         highest = np.concatenate([[self.size - 1], ids])
@@ -120,11 +119,6 @@ class DictFeaturizer:
             names += [f"{key}:{column}" for column in range(size)]
         ids = self._ids(Strings.of(names), grow)
         return np.hstack(blocks).compress(ids >= 0, axis=1), ids[ids >= 0]
-
-
-@kernel
-def _find(slots: Keys, keys: Keys, ids: Ids) -> None:
-    find_keys(slots, keys, ids)
 
 
 def _spell_inner_dicts(entries: Iterable[Entry]) -> tuple[Spelt, list[Entry]]:

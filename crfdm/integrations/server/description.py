@@ -40,6 +40,11 @@ _SCHEMAS = {
         fields={"type": "object", "additionalProperties": {"oneOf": [_STRING, _list(_STRING)]}},
         confidence={"type": "number", "description": "The probability that the whole record is right."},
     ),
+    "Model": _object(
+        digest={"type": "string", "description": "The SHA-256 of the model's file."},
+        vectors={"type": ["string", "null"], "description": "Its pretrained vectors or encoder."},
+        sources={"type": ["array", "null"], "items": _STRING, "description": "What it learnt from."},
+    ),
     "Error": _object(error=_STRING),
 }
 
@@ -72,6 +77,7 @@ def openapi(*, needs_token: bool) -> OpenApiPart:
     tag = operation("tag", "Find the entities in text", tagged, refusals, needs_token)
     parse = operation("parse", "Split records into fields", parsed, refusals, needs_token)
     labels = _json("As the training corpus spells them.", _object(labels=_list(_STRING)))
+    models = _json("In the order in which they run.", _object(models=_list(_named("Model"))))
     health = _json("The server is ready.", _object(status={"const": "ok"}))
     return {
         "openapi": "3.1.0",
@@ -80,6 +86,7 @@ def openapi(*, needs_token: bool) -> OpenApiPart:
             "/tag": {"post": tag | {"requestBody": body | {"required": True}}},
             "/parse": {"post": parse | {"requestBody": body | {"required": True}}},
             "/labels": {"get": operation("labels", "List the model's labels", labels, {}, needs_token)},
+            "/models": {"get": operation("models", "Say what each model is", models, {}, needs_token)},
             "/health": {"get": operation("health", "Check that the server runs", health, {}, False)},
         },
         "components": {

@@ -1,6 +1,7 @@
 """The ASGI application."""
 
 import json
+from collections.abc import Sequence
 from hmac import compare_digest
 from typing import Any
 
@@ -21,14 +22,21 @@ _JSON = "application/json"
 _NO_STORE = {"Cache-Control": "no-store"}
 
 
-def application(tag: TagTexts, parse: TagTexts, labels: list[str], token: str | None) -> Starlette:
+def application(
+    tag: TagTexts,
+    parse: TagTexts,
+    labels: list[str],
+    token: str | None,
+    models: Sequence[dict[str, Any]] = (),
+) -> Starlette:
     """With a token, only the health route, the description and the empty page are open to all."""
-    service = _Service(tag, parse, labels, token)
+    service = _Service(tag, parse, labels, token, models)
     routes = [
         Route("/tag", service.tag, methods=["POST"]),
         Route("/parse", service.parse, methods=["POST"]),
         Route("/health", service.health),
         Route("/labels", service.labels),
+        Route("/models", service.models),
         Route("/openapi.json", service.description),
         Route("/", service.page, methods=["GET", "POST"]),
     ]
@@ -36,8 +44,15 @@ def application(tag: TagTexts, parse: TagTexts, labels: list[str], token: str | 
 
 
 class _Service:
-    def __init__(self, tag: TagTexts, parse: TagTexts, labels: list[str], token: str | None) -> None:
-        self._labels, self._token = labels, token
+    def __init__(
+        self,
+        tag: TagTexts,
+        parse: TagTexts,
+        labels: list[str],
+        token: str | None,
+        models: Sequence[dict[str, Any]],
+    ) -> None:
+        self._labels, self._token, self._models = labels, token, list(models)
         self._tagging, self._parsing = (Batcher(tag), Batcher(tag)), (Batcher(parse), Batcher(parse))
 
     async def health(self, request: Request) -> Response:
@@ -49,6 +64,10 @@ class _Service:
     async def labels(self, request: Request) -> Response:
         self._authorise(request)
         return _json({"labels": self._labels})
+
+    async def models(self, request: Request) -> Response:
+        self._authorise(request)
+        return _json({"models": self._models})
 
     async def tag(self, request: Request) -> Response:
         return await self._results(self._tagging, request)

@@ -32,7 +32,7 @@ def serve(taggers: Sequence[crfdm.Tagger], host: str, port: int, token: str | No
         work(["Two texts load all the kernels.", "They also show that the model can read plain text."])
     with _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        app: Any = application(tag, parse, last.labels, token)
+        app: Any = application(tag, parse, last.labels, token, [tagger.identity for tagger in taggers])
         if token is None and ip_address(address).is_loopback:
             app = LocalOnly(app, [host])
         elif token is None:

@@ -12,6 +12,7 @@ from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import content_suffix, source_name
 from crfdm.base.wording import counted
+from crfdm.data.privacy import fingerprint_of, in_place_of
 from crfdm.multilabel.files.arff import read_arff, read_label_names, unescaped
 from crfdm.multilabel.files.cells import labels_in
 from crfdm.multilabel.files.choice import input_columns
@@ -271,12 +272,14 @@ def _features(sheet: Sheet, features: Sequence[Feature]) -> sparse.csr_array:
             values = np.array([float(text) if text in _BINARY else np.nan for text in texts])[which]
             targets = np.full(len(which), positions[None])
         else:  # a missing or a new category is none of the known ones
-            if new := [text for text in texts if text is not None and text not in positions]:
+            found = [positions.get(text, positions.get(fingerprint_of(text or ""), -1)) for text in texts]
+            unknown = [text for text, position in zip(texts, found, strict=True) if text and position < 0]
+            if new := [text for text in unknown if in_place_of(text) not in positions]:
                 warn(
                     f"column {sheet.names[column]!r} has values new to the model, such as {new[0]!r}",
                     sheet.path,
                 )
-            targets = np.array([positions.get(text, -1) for text in texts])[which]
+            targets = np.array(found)[which]
             values = (targets >= 0).astype(float)
         rows = np.flatnonzero(values)
         entries.append((values[rows], rows, targets[rows]))

@@ -62,6 +62,14 @@ class TemplateFeaturizer:
     def features(self, corpus: Corpus) -> Features:
         return Features(self.encode(corpus))
 
+    def named_from(self, corpus: Corpus) -> "TemplateFeaturizer":
+        """Return one in which the corpus's attributes have their names again, in place of fingerprints."""
+        if self.unary.is_named.all() and self.pair.is_named.all():
+            return self
+        own, _ = self.empty(self.template, normalize=self.normalize).grown(corpus, labels=0)
+        unary, pair = self.unary.named_from(own.unary.names), self.pair.named_from(own.pair.names)
+        return replace(self, unary=unary, pair=pair)
+
     def line_counts(self, corpus: Corpus, on_edges: bool, min_count: int = 1) -> list[int]:
         """How many new attributes each of the template's unary or pair lines would bring."""
         plan, table = self._sides[on_edges]
@@ -123,7 +131,7 @@ class TemplateFeaturizer:
                 line.number,
                 line.text,
             )
-        return AttributeTable.of(table.names.followed_by(spell_attributes(cells, strings, tally))), rows
+        return table.followed_by(spell_attributes(cells, strings, tally)), rows
 
     def to_container(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         metadata = {

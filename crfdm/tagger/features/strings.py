@@ -40,6 +40,10 @@ class Strings(NamedTuple):
         strings = cls(_encoded(parts), np.empty(count + 1, np.int64))
         return strings if _find_starts(*strings) else None
 
+    @classmethod
+    def empty(cls, count: int) -> "Strings":
+        return cls(np.full(count, TERMINATOR, np.uint8), np.arange(count + 1))
+
     @property
     def size(self) -> int:
         return len(self.starts) - 1
@@ -59,6 +63,13 @@ class Strings(NamedTuple):
     def select(self, keep: NDArray[np.bool_]) -> "Strings":
         lengths = np.diff(self.starts)
         return Strings(self.content[np.repeat(keep, lengths)], offsets_of(lengths[keep]))
+
+    def taken(self, indices: NDArray[np.int64]) -> "Strings":
+        """Return these strings in this order. An index of -1 gives an empty one."""
+        starts = offsets_of(np.append(np.diff(self.starts), 1)[indices])
+        taken = Strings(np.full(starts[-1], TERMINATOR, np.uint8), starts)
+        _copy_strings(self, indices, taken)
+        return taken
 
     def followed_by(self, other: "Strings") -> "Strings":
         starts = np.concatenate([self.starts[:-1], other.starts + len(self.content)])
@@ -121,6 +132,14 @@ def _find_starts(content: NDArray[np.uint8], starts: NDArray[np.int64]) -> bool:
         starts[np.uint64(count)] = position + 1
         count += content[position] == TERMINATOR
     return True
+
+
+@kernel
+def _copy_strings(strings: Strings, indices: NDArray[np.int64], taken: Strings) -> None:
+    rolled_loops()
+    for k in range(len(indices)):
+        for position in range(taken.starts[k + 1] - taken.starts[k] - 1):
+            taken.content[taken.starts[k] + position] = strings.content[strings.starts[indices[k]] + position]
 
 
 @kernel

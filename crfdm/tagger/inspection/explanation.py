@@ -175,7 +175,7 @@ def sentence_of(corpus: Corpus, token: int) -> tuple[Corpus, int]:
 
 
 def _reasons(model: TemplateModel, sentence: Corpus, best: Path, rival: Path) -> Iterator[Reason]:
-    featurizer, weights, states = model.featurizer, model.weights, model.codec.states
+    featurizer, weights, states = model.featurizer.named_from(sentence), model.weights, model.codec.states
     batch = featurizer.encode(sentence)
     dense = model.embedder.scores(sentence, weights.dense) if model.embedder else None
     differs = best != rival

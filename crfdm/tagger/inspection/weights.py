@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Corpus
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import UNTYPED
 from crfdm.tagger.inspection.overview import Overview, StrongFeature, Transition
 from crfdm.tagger.model.chain import ChainModel, TemplateModel
+from crfdm.tagger.model.concealing import as_featurised
 
 Namer = Callable[[int], str]  # from a row of weights to its feature
 
@@ -44,6 +46,7 @@ def summary(model: TemplateModel) -> dict[str, Any]:
         "template": featurizer.template.name,
         "lexicons": list(featurizer.template.lexicons) or None,
         "features": featurizer.unary.size + featurizer.pair.size,
+        "named_features": int(featurizer.unary.is_named.sum() + featurizer.pair.is_named.sum()),
         "nonzero_weights": sum(int(np.count_nonzero(table)) for table in model.weights.stored()),
         "vector_width": len(model.weights.dense) or None,
         "temperature": None if model.temperature == 1 else model.temperature,
@@ -91,9 +94,15 @@ def _largest(values: np.ndarray, count: int) -> list[int]:
     return np.argpartition(-values, count)[:count].tolist()
 
 
-def template_overview(model: TemplateModel, labels: Sequence[str], top: int) -> Overview:
-    unary, pair = model.featurizer.unary.names, model.featurizer.pair.names
-    return overview_of(model, summary(model), labels, top, unary.at, pair.at)
+def template_overview(
+    model: TemplateModel, facts: dict[str, Any], labels: Sequence[str], top: int, text: Corpus | None
+) -> Overview:
+    """Only features with names are listed: the model's own, and those of the text."""
+    featurizer = model.featurizer if text is None else model.featurizer.named_from(as_featurised(model, text))
+    rows = [np.flatnonzero(table.is_named) for table in (featurizer.unary, featurizer.pair)]
+    unary, pair = featurizer.unary.names.taken(rows[0]), featurizer.pair.names.taken(rows[1])
+    named = replace(model, weights=model.weights.taken(*rows))
+    return overview_of(named, summary(model) | facts, labels, top, unary.at, pair.at)
 
 
 def overview_of(

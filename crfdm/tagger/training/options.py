@@ -91,6 +91,14 @@ class TrainOptions:
         group=_TEXT,
     )
 
+    names: str = option(
+        "Which features keep their names, which are pieces of the training text: those `common` to five "
+        "documents, `none`, or `all`, as `export` needs. The others keep their weights under a fingerprint.",
+        default="common",
+        choices=("common", "none", "all"),
+        group=_TEXT,
+    )
+
     terms: TermSources | None = option(
         "Lines of a term, a tab and a type, or TYPE=FILE for a plain list. "
         "The terms label `unlabeled`. With no such text, they are features of the labelled text.",

@@ -164,14 +164,6 @@ def with_profile(model: TemplateModel, run: TrainingRun) -> TemplateModel:
     return replace(model, profiles=own + model.profiles)
 
 
-def pruned(model: TemplateModel) -> TemplateModel:
-    """The same model, less the attributes whose weights are all zero."""
-    featurizer, weights = model.featurizer, model.weights
-    unary, pair = weights.used_rows(), np.asarray(weights.pair.any(axis=(1, 2)))
-    featurizer = replace(featurizer, unary=featurizer.unary.select(unary), pair=featurizer.pair.select(pair))
-    return replace(model, featurizer=featurizer, weights=weights.taken(unary, pair))
-
-
 def require_chunks(codec: LabelCodec, corpus: Corpus) -> None:
     """An export that lost its labels, or the wrong column, would make a model that finds nothing."""
     if codec.scheme is not None and not codec.types:

@@ -13,6 +13,7 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus
 from crfdm.data.tokenization.long_sentences import with_sentence_breaks
 from crfdm.tagger.model.chain import Nesting, TemplateModel
+from crfdm.tagger.model.concealing import concealed
 from crfdm.tagger.tagger import Tagger, chain_of
 from crfdm.tagger.training.asking.loop import asked
 from crfdm.tagger.training.calibration import calibrated
@@ -21,7 +22,7 @@ from crfdm.tagger.training.monitor import Monitor, held_out_f1
 from crfdm.tagger.training.nesting import arrangement_of, flat_views
 from crfdm.tagger.training.options import TrainOptions
 from crfdm.tagger.training.records import records_of, with_better_rules, with_records
-from crfdm.tagger.training.run import Fitted, TrainingRun, pruned, require_chunks, with_profile
+from crfdm.tagger.training.run import Fitted, HeldOut, TrainingRun, require_chunks, with_profile
 from crfdm.tagger.training.second_pass import (
     with_better_pass,
     with_inherited_pass,
@@ -67,6 +68,7 @@ def train_on(corpus: Any, options: TrainOptions, reading: Mapping[str, Any]) -> 
 
 
 def _chain(sources: Sources) -> TemplateModel:
+    corpora = _texts_learnt(sources)
     sources = _in_sequences(sources)
     texts, pool, options = labelled_texts(sources), sources.pool, sources.options
     record, in_documents = dict[str, Any](), None
@@ -80,14 +82,25 @@ def _chain(sources: Sources) -> TemplateModel:
     if pool is not None and options.labels_the_pool:
         pool = replace(pool, columns=pool.columns[: len(training_data.corpus.columns)])
     model = _learnt(
-        training_data, replace(sources, pool=None if options.method == "none" else pool), in_documents
+        training_data,
+        replace(sources, pool=None if options.method == "none" else pool),
+        in_documents,
+        corpora,
     )
     if "corpus" in sources.labels:
         warn_if_poor_fit(model, training_data.texts[0].corpus, options)
     return replace(model, record=model.record | record)
 
 
-def _learnt(given: TrainingData, sources: Sources, in_documents: TrainingData | None) -> TemplateModel:
+def _texts_learnt(sources: Sources) -> list[Corpus]:
+    uses_pool = sources.options.labels_the_pool or sources.options.method != "none"
+    texts = [*(text for _, text in sources.labels.values()), sources.pool if uses_pool else None]
+    return [text for text in texts if text is not None]
+
+
+def _learnt(
+    given: TrainingData, sources: Sources, in_documents: TrainingData | None, texts: Sequence[Corpus]
+) -> TemplateModel:
     earlier = sources.earlier
     training_data = completed(given, sources) if given.sought or sources.options.incomplete else given
     defaults = {} if training_data is given else {"dropout": _DROPOUT_WITH_FOUND_LABELS}
@@ -103,12 +116,12 @@ def _learnt(given: TrainingData, sources: Sources, in_documents: TrainingData | 
         records = records_of(run, sources.record_rules, earlier, is_gold=is_gold)
         if sources.pool is not None:
             run, fitted = adapted(run, fitted, sources.pool, sources.rules, monitor)
-        return _finished(with_records(run, records), fitted)
+        return _finished(with_records(run, records), fitted, texts, earlier)
     except KeyboardInterrupt:
         if monitor.latest is None:
             raise
         latest = Fitted(run.kept(monitor.latest.result), {})
-        raise TrainingInterrupted(Tagger(_finished(run, latest))) from None
+        raise TrainingInterrupted(Tagger(_finished(run, latest, texts, earlier))) from None
 
 
 def _nested_model(sources: Sources) -> TemplateModel:
@@ -169,14 +182,26 @@ def _featurised(training_data: TrainingData, sources: Sources, **defaults: float
         counted(run.problem.labels, "state"),
         counted(run.model.featurizer.unary.size, "attribute"),
     )
-    record = {"earlier_tokens": tokens_behind(sources.earlier)} if sources.earlier else {}
+    record: dict[str, Any] = {"sources": _kinds_of_source(sources)}
+    if sources.earlier:
+        record["earlier_tokens"] = tokens_behind(sources.earlier)
     records = run.model.records.with_rules(sources.record_rules or (), run.model.codec)
     model = replace(run.model, forced=sources.forced, record=record, records=records)
     run = replace(run, problem=training_data.posed(run.problem, model.codec), model=model)
     return run if sources.pool is None else ready_to_adapt(run, sources.pool, sources.rules)
 
 
-def _finished(run: TrainingRun, fitted: Fitted) -> TemplateModel:
+def _kinds_of_source(sources: Sources) -> list[str]:
+    """Name what a model learns from, by the keywords of `train`. An earlier model hands on its own."""
+    options, earlier = sources.options, sources.earlier
+    kinds = {*sources.labels, *options.given_sources(), *(["llm"] if options.llm else [])}
+    kinds |= {"unlabeled"} if sources.pool is not None or options.labels_the_pool else set()
+    return sorted(kinds | ({"init", *earlier.record.get("sources", ())} if earlier else set()))
+
+
+def _finished(
+    run: TrainingRun, fitted: Fitted, texts: Sequence[Corpus], earlier: TemplateModel | None
+) -> TemplateModel:
     model = run.trained(fitted)
     if run.dev is not None and model.records.rules:
         model = with_better_rules(model, run.dev, may_drop=run.options.constraints is None)
@@ -186,4 +211,11 @@ def _finished(run: TrainingRun, fitted: Fitted) -> TemplateModel:
         log.info("with the bias for the unlabelled text: dev F1 %.2f", 100 * score)
     if run.dev is not None and model.context is not None:
         model = with_better_pass(model, run.dev)
-    return pruned(with_profile(calibrated(model, run), run))
+    model = concealed(with_profile(calibrated(model, run), run), texts, run.options.names, earlier)
+    if run.dev is None or "dev_f1" not in model.record:
+        return model
+    # Rare numbers have been dropped, and the record is of the model as it now is.
+    text, features = run.dev
+    batch = model.featurizer.encode(text)._replace(dense=features.batch.dense)
+    score = held_out_f1(model, HeldOut(text, features._replace(batch=batch)))
+    return replace(model, record=model.record | {"dev_f1": score})

@@ -119,7 +119,7 @@ class PackedRows(NamedTuple):
         rows = np.concatenate([rows[kept], owners[thinned[places]]])
         order = np.argsort(rows, kind="stable")
         return PackedRows(
-            taken_rows(full, stays_full),
+            taken_rows(full, np.flatnonzero(stays_full)),
             spans_of(np.bincount(rows, minlength=self.size), owners[stays_full]),
             np.concatenate([self.columns[kept], thinned_columns.astype(np.uint16)])[order],
             np.concatenate([values[kept], full[thinned[places], thinned_columns]])[order],
@@ -138,10 +138,17 @@ class PackedRows(NamedTuple):
         array[is_cleared] = 0
         return self._replace(**{name: array})
 
-    def taken(self, is_kept: Flags) -> "PackedRows":
-        if len(self.spans):
-            return self._replace(spans=self.spans[is_kept])
-        return self._replace(full=taken_rows(self.full, is_kept))
+    def taken(self, rows: Indices) -> "PackedRows":
+        """Return these rows in this order, with no trace of the others or of the old order."""
+        if not len(self.spans):
+            return self._replace(full=taken_rows(self.full, rows))
+        firsts, counts = self.spans[rows].T
+        owners, lengths = np.flatnonzero(counts == FULL), counts.clip(0)
+        entries = np.arange(lengths.sum()) + np.repeat(firsts - offsets_of(lengths)[:-1], lengths)
+        full, spans = taken_rows(self.full, firsts[owners]), spans_of(lengths, owners)
+        return self._replace(
+            full=full, spans=spans, columns=self.columns[entries], values=self.values[entries]
+        )
 
     def table(self, rows: NDArray[np.integer] | None = None) -> NDArray[np.float32]:
         """The labels' weights in the chosen rows, or in all, as a plain table."""

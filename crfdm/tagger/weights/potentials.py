@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from crfdm.base.arrays import aligned, block_bounds, is_zero, padded, taken_rows
+from crfdm.base.arrays import Indices, aligned, block_bounds, is_zero, padded, taken_rows
 from crfdm.base.container import Arrays
 from crfdm.inference.chain.lattice import ScoreArray
 from crfdm.inference.chain.passes import ChainScores, longest_sentence
@@ -76,8 +76,8 @@ class Weights(NamedTuple):
         """Which unary attributes have any weight."""
         return np.asarray(self.unary.any(axis=1))
 
-    def taken(self, unary: NDArray[np.bool_], pair: NDArray[np.bool_]) -> "Weights":
-        """Keep only the rows of these attributes."""
+    def taken(self, unary: Indices, pair: Indices) -> "Weights":
+        """Keep only the rows of these attributes, in this order."""
         return self._replace(unary=taken_rows(self.unary, unary), pair=taken_rows(self.pair, pair))
 
     def reverted(self, rows: NDArray[np.bool_], before: "Weights") -> "Weights":
@@ -134,7 +134,7 @@ class QuantizedWeights(NamedTuple):
     def used_rows(self) -> NDArray[np.bool_]:
         return self.unary.is_used()
 
-    def taken(self, unary: NDArray[np.bool_], pair: NDArray[np.bool_]) -> "QuantizedWeights":
+    def taken(self, unary: Indices, pair: Indices) -> "QuantizedWeights":
         return self._replace(unary=self.unary.taken(unary), pair=taken_rows(self.pair, pair))
 
     def reverted(self, rows: NDArray[np.bool_], before: Weights) -> "AnyWeights":

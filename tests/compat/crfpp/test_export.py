@@ -14,7 +14,8 @@ TEMPLATE = "U0:%x[0,0]\nu1:%x[-1,0]\n*2:%x[+1,0]\nB\n"
 def exported(cli, tmp_path):
     def run(*flags, template=TEMPLATE, train=DEMO / "train.conll"):
         (tmp_path / "template").write_text(template)
-        cli("train", train, "-t", tmp_path / "template", "-o", tmp_path / "ours", "--epochs", 2, *flags)
+        flags = ("--epochs", 2, "--names", "all", *flags)
+        cli("train", train, "-t", tmp_path / "template", "-o", tmp_path / "ours", *flags)
         return cli("export", tmp_path / "ours", "-o", tmp_path / "text")
 
     return run

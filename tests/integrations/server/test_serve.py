@@ -49,10 +49,11 @@ def test_half_a_surrogate_pair_costs_no_text_its_answer(server):
 def test_the_other_routes(server, tagger):
     assert server.ask("/health") == (200, {"status": "ok"})
     assert server.ask("/labels") == (200, {"labels": tagger.labels})
+    assert server.ask("/models") == (200, {"models": [tagger.identity]})
     assert server.ask("/tag") == (405, {"error": "Method Not Allowed"})
     assert server.ask("/nothing") == (404, {"error": "Not Found"})
     description = server.ask("/openapi.json")[1]
-    assert list(description["paths"]) == ["/tag", "/labels", "/health"]
+    assert list(description["paths"]) == ["/tag", "/parse", "/labels", "/models", "/health"]
     assert description["components"]["schemas"]["Entity"]["required"] == list(crfdm.Entity._fields)
 
 
@@ -96,7 +97,8 @@ def test_a_token_is_asked_for_and_sigterm_lets_a_request_finish(ner_model):
     with serving(ner_model, "sesame") as server, server.connection() as running, server.connection() as idle:
         wrong = [{}, {"Authorization": "Bearer sésame"}, {"Authorization": "Basic sesame"}]
         assert [server.ask("/tag", body, **headers)[0] for headers in wrong] == [401] * 3
-        assert [server.ask("/labels", **headers)[0] for headers in ({}, bearer)] == [401, 200]
+        for route in ("/labels", "/models"):
+            assert [server.ask(route, **headers)[0] for headers in ({}, bearer)] == [401, 200]
         assert server.ask("/labels", Host="proxy.test", Origin="https://proxy.test", **bearer)[0] == 200
         idle.request("GET", "/health")
         assert json.load(idle.getresponse()) == {"status": "ok"}

@@ -20,7 +20,7 @@ def small(tmp_path):
 
 
 def test_the_overview_has_training_transitions_and_features(cli, small):
-    overview = json.loads(cli("inspect", small, "--json", "--top", 50).out)
+    overview = json.loads(cli("inspect", small, small.with_name("train"), "--json", "--top", 50).out)
     assert overview["model"].items() >= {"sentences": 3, "tokens": 7, "scheme": "IOB2, learnt as BIO"}.items()
     steps = [(step["before"], step["after"]) for step in overview["transitions"]]
     assert ("B-LOC", "I-LOC") in steps
@@ -30,7 +30,7 @@ def test_the_overview_has_training_transitions_and_features(cli, small):
     assert {"state": "B-LOC > I-LOC", "feature": "Bw:Remo"}.items() <= next(
         row for row in overview["features"]["LOC"] if row["feature"] == "Bw:Remo"
     ).items()
-    text = cli("inspect", small, "--label", "PER").out
+    text = cli("inspect", small, small.with_name("train"), "--label", "PER").out
     assert "Uw:Ana" in text
     assert "Uw:Rome" not in text
 

@@ -15,7 +15,8 @@ from crfdm.base.container import FORMAT_VERSION, read_container, write_container
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model"
-    crfdm.train(Corpus.from_sentences([["Ada", "wrote"]], [["B-PER", "O"]])).save(path)
+    sentences = [["Ada", "wrote"]] * 5 + [["Bo", "read"]]
+    crfdm.train(Corpus.from_sentences(sentences, [["B-PER", "O"]] * 6)).save(path)
     return path
 
 
@@ -100,6 +101,8 @@ def test_inconsistent_exact_weights_are_refused(tmp_path, change):
         setting("weights.transition", np.inf),
         setting("unary.starts", 0),
         setting("unary.names", ord("U")),
+        setting("unary.fingerprints", 7),
+        replacing("unary.fingerprints", lambda prints: prints[:-1]),
         replacing("packed.full", lambda table: table[:-1]),
         replacing("packed.full", lambda table: table[:, :-1]),
         replacing("packed.full", lambda table: table.astype(float)),
@@ -123,6 +126,6 @@ def test_inconsistent_content_under_a_valid_checksum_is_refused(saved, tmp_path,
 
 def test_attributes_whose_weights_stayed_zero_are_left_out():
     corpus = Corpus.from_sentences([["a"], ["b"], ["unlabelled"]], [["P"], ["Q"], ["?"]])
-    names = crfdm.train(corpus)._model.featurizer.unary.names.to_list()
+    names = crfdm.train(corpus, names="all")._model.featurizer.unary.names.to_list()
     assert "Uw:a" in names
     assert "Uw:unlabelled" not in names

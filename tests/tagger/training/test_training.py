@@ -197,7 +197,8 @@ def test_extreme_sizes_work(tokens, labels):
     sentences, expected = (
         [strings[t : t + length] for t in range(0, tokens, length)] for strings in (words, gold)
     )
-    assert crfdm.train(Corpus.from_sentences(sentences, expected), template="pos").tag(sentences) == expected
+    tagger = crfdm.train(Corpus.from_sentences(sentences, expected), template="pos", names="all")
+    assert tagger.tag(sentences) == expected
 
 
 def test_empty_sentences_keep_their_place():

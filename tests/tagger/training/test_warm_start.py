@@ -35,11 +35,12 @@ def test_the_flag_takes_the_new_text_at_its_word(earlier):
 @pytest.mark.parametrize("algorithm", ["sgd", "lbfgs"])
 def test_what_the_new_text_does_not_have_keeps_its_weights(earlier, algorithm):
     unrelated = crfdm.Corpus.from_sentences([["ask", "Xu"]], [["O", "B-PER"]])
+    models = chain_of(earlier), chain_of(crfdm.train(unrelated, init=earlier, algorithm=algorithm))
     before, after = (
-        chain_of(tagger).weights.tables().unary
-        for tagger in (earlier, crfdm.train(unrelated, init=earlier, algorithm=algorithm))
+        dict(zip(model.featurizer.unary.fingerprints(), model.weights.tables().unary, strict=True))
+        for model in models
     )
-    assert np.mean((before == after[: len(before)]).all(axis=1)) > 0.98
+    assert np.mean([np.array_equal(row, after.get(key)) for key, row in before.items()]) > 0.98
 
 
 def test_a_correction_is_learnt(earlier):

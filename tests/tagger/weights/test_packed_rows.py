@@ -44,7 +44,8 @@ def test_rounding_moves_a_weight_by_half_a_step_and_drops_faint_rows(labels):
     assert np.abs(packed.tables().unary - weights.unary).max() <= packed.unary.step * 0.5001
     assert packed.used_rows().tolist() == [False] * 10 + [True] * 10 + [False] * 10 + [True] * 30
     assert np.array_equal(
-        packed.unary.taken(packed.used_rows()).table(), packed.tables().unary[packed.used_rows()]
+        packed.unary.taken(np.flatnonzero(packed.used_rows())).table(),
+        packed.tables().unary[packed.used_rows()],
     )
     assert np.array_equal(packed.tables().quantized(packed.unary.step).tables().unary, packed.tables().unary)
 

@@ -23,8 +23,13 @@ def record(tagger):
 def same_weights(first, second):
     first, second = chain_of(first), chain_of(second)
     return np.array_equal(first.bias, second.bias) and all(
-        map(np.array_equal, first.weights.tables(), second.weights.tables())
+        map(np.array_equal, by_fingerprint(first), by_fingerprint(second))
     )
+
+
+def by_fingerprint(model):
+    tables = model.featurizer.unary, model.featurizer.pair
+    return model.weights.taken(*(table.fingerprints().argsort() for table in tables)).tables()
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,169 @@
+"""Take the training text out of a finished chain, by the rules of `data/privacy.py`.
+
+Training gives attributes their rows in the order in which it meets them, which would spell the text too.
+So the rows are sorted: the commonest first, where they share the processor's cache, and then by fingerprint.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crfdm.base.arrays import Indices, block_bounds
+from crfdm.data.corpus import Corpus
+from crfdm.data.privacy import LEAST_DOCUMENTS, documents_of, spells_a_number, without_long_numbers
+from crfdm.data.tokenization.recutting import cut_by
+from crfdm.jit.kernels import kernel
+from crfdm.tagger.features.attribute_table import AttributeTable, Flags
+from crfdm.tagger.features.featurizer import TemplateFeaturizer
+from crfdm.tagger.features.strings import Strings
+from crfdm.tagger.features.template import Template
+from crfdm.tagger.model.chain import TemplateModel
+from crfdm.tagger.weights.batch import SparseRows
+
+_TOKENS_A_BLOCK = 2**18
+_PADDING = r"_[Bx][-+]\d"
+_COUNT, _LAST_DOCUMENT = 0, 1
+
+
+class _Choice(NamedTuple):
+    """The rows of a table that stay, in their new order."""
+
+    rows: Indices
+    keeps_name: Flags | bool
+
+
+def concealed(
+    model: TemplateModel, texts: Sequence[Corpus], names: str, earlier: TemplateModel | None = None
+) -> TemplateModel:
+    """Return the model with `all` its names, the `common` ones or `none`, and with no row of zeros.
+
+    The `texts` show what is common. So does an `earlier` model with common names, whose rows come first.
+    """
+    featurizer, weights = model.featurizer, model.weights
+    used = weights.used_rows(), np.asarray(weights.pair.any(axis=(1, 2)))
+    named = featurizer
+    for text in texts:
+        named = named.named_from(_in_short_sentences(text))
+    if names == "all":
+        choices = [_Choice(np.flatnonzero(is_used), True) for is_used in used]
+    else:
+        choices = list(_choices(featurizer, named, used, texts, names == "common", earlier))
+    unary, pair = named.unary.taken(*choices[0]), named.pair.taken(*choices[1])
+    return replace(
+        model,
+        featurizer=replace(featurizer, unary=unary, pair=pair),
+        weights=weights.taken(choices[0].rows, choices[1].rows),
+        record=model.record | {"names": names},
+    )
+
+
+def cleaned(model: TemplateModel, texts: Sequence[Corpus]) -> TemplateModel:
+    """Return a saved model with only the names that are common in these texts, in each of its chains."""
+    own = [as_featurised(model, text) for text in texts]
+    nesting = model.nesting and model.nesting._replace(
+        chains=tuple(cleaned(one, own) for one in model.nesting.chains)
+    )
+    names = "common" if own else "none"
+    result = concealed(model, own, names, earlier=model)
+    # A model from CRF++ is known by its lack of a record.
+    return replace(result, nesting=nesting, record=model.record and result.record)
+
+
+def as_featurised(model: TemplateModel, text: Corpus) -> Corpus:
+    """Return a text in the tokens that the model's features are made of."""
+    return cut_by(text.with_layers([]), model.tokenizer_rules)
+
+
+def _choices(
+    featurizer: TemplateFeaturizer,
+    named: TemplateFeaturizer,
+    used: Sequence[Flags],
+    texts: Sequence[Corpus],
+    keeps_names: bool,
+    earlier: TemplateModel | None,
+) -> Iterator[_Choice]:
+    """Choose for tokens and then for edges. `named` also has the texts' names for any fingerprints."""
+    all_counts = _documents_with(featurizer, texts)
+    elsewhere = _documents_with(featurizer, list(map(without_long_numbers, texts)))
+    for side, counts, outside, is_used in zip(("unary", "pair"), all_counts, elsewhere, used, strict=True):
+        table: AttributeTable = getattr(featurizer, side)
+        if earlier is not None and earlier.record.get("names") == "common":
+            known = np.flatnonzero(getattr(earlier.featurizer, side).is_named)
+            counts[known] = counts[known].clip(LEAST_DOCUMENTS)
+        counts[counts < LEAST_DOCUMENTS] = 0
+        is_dropped = _spell_numbers(table.names, featurizer.template, is_used & (counts + outside == 0))
+        is_named = getattr(named, side).is_named & (counts > 0) & keeps_names
+        rows = _sorted_rows(table, is_used & ~is_dropped, counts, is_named)
+        yield _Choice(rows, is_named[rows])
+
+
+def _sorted_rows(table: AttributeTable, is_kept: Flags, counts: Indices, is_named: Flags) -> Indices:
+    """Of several rows with one fingerprint, those with names stay, or else the commonest."""
+    rows = np.flatnonzero(is_kept)
+    rows = rows[np.argsort(-(2 * counts + is_named)[rows], kind="stable")]
+    # Each number has a fingerprint and then a place, so that one plain sort orders both.
+    pairs = np.sort(
+        table.fingerprints()[rows].astype(np.uint64) << 32 | np.arange(len(rows), dtype=np.uint64)
+    )
+    rows, is_first = rows[pairs.astype(np.uint32)], np.diff((pairs >> 32).view(np.int64), prepend=-1) != 0
+    rows = rows[is_first | is_named[rows]]
+    return rows[np.argsort(-counts[rows], kind="stable")]
+
+
+def _spell_numbers(names: Strings, template: Template, among: Flags) -> Flags:
+    """Flag those of some names that spell a number. The digits of a line's own id do not count."""
+    ids = sorted({line.literals[0] for line in template.lines}, key=len, reverse=True)
+    not_text = re.compile(f"^(?:{'|'.join(map(re.escape, ids))})|{_PADDING}")
+    rows, flags = np.flatnonzero(among), np.zeros(names.size, bool)
+    rows = rows[_may_have_two_digits(names.taken(rows), after_colon=all(":" in one for one in ids))]
+    flags[rows] = [spells_a_number(not_text.sub(" ", name)) for name in names.taken(rows).to_list()]
+    return flags
+
+
+def _may_have_two_digits(names: Strings, after_colon: bool) -> Flags:
+    """Rule out most names at once, by counting the bytes that could end a digit."""
+    content, starts = names
+    characters = set(content[content > 127].tobytes().decode("utf-8", "ignore"))
+    could_end_digit = np.zeros(256, bool)
+    could_end_digit[[one.encode()[-1] for one in (*characters, *"0123456789") if one.isdecimal()]] = True
+    digits, firsts = np.flatnonzero(could_end_digit[content]), starts[:-1]
+    if after_colon:
+        colons = np.append(np.flatnonzero(content == ord(":")), len(content))
+        firsts = colons[colons.searchsorted(firsts)]
+    return digits.searchsorted(starts[1:]) - digits.searchsorted(firsts) >= 2
+
+
+def _in_short_sentences(text: Corpus) -> Corpus:
+    """Return the bare text, with no sentence longer than a block."""
+    offsets = np.union1d(text.offsets, np.arange(0, text.token_count, _TOKENS_A_BLOCK))
+    return Corpus(text.columns, offsets, spacing=text.spacing)
+
+
+def _documents_with(featurizer: TemplateFeaturizer, texts: Sequence[Corpus]) -> list[Indices]:
+    """Count the documents that have each attribute, of tokens and then of edges.
+
+    The text with the most counts alone, since the unlabelled text may repeat the labelled.
+    """
+    most = [np.zeros(table.size, np.int64) for table in (featurizer.unary, featurizer.pair)]
+    for text in texts:
+        tallies = [np.zeros((len(counts), 2), np.int32) for counts in most]
+        documents, bare = documents_of(text), _in_short_sentences(text)
+        for first, last in block_bounds(bare.offsets, _TOKENS_A_BLOCK):
+            batch = featurizer.encode(bare if last - first == len(bare) else bare[first:last])
+            for rows, tally in zip((batch.unary, batch.pair), tallies, strict=True):
+                _count_documents(rows, documents[bare.offsets[first] :], tally)
+        most = [np.maximum(counts, tally[:, _COUNT]) for counts, tally in zip(most, tallies, strict=True)]
+    return most
+
+
+@kernel
+def _count_documents(rows: SparseRows, documents: NDArray[np.int32], tally: NDArray[np.int32]) -> None:
+    for token in range(len(rows.starts) - 1):
+        for entry in range(rows.starts[token], rows.starts[token + 1]):
+            row = np.uint64(rows.ids[entry])
+            tally[row, _COUNT] += tally[row, _LAST_DOCUMENT] != documents[token]
+            tally[row, _LAST_DOCUMENT] = documents[token]
