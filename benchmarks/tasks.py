@@ -49,13 +49,13 @@ def f1_of_labels(task: str, labels: Sequence[Sequence[str]]) -> float:
     return span_f1(records, spans_of(atoms_of(records), labels, len(records)))
 
 
-def peer_on_atoms(task: str) -> float:
+def peer_labels(task: str) -> list[list[str]]:
     import sklearn_crfsuite
 
     train, test = (atoms_of(records_of(task, part)) for part in ("train", "test"))
     peer = sklearn_crfsuite.CRF(c1=0.1, c2=0.1, max_iterations=100)
     peer.fit(list(map(peer_features, train)), [atoms.labels for atoms in train])
-    return f1_of_labels(task, peer.predict(list(map(peer_features, test))))
+    return list(map(list, peer.predict(list(map(peer_features, test)))))
 
 
 def atom_files(task: str, folder: Path) -> list[Path]:
@@ -109,7 +109,7 @@ def accuracy(flags: argparse.Namespace) -> Rows:
     """
     means = []
     for task in flags.only:
-        raw, ours, theirs = on_raw_text(task), on_atoms(task), peer_on_atoms(task)
+        raw, ours, theirs = on_raw_text(task), on_atoms(task), f1_of_labels(task, peer_labels(task))
         types = {kind for record in records_of(task, "train") for *_, kind in record.spans}
         means.append([statistics.fmean(raw), statistics.fmean(ours), theirs])
         scores = [mean_and_spread(raw), mean_and_spread(ours), f"{theirs:.1f}"]

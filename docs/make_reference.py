@@ -21,7 +21,8 @@ FOLDER = Path(__file__).with_name("reference")
 NOTICE = "<!-- Made by `python docs/make_reference.py`. Edit the {}, and run it again. -->"
 TOPICS = {
     "Reading and writing text": "read read_text write Corpus",
-    "Training and tagging": "train load Tagger TaggedText TaggedTexts ParsedRecord ParsedRecords Entity Drift",
+    "Training and tagging": "train load Tagger TaggedText TaggedTexts Entity Drift",
+    "Records": "ParsedRecord ParsedRecords",
     "Improving a tagger": "Overview Explanation tune Tuning Trial select",
     "Scoring": "score Scores audit Finding",
     "Rules": "read_constraints Share Together LabelsPerRow Exclusion Implication",

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import combinations
 
@@ -77,6 +78,23 @@ def record_choices(rule: RowRule, types: Sequence[str]) -> list[Choice]:
         return [Choice(pair, cost) for pair in combinations(absent, 2)]
     assert isinstance(rule, LabelsPerRow)
     return [Choice((bound(None if rule.label == ALL_LABELS else rule.label, rule.min, rule.max),), cost)]
+
+
+def check_record_rules(rules: Sequence[RowRule]) -> None:
+    """Refuse the rules with no cost if even the fewest fields that they need would break one."""
+    strict = [rule for rule in rules if rule.cost is None]
+    sizes = [(rule.label or ALL_LABELS, rule) for rule in strict if isinstance(rule, LabelsPerRow)]
+    least = Counter[str]()
+    for label, size in sizes:
+        least[label] = max(least[label], size.min or 0)
+    needs = [rule for rule in strict if isinstance(rule, Implication)]
+    while implied := {rule.implies for rule in needs if least[rule.label] and not least[rule.implies]}:
+        least.update(implied)
+    least[ALL_LABELS] = max(least[ALL_LABELS], least.total() - least[ALL_LABELS])
+    groups = (rule.labels for rule in strict if isinstance(rule, Exclusion))
+    too_many = any(size.max is not None and least[label] > size.max for label, size in sizes)
+    if too_many or any(sum(least[label] > 0 for label in group) > 1 for group in groups):
+        raise contradiction(strict)
 
 
 def _check_token_shares(rules: Sequence[Share], names: Collection[str]) -> None:

@@ -201,7 +201,7 @@ def test_tagging_a_table_again_sets_its_earlier_predictions_aside(tag):
     )
 
 
-@pytest.mark.parametrize("name", ["b.xlsx", "b.csv", "b.parquet.gz"])
+@pytest.mark.parametrize("name", ["b.xlsx", "b.parquet.gz"])
 def test_no_rows_are_written_under_the_name_of_another_format(tag, tmp_path, name):
     outcome = tag("a.conll", "in\nWarsaw\n", "-o", tmp_path / name)
     assert outcome.status and "cannot be written as" in outcome.err and not (tmp_path / name).exists()

@@ -19,6 +19,7 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.passages import passage_bounds
 from crfdm.inference import chain
+from crfdm.inference.chain.records import decode_records, shifted_blocks
 from crfdm.io.json_lines import JsonResult
 from crfdm.tagger.decoding.prediction import predict
 from crfdm.tagger.decoding.probabilities import tempered
@@ -108,6 +109,9 @@ def _explanation(model: TemplateModel, text: Corpus, place: int, versus: str | N
     scores = alone
     if model.reads_passages:
         scores = alone._replace(unary=_scores_in_passage(model, text, place - token, len(words)))
+    unruled = scores
+    if (rules := model.record_rules) is not None:
+        [(scores, _)] = shifted_blocks(scores, rules, decode_records(scores, rules))
     best = chain.argmax(scores)
 
     own = next(states for states in states_by_label(model.codec).values() if best[token] in states)
@@ -123,8 +127,10 @@ def _explanation(model: TemplateModel, text: Corpus, place: int, versus: str | N
 
     reasons = [*_reasons(model, sentence, best, rival)]
     for t in np.flatnonzero(best != rival).tolist():
-        ours, theirs = (scores.unary[t, path[t]] - alone.unary[t, path[t]] for path in (best, rival))
+        ours, theirs = (unruled.unary[t, path[t]] - alone.unary[t, path[t]] for path in (best, rival))
         reasons.append(Reason(float(ours - theirs), t, "(the rest of the document)"))
+    by_rules = gap - (chain.path_score(unruled, best) - chain.path_score(unruled, rival))
+    reasons.append(Reason(round(by_rules, 4), token, "(the rules of the record)"))
     cooled = tempered(scores, model.temperature)
     return Explanation(
         tokens=words,

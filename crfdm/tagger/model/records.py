@@ -10,7 +10,7 @@ import numpy as np
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import UNTYPED
 from crfdm.data.rules import RowRule, rules_from_tables, rules_to_tables, split_rules
-from crfdm.inference.bounds import record_choices
+from crfdm.inference.bounds import check_record_rules, record_choices
 from crfdm.inference.chain.record_rules import Counting, RecordRules
 
 # Scores in single precision cannot tell probabilities nearer to 1 apart.
@@ -41,9 +41,10 @@ class RecordModel:
     calibration: Calibration | None = None
 
     def with_rules(self, rules: Iterable[RowRule], codec: LabelCodec) -> "RecordModel":
-        """Replace the rules. One that names an unknown type is an error."""
+        """Replace the rules. An unknown type or a contradiction is an error."""
         changed = replace(self, rules=tuple(rules))
         record_rules(changed.rules, codec)
+        check_record_rules(changed.rules)
         return changed
 
     def to_dict(self) -> dict[str, Any]:

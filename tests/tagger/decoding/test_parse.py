@@ -6,6 +6,7 @@ import io
 import json
 import pickle
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -169,6 +170,7 @@ def test_the_server_parses(parser):
     assert body == [record.to_dict() for record in parser.parse(TEXTS)]
 
 
+@pytest.mark.filterwarnings("ignore:.*its own training text")
 def test_given_rules_are_checked_kept_and_obeyed(labelled, cli, tmp_path):
     rules = [Exclusion(("Number", "City")), Implication("City", "Street", cost=3), LabelsPerRow(max=2)]
     parser = pickle.loads(pickle.dumps(crfdm.train(labelled, constraints=rules)))
@@ -186,6 +188,28 @@ def test_given_rules_are_checked_kept_and_obeyed(labelled, cli, tmp_path):
         LabelsPerRow(max=1, cost=float("nan"))
     with pytest.raises(CrfdmError, match="only a tagger takes a cost"):
         crfdm.MultiLabelCRF(constraints=[LabelsPerRow(max=1, cost=1)]).fit([[0], [1]], [[0, 1], [1, 0]])
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [LabelsPerRow(label="City", min=2), LabelsPerRow(label="City", max=1)],
+        [LabelsPerRow(label="City", min=1), Implication("City", "Street"), Exclusion(("Street", "City"))],
+        [LabelsPerRow(label="City", min=1), Implication("City", "Street"), LabelsPerRow(max=1)],
+    ],
+)
+def test_rules_with_no_cost_may_not_contradict_each_other(parser, rules):
+    with pytest.raises(CrfdmError, match="contradictory rules"):
+        parser.tag([["7"]], constraints=rules)
+    assert parser.tag([["7"]], constraints=[*rules[:-1], replace(rules[-1], cost=1)])
+
+
+def test_an_explanation_is_of_the_labels_that_keep_the_rules(parser):
+    explanations = [why for word in ("12", "9") for why in parser.explain(TWO_NUMBERS, word)]
+    assert "(the rules of the record)" in [reason.feature for why in explanations for reason in why.reasons]
+    for why in explanations:
+        assert [why.labels] == parser.tag_text(TWO_NUMBERS).labels
+        assert sum(reason.weight for reason in why.reasons) == pytest.approx(why.gap, abs=0.01)
 
 
 def test_a_rule_that_the_corpus_sometimes_breaks_can_be_broken():
