@@ -20,6 +20,7 @@ from crfdm.data.tokenization.key_table import SHORT_FORM, KeyTable, has_key, mix
 from crfdm.data.tokenization.pieces import (
     AFTER_COLUMN,
     AFTER_PARAGRAPH,
+    AFTER_TEXT,
     CLASS,
     CONTEXT,
     END,
@@ -176,9 +177,8 @@ def end_sentences(pieces: Pieces, ends: SentenceEnds) -> None:
     first, tokens = 0, 0
     for p in range(1, len(pieces) + 1):
         tokens += not pieces[p - 1, FLAGS] & JOINED
-        if p == len(pieces) or (
-            _gap(pieces, p) >= max(ends.least_gap, AFTER_PARAGRAPH) and not pieces[p, FLAGS] & HELD
-        ):
+        gap = _gap(pieces, p) if p < len(pieces) else AFTER_TEXT
+        if gap == AFTER_TEXT or (gap >= max(ends.least_gap, AFTER_PARAGRAPH) and not pieces[p, FLAGS] & HELD):
             pieces[first, FLAGS] |= OPENS
             pieces[first, CONTEXT] = 0
             if tokens > ends.unsplit_tokens:

@@ -16,7 +16,7 @@ from crfdm.tagger.model.chain import TemplateModel
 def as_model_reads(
     corpus: Corpus, model: TemplateModel | None, rules: TokenizerRules | None = None
 ) -> Corpus:
-    """Text to learn from, for training that goes on from a `model` or starts afresh, cut by any `rules`."""
+    """Return text to learn from, cut by any `rules`, to go on from a `model` or to start afresh."""
     if model is not None and model.layout.line_tokens:  # Cutting would hide that spans are parts of a line.
         require_token_spans(corpus, model)
     corpus = corpus if rules is None else cut_by(corpus, rules)

@@ -59,3 +59,8 @@ def test_no_sentence_ends_inside_a_span(between):
     text = f"Ask Yahoo{between}Japan"
     assert len(sentences(text)) == 2
     assert sentences(text, [Span(4, len(text), "ORG")]) == [text]
+
+
+def test_a_span_that_opens_with_an_invisible_mark_joins_no_two_texts():
+    corpus = Tokenizer(TokenizerRules()).split(["Ada left", "\ufeffBo sang"], [[], [Span(0, 3, "PER")]])
+    assert corpus.tokens == [["Ada", "left"], ["Bo", "sang"]]
