@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from crfdm.tagger.inspection.overview import Overview
     from crfdm.tagger.tagger import Tagger, load
     from crfdm.tagger.tools.auditing import audit
+    from crfdm.tagger.tools.redacting import redact, redact_file
     from crfdm.tagger.tools.search import Trial, Tuning, tune
     from crfdm.tagger.tools.selection import select
     from crfdm.tagger.training.stages import TrainingInterrupted, train
@@ -54,6 +55,7 @@ _EXPORTS = {
     "tagger.inspection.explanation": "Explanation",
     "tagger.inspection.overview": "Overview",
     "tagger.tools.auditing": "audit",
+    "tagger.tools.redacting": "redact redact_file",
     "tagger.tools.search": "Trial Tuning tune",
     "tagger.tools.selection": "select",
     "tagger.drift.report": "Drift",

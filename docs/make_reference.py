@@ -23,6 +23,7 @@ TOPICS = {
     "Reading and writing text": "read read_text write Corpus",
     "Training and tagging": "train load Tagger TaggedText TaggedTexts Entity Drift",
     "Records": "ParsedRecord ParsedRecords",
+    "Redacting with no model, and files": "redact redact_file",
     "Improving a tagger": "Overview Explanation tune Tuning Trial select",
     "Scoring": "score Scores audit Finding",
     "Rules": "read_constraints Share Together LabelsPerRow Exclusion Implication",

@@ -48,6 +48,6 @@ def matches(pattern: Any, text: str) -> list[Any]:
         return list(pattern.finditer(text, timeout=seconds))
     except TimeoutError:
         raise CrfdmError(
-            f"the rule /{pattern.pattern:.80}/ was stopped after {seconds:.0f} seconds on the text "
-            f"{text!r:.60}; rewrite it so that what a repeat holds can match in only one way"
+            f"the rule /{pattern.pattern:.80}/ was stopped after {seconds:.0f} seconds on a text of "
+            f"{len(text):,} characters; rewrite it so that what a repeat holds can match in only one way"
         ) from None

@@ -76,8 +76,9 @@ def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
         except UNPACKING_ERRORS as error:
             if getattr(error, "errno", None) is not None:
                 raise
+            cause = str(error).partition(" (b")[0]  # gzip quotes the file's first bytes.
             raise CrfdmError(
-                f"not a whole {suffix} file ({error}); fetch it again, or rename it if it is not compressed",
+                f"not a whole {suffix} file ({cause}); fetch it again, or rename it if it is not compressed",
                 path,
             ) from error
 
@@ -101,7 +102,7 @@ def line_blocks(path: StrPath, encoding: str | None, size: int = BLOCK_BYTES) ->
     name, line = source_name(path), 1
     unfinished = b""
     try:
-        for piece in _pieces(path, size) if encoding is None else _utf8_pieces(path, encoding, size):
+        for piece in byte_pieces(path, size) if encoding is None else _utf8_pieces(path, encoding, size):
             data = unfinished + piece
             if len(data) > limits.LINE_BYTES:
                 _check_first_line(data, name, line)
@@ -170,7 +171,7 @@ def _check_first_line(data: bytes, name: str, line: int) -> None:
         )
 
 
-def _pieces(path: StrPath, size: int) -> Iterator[bytes]:
+def byte_pieces(path: StrPath, size: int) -> Iterator[bytes]:
     live = is_live(path) and Path(path).suffix.lower() not in UNPACKERS
     with open_bytes(path) as stream:
         if live:
@@ -195,7 +196,7 @@ def _utf8_pieces(path: StrPath, encoding: str, size: int) -> Iterator[bytes]:
     """Recode to UTF-8. At a fault, yield the text before it, so that the caller can count its line."""
     codec = codec_name(encoding)
     decoder = codecs.getincrementaldecoder(codec)()
-    for piece in _pieces(path, size):
+    for piece in byte_pieces(path, size):
         state = decoder.getstate()
         if codec == "utf-8" and piece.isascii() and not state[0]:
             yield from _without_nul(piece)

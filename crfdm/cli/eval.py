@@ -44,6 +44,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--errors", action="store_true", help="group the mistakes by cause, the costliest first")
     add("--all-errors", action="store_true", help="list every mistake in context, in the order of the text")
     add(
+        "--redaction",
+        action="store_true",
+        help="score what crfdm redact hides at each threshold, in place of the other scores",
+    )
+    add(
         "--html",
         type=output_file(base.FileKind.PAGE),
         metavar="FILE",
@@ -85,6 +90,12 @@ def run(arguments: argparse.Namespace) -> None:
         flags.reading_options(arguments),
         load,
     )
+    if arguments.redaction:
+        if any(getattr(arguments, name) for name in ("errors", "all_errors", "html", "train", "against")):
+            raise base.CrfdmError("`redaction` gives one table; run eval again without it for other reports")
+        hidden = tools.redaction_report(files)
+        print(json.dumps(hidden.to_dict(), indent=2) if arguments.json else hidden)
+        return
     report = files.report(
         strict=arguments.strict,
         against=arguments.against,

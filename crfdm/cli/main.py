@@ -18,6 +18,7 @@ COMMANDS = {
     "demo": "train, tag and score on a small built-in corpus",
     "train": "train a tagger from labelled files",
     "tag": "label column files or plain text",
+    "redact": "replace the personal data in text",
     "serve": "tag text over HTTP",
     "eval": "score predictions, and list their mistakes",
     "audit": "find the labels that are most likely wrong",

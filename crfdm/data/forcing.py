@@ -14,6 +14,7 @@ from crfdm.base.errors import CrfdmError
 from crfdm.base.expressions import is_expression
 from crfdm.base.wording import counted
 from crfdm.data.assembling import with_own_text
+from crfdm.data.builtin_rules import BUILTIN, RULES, with_builtin_entries
 from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Document, Documents
 from crfdm.data.labels.layers import longest_first, parted
@@ -28,13 +29,18 @@ _FLAGGED_PATTERN = re.compile("/.+/[gimsux]{1,3}")
 
 
 class Forced:
-    """An entry between slashes, as in `/INV-[0-9]+/`, is a regular expression, and any other is a term."""
+    """An entry between slashes, as in `/INV-[0-9]+/`, is a regular expression.
+
+    One such as `builtin:email` is a built-in rule, and any other is a term.
+    """
 
     def __init__(self, entries: Iterable[TypedTerm]) -> None:
         self.entries = list(dict.fromkeys((term, kind) for term, kind in entries))
         self.types = sorted({kind for _, kind in self.entries})
-        self._terms = Terms(entry for entry in self.entries if not is_expression(entry[0]))
-        self._expressions = [(Expression(term), kind) for term, kind in self.entries if is_expression(term)]
+        self._terms = Terms(entry for entry in self.entries if not _is_pattern(entry[0]))
+        self._expressions = [
+            (RULES.get(term) or Expression(term), kind) for term, kind in self.entries if _is_pattern(term)
+        ]
 
     @cached_property
     def digest(self) -> int:
@@ -91,6 +97,10 @@ class ForcingTokenizer(Tokenizer):
         return replace(corpus, matches=matches)
 
 
+def _is_pattern(entry: str) -> bool:
+    return entry in RULES or is_expression(entry)
+
+
 def _beside(matches: list[Span], given: Sequence[Span]) -> list[Span]:
     if not (matches and given):
         return matches
@@ -116,9 +126,11 @@ def _with_texts(corpus: Corpus) -> Corpus:
 def read_forced(sources: TermSources, earlier: Forced | None = None, encoding: str = "utf-8") -> Forced:
     """Read the entries of some files or dicts. They replace those of an `earlier` list for the same text."""
     entries = []
-    for term, kind, path, line in listed_terms(sources, encoding):
+    for term, kind, path, line in listed_terms(with_builtin_entries(sources), encoding):
         if is_expression(term):
             Expression(term, path, line)
+        elif term.startswith(f"{BUILTIN}:") and term not in RULES:
+            raise CrfdmError(f"there is no rule {term!r:.60}; choose from {', '.join(RULES)}", path, line)
         elif _FLAGGED_PATTERN.fullmatch(term):
             raise CrfdmError(f"write the flags of {term!r:.60} inside it, as in /(?i)inv-[0-9]+/", path, line)
         entries.append((term, kind))

@@ -153,13 +153,16 @@ def read_terms(sources: TermSources, encoding: str = "utf-8") -> Terms:
     return Terms(((term, kind) for term, kind, _, _ in listed_terms(sources, encoding)), any_case=True)
 
 
+def as_sources(sources: Any) -> Iterable[Any]:
+    is_one = isinstance(sources, str | os.PathLike | Mapping) or not isinstance(sources, Iterable)
+    return [sources] if is_one else sources
+
+
 def listed_terms(
     sources: TermSources, encoding: str = "utf-8"
 ) -> Iterator[tuple[str, str, str | None, int | None]]:
     """Each term with its type, and any file and line. A file with no column of types is `TYPE=FILE`."""
-    is_one = isinstance(sources, str | os.PathLike | Mapping) or not isinstance(sources, Iterable)
-    several: Any = [sources] if is_one else sources
-    for source in several:
+    for source in as_sources(sources):
         if isinstance(source, str | os.PathLike):
             yield from file_terms(source, encoding)
             continue

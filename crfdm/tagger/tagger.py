@@ -41,6 +41,7 @@ from crfdm.tagger.files.streaming import FileTagging
 from crfdm.tagger.model.chain import TemplateModel, require_flat, tagging_tokenizer
 from crfdm.tagger.model.record import RECORD_KEYS
 from crfdm.tagger.model.storage import load_model, model_bytes, model_from, save_model
+from crfdm.tagger.redaction.redactor import THRESHOLD, Redactor
 
 if TYPE_CHECKING:
     from crfdm.tagger.drift import Drift
@@ -265,6 +266,36 @@ class Tagger:
             corpus = tagging_tokenizer(models).split(lines)
             records = parsed_records(self._model, with_predictions(corpus, models[:-1]), corpus)
         return records[0] if isinstance(text, str) else ParsedRecords(records, self.types, rows)
+
+    @overload
+    def redact(self, text: str, **options: Any) -> str: ...
+
+    @overload
+    def redact(self, text: Iterable[str | None], **options: Any) -> list[str]: ...
+
+    def redact(  # type: ignore[misc]
+        self,
+        text: str | Iterable[str | None],
+        *,
+        threshold: float = THRESHOLD,
+        style: str = "type",
+        format: str | None = None,
+        builtin: bool = True,
+        force: TermSources | None = None,
+    ) -> str | list[str]:
+        """Replace the entities in a string, or in each of several, and keep every other character.
+
+        Each string is a document, in which a name that is hidden once is hidden throughout.
+
+        Args:
+            threshold: Hide a token whose probability of being in any entity is higher.
+            style: `type` writes `[PER]`, `mask` a star for each character, and `number` the same `[PER-1]`
+                for each mention of a name.
+            format: `text`, `html`, `json` or `csv`, whose markup stays whole. By default the text decides.
+            builtin: Also hide e-mail addresses, phone numbers, IP addresses, cards and IBANs by their form.
+            force: Terms and `/regular expressions/` to hide as well, as for `forcing`.
+        """
+        return Redactor(self._model, threshold, style, format, builtin, force).strings(text)
 
     def annotate(self, corpus: Corpus) -> Corpus:
         """A copy of a corpus with this tagger's entities in place of its own, in all their layers.

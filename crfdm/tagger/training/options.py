@@ -127,7 +127,8 @@ class TrainOptions:
         group=_OUTSIDE,
     )
     force: TermSources | None = option(
-        "Terms and /regular expressions/, each with a tab and a type, whose matches are always tagged.",
+        "Terms and /regular expressions/, each with a tab and a type, whose matches are always tagged. "
+        "The name builtin stands for rules for e-mail addresses, phones, IP addresses, cards and IBANs.",
         "FILE",
         file="read many",
         group=_WEAK,

@@ -252,7 +252,9 @@ def test_a_repeat_inside_a_repeat_is_matched(tagger):
 
 def test_a_rule_that_cannot_finish_is_stopped_and_named(tagger, monkeypatch):
     monkeypatch.setattr(limits, "RULE_SECONDS", 0.01)
-    with pytest.raises(CrfdmError, match=r"the rule /\(a\|aa\)\+\$/ was stopped .* on the text 'aaa"):
+    with pytest.raises(
+        CrfdmError, match=r"the rule /\(a\|aa\)\+\$/ was stopped .* on a text of \d+ characters; "
+    ):
         tagger.forcing({"/(a|aa)+$/": "X"}).tag_text("a" * 200 + "b")
 
 

@@ -1,0 +1,1 @@
+"""Redaction: find what may be an entity, find its other mentions, and replace them all in the source."""
