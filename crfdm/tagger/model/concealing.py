@@ -125,12 +125,12 @@ def _spell_numbers(names: Strings, template: Template, among: Flags) -> Flags:
 
 
 def _may_have_two_digits(names: Strings, after_colon: bool) -> Flags:
-    """Rule out most names at once, by counting the bytes that could end a digit."""
+    """Rule out most names at once, by counting the bytes of their digits."""
     content, starts = names
-    characters = set(content[content > 127].tobytes().decode("utf-8", "ignore"))
-    could_end_digit = np.zeros(256, bool)
-    could_end_digit[[one.encode()[-1] for one in (*characters, *"0123456789") if one.isdecimal()]] = True
-    digits, firsts = np.flatnonzero(could_end_digit[content]), starts[:-1]
+    spelt = content.tobytes()
+    for digit in filter(str.isdecimal, set(content[content > 127].tobytes().decode("utf-8", "ignore"))):
+        spelt = spelt.replace(digit.encode(), b"0" * len(digit.encode()))
+    digits, firsts = np.flatnonzero(np.frombuffer(spelt, np.uint8) - ord("0") < 10), starts[:-1]
     if after_colon:
         colons = np.append(np.flatnonzero(content == ord(":")), len(content))
         firsts = colons[colons.searchsorted(firsts)]
