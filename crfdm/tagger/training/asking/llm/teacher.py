@@ -76,11 +76,11 @@ class LanguageModel(Teacher):
         requests = [[sentences[number] for number in batch] for batch in _batches(sentences)]
         size = sum(len(turn["content"]) for request in requests for turn in self._messages(request))
         log.info(
-            "up to %s of the text will go to %s at %s, with %s as examples",
+            "up to %s of the text will go to %s at %s%s",
             counted(tokens, "token"),
             self._model,
             self._address.origin,
-            counted(len(self._examples), "labelled sentence"),
+            f", with {len(self._examples)} of your labelled sentences as examples" if self._examples else "",
         )
         log.info(
             "that is about %s and %s in all, and a reply may have up to %s of the model's tokens",
