@@ -66,7 +66,10 @@ def _address() -> Any:
 
     # Scripts that put no space around an address are no part of it.
     letter = r"[[\w\xad\u200b]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]]"
-    local, domain = rf"{letter}(?:{letter}|[.%+'’-])*", rf"(?:(?:{letter}|-)++\.)+(?=\p{{L}}){letter}{{2,}}"
+    local, domain = (
+        rf"{letter}(?:{letter}|[.%+'’-])*",
+        rf"(?:(?:{letter}|-)++\.)+(?=\p{{L}})(?:xn--)?{letter}{{2,}}",
+    )
     return regex.compile(rf"[@＠](?<=({local}).){domain}", regex.VERSION1)
 
 

@@ -21,10 +21,12 @@ _SIGNS = {
 _BREAKS = r"\t\n\r\f\v\x85\u2028\u2029\ufeff"
 _LINES = re.compile(rf"(?:(?<! ) ++)?[{_BREAKS}][{_BREAKS} ]*")
 _CELLS = re.compile(rf'(?:(?<! ) ++)?[{_BREAKS},;"][{_BREAKS},;" ]*')
-_IN_TEXT = re.compile(rf"{PERCENT}|{COLOUR}|\\u[0-9A-Fa-f]{{4}}")
-_IN_STRINGS = re.compile(f"{PERCENT}|{BACKSLASH}")
+_ENTITY = "&(?:#[0-9]{1,8}|#[Xx][0-9A-Fa-f]{1,8}|[A-Za-z0-9]{2,32});"
+# Before a small letter, a backslash is likelier to be part of a path, as in C:\nancy.
+_IN_TEXT = re.compile(rf"{PERCENT}|{_ENTITY}|{COLOUR}|\\u[0-9A-Fa-f]{{4}}|\\[nrt](?=[A-Z0-9\\])")
+_IN_STRINGS = re.compile(f"{PERCENT}|{_ENTITY}|{BACKSLASH}")
 _JSON_VALUE = re.compile(
-    r'"(?P<string>(?:[^"\\\n]|\\.)*+)"(?P<key>\s*+:)?|(?P<number>-?\d[\d.]*+(?:[eE][-+]?\d++)?)(?=\s*+(?:[,\]}]|\Z))'
+    r'"(?P<string>(?:[^"\\\n]|\\.)*+)"?(?P<key>\s*+:)?|(?P<number>-?\d[\d.]*+(?:[eE][-+]?\d++)?)(?=\s*+(?:[,\]}]|\Z))'
     r'|\b(?:true|false|null)\b|(?P<stray>[^\s"{}\[\],:\ufeff][^"{}\[\],\n]*+)'
 )
 

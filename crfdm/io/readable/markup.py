@@ -16,9 +16,11 @@ _MARKUP = re.compile(
     rf"|<(?P<closes>/)?(?P<name>[^\W\d][\w:.-]*+)(?P<attributes>(?:[\s/](?:[\s/]*+{_ATTRIBUTE})*+[\s/]*+)?)>",
     re.DOTALL,
 )
+_CLOSED = re.compile(r"</([\w:.-]+)")
+_ONLY_WORDS = re.compile(r"<(?!(?:Br|Hr|P|Li|T[dhr])>)[^=/]+>")
 _ATTRIBUTES = re.compile(_ATTRIBUTE)
 _WORDS_IN_CODE = re.compile(
-    r""""((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)'|`([^`]*+)`|//([^\n]*+)|/\*((?s:.*?))(?:\*/|\Z)"""
+    r""""((?:[^"\\\n]|\\.)*+)"?|'((?:[^'\\\n]|\\.)*+)'?|`([^`]*+)`|//([^\n]*+)|/\*((?s:.*?))(?:\*/|\Z)"""
 )
 _IN_LINES = re.compile(f"{ENTITY}|{PERCENT}")
 _IN_FLOW = re.compile(rf"{ENTITY}|{PERCENT}|[ \t\r\n]{{2,}}|[\t\r\n]")
@@ -40,7 +42,7 @@ _JOINT = gap("")  # an inline tag
 def markup_parts(source: str) -> tuple[list[Part], list[Part]]:
     """Return the prose and the code of a page. Comments, attributes and scripts' strings follow its flow."""
     flow, asides, code = list[Part](), list[Part](), list[Part]()
-    place, escapes = 0, _IN_FLOW
+    place, escapes, closed = 0, _IN_FLOW, set(_CLOSED.findall(source))
 
     def add(parts: list[Part], start: int, end: int) -> None:
         parts += [PARAGRAPH, *decoded(source, start, end, _IN_CODE)]
@@ -56,6 +58,9 @@ def markup_parts(source: str) -> tuple[list[Part], list[Part]]:
         if match["name"] is None:
             kind = match.lastgroup or ""
             add(code if kind == "declared" else asides, *match.span(kind))
+            continue
+        if match["name"].istitle() and match["name"] not in closed and _ONLY_WORDS.fullmatch(match[0]):
+            flow += decoded(source, *match.span(), escapes)  # A name in angle brackets, and no tag.
             continue
         name = match["name"].lower()
         flow.append(_JOINT if _INLINE.fullmatch(name) else gap("\n") if name == "br" else PARAGRAPH)

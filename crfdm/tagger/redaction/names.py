@@ -1,7 +1,7 @@
 """The names that were hidden in a document, and all their mentions."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from crfdm.data.spans import Span
@@ -9,7 +9,10 @@ from crfdm.data.terms import Terms
 
 _WORD = re.compile(r"[^\s,;:()/\"]+")
 _EDGES = re.compile(r"^\W+|(?<![^\w\u0300-\u036f\u0900-\u0eff])[^\w\u0300-\u036f\u0900-\u0eff]+$")
-_FEWEST_LETTERS, _FEWEST_DIGITS = 2, 4
+_SMALL, _CAPITAL = "a-zß-ÿа-я", "A-ZÀ-ÞА-Я"
+_SEAM = re.compile(f"[{_SMALL}](?=[{_CAPITAL}0-9])|[0-9](?=[{_SMALL}{_CAPITAL}])")
+_BEFORE_SEAM, _AFTER_SEAM = (re.compile(f"[{_CAPITAL}]?[{_SMALL}]++{end}") for end in (r"\Z", ""))
+_FEWEST_LETTERS, _FEWEST_DIGITS, _LONGEST_WORD = 2, 4, 40
 
 
 class Names:
@@ -45,6 +48,19 @@ class Names:
 
     def mentions(self, text: str) -> list[Span]:
         """Of a name that was given several types, each mention gets the same one."""
-        return [
+        if not self._types:
+            return []
+        found = [
             Span(start, end, kinds.partition("|")[0]) for start, end, kinds in self._terms.find([text])[0]
         ]
+        return [*found, *dict.fromkeys(self._in_identifiers(text))]
+
+    def _in_identifiers(self, text: str) -> Iterator[Span]:
+        """Find names that run into a digit or a capital, as in `berg42` and `AnnaBergCV`."""
+        for seam in _SEAM.finditer(text):
+            before = _BEFORE_SEAM.search(text, max(seam.start() - _LONGEST_WORD, 0), seam.end())
+            for word in filter(None, (before, _AFTER_SEAM.match(text, seam.end()))):
+                if len(word[0]) > _FEWEST_LETTERS and (
+                    kind := self._types.get(word[0]) or self._types.get(word[0].lower())
+                ):
+                    yield Span(*word.span(), kind)

@@ -50,19 +50,21 @@ class Document:
         self._names.add(view.text, found.likely, [*found.passing, *phones])
 
     def hidden(self, view: View, found: Found) -> list[Span]:
-        """Join the spans that overlap, under the type of the longest. A rule's wins a tie."""
-        spans = [*found.matches, *found.passing, *self._names.mentions(view.text)]
-        joined, longest = list[Span](), 0
+        """Join the spans that overlap, under the type of a rule's match, or else of the longest."""
+        spans, certain = (
+            [*found.matches, *found.passing, *self._names.mentions(view.text)],
+            set(found.matches),
+        )
+        joined, best = list[Span](), (False, 0)
         for span in sorted(spans, key=lambda span: span.start):
-            length = span.end - span.start
+            rank = span in certain, span.end - span.start
             if not joined or span.start >= joined[-1].end:
                 joined.append(span)
-                longest = length
-            elif span.end > joined[-1].end:
-                joined[-1] = Span(
-                    joined[-1].start, span.end, (span if length > longest else joined[-1]).label
-                )
-                longest = max(longest, length)
+                best = rank
+            else:
+                start, end, kind = joined[-1]
+                joined[-1] = Span(start, max(end, span.end), span.label if rank > best else kind)
+                best = max(best, rank)
         return joined
 
     def redacted(self, view: View, found: Found) -> str:

@@ -53,6 +53,7 @@ def test_a_name_is_hidden_where_the_model_misses_it(tagger):
     ("likely", "doubtful", "text", "mentions"),
     [
         ("Li Wei", "", "li and Li, Wei's, Lisbon", ["Li", "Wei"]),
+        ("Anna Berg", "", "berg42 myAnnaCV 7berg iceberg2", ["berg", "Anna", "berg"]),
         ("", "Will", "Will will WILL", ["Will", "WILL"]),
         ("", "the", "the", []),
         ("70", "A", "70 A", []),
@@ -79,6 +80,7 @@ def test_what_counts_as_a_name(likely, doubtful, text, mentions):
         ("<p><b>A</b>nna <i>Berg</i> is</p>", "<p><b>[PER]</b><i></i> is</p>"),
         ("<p><a>Home</a><a>Anna Berg</a></p>", "<p><a>Home</a><a>[PER]</a></p>"),
         ("<p>Anna\r\n   Berg<br>is</p>", "<p>[PER]\r\n   [PER]<br>is</p>"),
+        ("<p><Anna Berg> <José>a</José></p>", "<p><[PER]> <José>a</José></p>"),
         ("<p>Anna<br/>Berg</p>", "<p>[PER]<br/>[PER]</p>"),
         (
             "<img alt='a > Anna Berg' title=José class=\"José\">",
@@ -161,6 +163,15 @@ def test_a_log_is_read_through_its_colours_and_escapes():
         crfdm.redact("\x1b[31mAnna Berg\x1b[0m ?to=a%40example.org", force=ANNA)
         == "\x1b[31m[PER]\x1b[0m ?to=[EMAIL]"
     )
+
+
+def test_an_escaped_line_end_parts_words_but_a_path_does_not():
+    assert crfdm.redact(r"hi\nJosé C:\nancy", force={**ANNA, "nancy": "PER"}) == r"hi\n[PER] C:\[PER]"
+
+
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_entities_are_read_outside_html_too(format):
+    assert crfdm.redact('["Jos&eacute; &amp;"]', force=ANNA, format=format) == '["[PER] &amp;"]'
 
 
 def test_a_type_cannot_break_the_markup():
