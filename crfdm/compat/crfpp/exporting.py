@@ -35,6 +35,8 @@ def to_crfpp(model: TemplateModel) -> CrfppModel:
         )
     if model.forced is not None:
         raise CrfdmError("CRF++ cannot force a term's type; to export, train without `force`")
+    if model.records.rules:
+        raise CrfdmError("CRF++ cannot keep a record's rules; to export, give `constraints` an empty file")
     refuse_other_macros(template, "to export, train with a template of %x macros", as_written=False)
     if not (featurizer.unary.is_named.all() and featurizer.pair.is_named.all()):
         raise CrfdmError("a CRF++ model is made of its features' names; to export, train with `names='all'`")

@@ -37,7 +37,7 @@ def nbest(scores: ChainScores, count: int) -> BestPaths:
     paths = BestPaths(
         np.zeros((count, len(scores.unary)), np.int32), np.full((len(scores.offsets) - 1, count), -np.inf)
     )
-    trellis = new_trellis(longest, scores.edges.shape[1], scores.unary.dtype)
+    trellis = new_trellis(longest, scores.edges.shape[1], scores.unary.dtype, scores.edges)
     _all_paths(scores, trellis, np.zeros((count, 3), np.int64), paths)
     return paths
 

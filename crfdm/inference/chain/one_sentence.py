@@ -31,7 +31,7 @@ class SentencePasses:
         (_, labels, width), dtype = edges.shape, edges.dtype
         self.offsets, self.unary = np.zeros(2, np.int64), aligned((SHORT, width), dtype)
         self._scores, self._chunking = ChainScores(self.offsets, self.unary, edges), chunking
-        self._trellis, self._path = new_trellis(SHORT, labels, dtype), np.zeros(SHORT, np.int32)
+        self._trellis, self._path = new_trellis(SHORT, labels, dtype, edges), np.zeros(SHORT, np.int32)
         self._scale = np.float32(1 / temperature)
         self._rules, self.has_scores = rules, True
         self._path_work: dict[float, PathWork] = {}
@@ -46,7 +46,8 @@ class SentencePasses:
             all_best_paths(self._scores, self._trellis, self._path)
         elif all_records(self._scores, rules, self._search, self._found):
             self.unary[:length, : len(rules.counting.opened)] += self._found.shifts[0, rules.counting.opened]
-            self.unary[np.arange(length), self._path[:length]] += self._found.boosts[:length]
+            if np.count_nonzero(boosts := self._found.boosts[:length]):
+                self.unary[np.arange(length), self._path[:length]] += boosts
             self.has_scores = not rules.counting.joins.size
         return self._path[:length].tolist()
 

@@ -14,7 +14,7 @@ from crfdm.inference.chain.lattice import (
     new_lattice,
     settle_edge_counts,
 )
-from crfdm.inference.chain.viterbi import Trellis, bound_edges, new_trellis, viterbi
+from crfdm.inference.chain.viterbi import Trellis, new_trellis, viterbi
 from crfdm.jit.decorators import subkernel
 from crfdm.jit.kernels import kernel
 from crfdm.jit.simd import rolled_loops
@@ -85,7 +85,9 @@ def argmax(scores: ChainScores) -> NDArray[np.int32]:
     """Each token's label on its sentence's best path."""
     scores, longest = checked(scores)
     labels = np.empty(len(scores.unary), np.int32)
-    all_best_paths(scores, new_trellis(longest, scores.edges.shape[1], scores.unary.dtype), labels)
+    all_best_paths(
+        scores, new_trellis(longest, scores.edges.shape[1], scores.unary.dtype, scores.edges), labels
+    )
     return labels
 
 
@@ -126,7 +128,6 @@ def _all_marginals(scores: ChainScores, lattice: Lattice, result: ChainMarginals
 @kernel
 def all_best_paths(scores: ChainScores, trellis: Trellis, labels: NDArray[np.int32]) -> None:
     rolled_loops()
-    bound_edges(scores.edges, trellis)
     for s in range(len(scores.offsets) - 1):
         start, end = scores.offsets[s], scores.offsets[s + 1]
         first, last = (start, end) if len(scores.edges) > 1 else (0, 1)

@@ -23,7 +23,7 @@ from crfdm.base.arrays import Indices, Vector, aligned
 from crfdm.inference.chain.lattice import ScoreArray
 from crfdm.inference.chain.passes import ChainScores, checked, score_of_path
 from crfdm.inference.chain.record_rules import Counting, RecordRules
-from crfdm.inference.chain.viterbi import Trellis, bound_edges, new_trellis, viterbi
+from crfdm.inference.chain.viterbi import Trellis, new_trellis, viterbi
 from crfdm.inference.dual_decomposition import Multipliers, dual_term, step_multipliers
 from crfdm.jit.decorators import subkernel
 from crfdm.jit.kernels import kernel
@@ -86,7 +86,7 @@ class Search(NamedTuple):
         own_edges = min(count, max(longest, 1)) if rules.counting.joins.size else 0
         return cls(
             Multipliers.exact(rules.low, rules.high),
-            new_trellis(longest, labels, edges.dtype),
+            new_trellis(longest, labels, edges.dtype, None if own_edges else edges),
             aligned((longest, width), edges.dtype),
             aligned((own_edges, labels, width), edges.dtype),
             np.zeros(longest, np.int32),
@@ -140,8 +140,6 @@ def all_records(scores: ChainScores, rules: RecordRules, search: Search, found: 
     """Fill `found`, and say whether any sentence broke a rule."""
     rolled_loops()
     is_broken = False
-    if not rules.counting.joins.size:  # Shifts then leave the edges as they are.
-        bound_edges(scores.edges, search.trellis)
     for s in range(len(scores.offsets) - 1):
         start, end = scores.offsets[s], scores.offsets[s + 1]
         first, last = (start, end) if len(scores.edges) > 1 else (0, 1)
@@ -257,10 +255,10 @@ def _search(
     for k in range(len(best.shift)):
         best.shift[k] = 0
     for t in range(len(unary)):
-        search.earlier[t] = best.labels[t]
+        search.earlier[t], best.boosts[t] = best.labels[t], 0
     score = score_of_path(unary, edges, best.labels)
     top, open_dual = score - _penalty(best.labels, rules, search), -np.inf
-    calls, depth, is_current = 1, 0, True
+    calls, depth, is_current, has_gap = 1, 0, True, False
     while True:
         for b in range(len(eta.values)):
             eta.steps[b], eta.signs[b], eta.turned[b] = min(rules.costs[b], _FIRST_STEP), 0.0, False
@@ -286,12 +284,14 @@ def _search(
             branch[0], branch[1], branch[2], depth = search.swing[0], search.swing[1], 0, depth + 1
             if choice >= 0:
                 branch[0], branch[1], eta.limits[choice] = _CHOICE, choice, rules.costs[choice]
-            is_current &= choice >= 0
+            else:
+                is_current, has_gap = False, True
             continue
         open_dual, depth, is_current = max(open_dual, dual), _backtrack(rules, search, depth), False
         if depth == 0 or calls >= _MOST_CALLS:
-            _boost(unary, edges, rules, search, best)
-            return calls + 1, depth == 0 and open_dual <= top + _ROUNDING
+            if has_gap:
+                _boost(unary, edges, rules, search, best)
+            return calls, depth == 0 and open_dual <= top + _ROUNDING
 
 
 @subkernel
@@ -330,8 +330,6 @@ def _boost(unary: ScoreArray, edges: ScoreArray, rules: RecordRules, search: Sea
     rolled_loops()
     for k in range(len(best.shift)):
         search.shift[k] = best.shift[k]
-    for t in range(len(unary)):
-        best.boosts[t] = 0
     _shift_scores(unary, edges, rules.counting, search)
     own_edges = search.edges[: len(edges)] if rules.counting.joins.size else edges
     own_unary, path = search.unary[: len(unary)], search.path[: len(unary)]

@@ -15,6 +15,8 @@ from crfdm.jit.simd import lane_max, lanes_at_least, load, lowest_bit, maximum, 
 MANY_LABELS = 64
 # Scores are brought back near zero this often, so that float32 stays precise in a long sentence.
 _RECENTRE_EVERY = 16
+# A label with so few successors, such as B-X under BIOES, is a narrow row: its edges are followed one by one.
+_FEW_EDGES = 4
 _LOWEST = np.finfo(np.float32).min
 
 
@@ -24,20 +26,34 @@ class Trellis(NamedTuple):
     reach: ScoreArray  # reach[t, j] = max_i best[t-1, i] + edges[i, j]
     best: ScoreArray  # best[t] = reach[t] + unary[t], less a constant
     highest_edge: ScoreArray  # from each label
+    narrow_edges: NDArray[np.uint32]  # the two labels of each
+    wide: ScoreArray  # 0 for a label whose row is not narrow, and otherwise -inf
+    unreached: ScoreArray  # +inf for a label that no wide row allows, and otherwise -inf
     kept_rows: NDArray[np.int32]
     kept_scores: ScoreArray
 
 
-def new_trellis(longest: int, labels: int, dtype: DTypeLike) -> Trellis:
-    width = padded(labels)
-    highest_edge = np.full(width, -np.inf, dtype)
-    highest_edge[:labels] = np.inf
+def new_trellis(longest: int, labels: int, dtype: DTypeLike, edges: ScoreArray | None = None) -> Trellis:
+    """Give any `edges` that will never change, so that `viterbi` can skip hopeless labels under them."""
+    width, narrow_edges = padded(labels), np.empty((0, 2), np.uint32)
+    highest_edge, wide, unreached = np.full((3, width), -np.inf, dtype)
+    highest_edge[:labels], wide[:labels], unreached[labels:] = np.inf, 0, np.inf
+    if edges is not None and len(edges) == 1 and labels > MANY_LABELS:
+        allowed, highest_edge[:labels] = edges[0] > -np.inf, edges[0].max(axis=1)
+        narrow = np.flatnonzero(np.count_nonzero(allowed, axis=1) <= _FEW_EDGES)
+        rows, columns = allowed[narrow].nonzero()
+        narrow_edges = np.column_stack([narrow[rows], columns]).astype(np.uint32)
+        wide[narrow], allowed[narrow] = -np.inf, False
+        unreached[~allowed.any(axis=0)] = np.inf
     return Trellis(
         reach=aligned((longest, width), dtype, zeroed=False),
         best=aligned((longest, width), dtype, zeroed=False),
         highest_edge=highest_edge,
+        narrow_edges=narrow_edges,
+        wide=wide,
+        unreached=unreached,
         kept_rows=np.empty(labels, np.int32),
-        kept_scores=np.empty(labels, dtype),
+        kept_scores=np.empty(width, dtype),
     )
 
 
@@ -61,23 +77,33 @@ def _first_largest(row: ScoreArray, labels: int) -> int:
 
 @subkernel
 def _keep_contenders(best: ScoreArray, edges: ScoreArray, trellis: Trellis) -> int:
-    """List the labels whose best edge could match the leader's worst. No other is on a best path."""
+    """List the wide rows whose best edge could match their leader's worst. No other is on a best path."""
     rolled_loops()
-    labels = len(edges)
-    leader = _first_largest(best, labels)
+    for j in range(0, len(best), LANES):
+        store(trellis.kept_scores, j, load(best, j) + load(trellis.wide, j))
+    leader = _first_largest(trellis.kept_scores, len(edges))
     onward = edges[leader]
-    # Padding is -inf, so the last vector is read from where it ends with the last label.
-    costs = load(onward, labels - LANES) * -1.0
-    for j in range(0, labels - LANES, LANES):
-        costs = maximum(load(onward, j) * -1.0, costs)
+    costs = maximum(load(onward, 0), load(trellis.unreached, 0)) * -1.0
+    for j in range(LANES, len(best), LANES):
+        costs = maximum(maximum(load(onward, j), load(trellis.unreached, j)) * -1.0, costs)
     bar, size = max(best[leader] - lane_max(costs), _LOWEST), 0
     for j in range(0, len(best), LANES):
-        found = lanes_at_least(load(best, j) + load(trellis.highest_edge, j), bar)
+        found = lanes_at_least(load(best, j) + load(trellis.wide, j) + load(trellis.highest_edge, j), bar)
         while found:
             label = j + lowest_bit(found)
             trellis.kept_rows[size], trellis.kept_scores[size] = label, best[label]
             found, size = found & (found - 1), size + 1
     return size
+
+
+@subkernel
+def _follow_narrow_rows(
+    reach: ScoreArray, best: ScoreArray, edges: ScoreArray, pairs: NDArray[np.uint32]
+) -> None:
+    rolled_loops()
+    for e in range(len(pairs)):
+        i, j = pairs[e, 0], pairs[e, 1]
+        reach[j] = max(reach[j], best[i] + edges[i, j])
 
 
 @inlined
@@ -115,6 +141,7 @@ def viterbi(unary: ScoreArray, edges: ScoreArray, trellis: Trellis, path: NDArra
         if t and labels > MANY_LABELS:
             size = _keep_contenders(trellis.best[t - 1], edges[t * stride], trellis)
             max_rows(reach, kept, edges[t * stride], rows, size)
+            _follow_narrow_rows(reach, trellis.best[t - 1], edges[t * stride], trellis.narrow_edges)
         elif t:
             max_rows(reach, trellis.best[t - 1], edges[t * stride], None, labels)
         centre = max(largest(reach), -1e30) if t % _RECENTRE_EVERY == 0 else 0.0

@@ -18,7 +18,7 @@ from crfdm.data.corpus import GAPS
 from crfdm.data.labels.schemes import JOINED
 from crfdm.data.tokenization.one_sentence import SentenceTokenizer
 from crfdm.inference.chain.one_sentence import SHORT, SentencePasses
-from crfdm.io.parsed_records import ParsedRecord, joined_runs, parsed_record
+from crfdm.io.parsed_records import Field, ParsedRecord, joined_runs, parsed_record
 from crfdm.io.tagged_text import TaggedText
 from crfdm.tagger.decoding.entities import entity_in
 from crfdm.tagger.decoding.probabilities import chunking_of
@@ -61,7 +61,10 @@ class SentenceTagger(SentenceDecoder):
         self._kinds = model.codec.state_type.tolist()
         types = [*type_names(model.codec), ""]
         self._names = [types[kind] for kind in self._kinds]
-        self._goes_on = [row.tobytes() + b"\0" for row in model.codec.joins]  # and never past the end
+        self._goes_on = [
+            *map(bytes, model.codec.joins),
+            bytes(len(self._kinds)),
+        ]  # The last row is the start's.
         self._calibration = model.records.calibration or Calibration(model.temperature)
         self._attributes = SentenceAttributes(model.featurizer.token_plan, model.featurizer.unary)
 
@@ -96,12 +99,11 @@ class SentenceTagger(SentenceDecoder):
         if (found := self._text_path(text, False)) is None:
             return None
         path, starts, ends = found
-        fields, first = [], 0
-        for last, (state, following) in enumerate(pairwise([*path, -1])):
-            if not self._goes_on[state][following]:
-                if kind := self._names[state]:
-                    fields.append((starts[first], ends[last], kind))
-                first = last + 1
+        fields, names, goes_on, before = list[Field](), self._names, self._goes_on, -1
+        for state, start, end in zip(path, starts, ends, strict=True):
+            if names[state]:
+                fields.append((fields.pop()[0] if goes_on[before][state] else start, end, names[state]))
+            before = state
         log = self.passes.path_log_probability(self._calibration.temperature)
         fields = fields if self._model.codec.scheme else joined_runs(text, fields)
         return parsed_record(text, fields, self._calibration.confidence(log))

@@ -25,7 +25,7 @@ from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.given_tokens import merged_scores
 from crfdm.tagger.model.nesting import Arrangement
 from crfdm.tagger.model.profile import Profile
-from crfdm.tagger.model.records import RecordModel, record_rules, type_names
+from crfdm.tagger.model.records import NO_RECORDS, RecordModel, record_rules, type_names
 from crfdm.tagger.weights.batch import Features
 from crfdm.tagger.weights.potentials import AnyWeights, TransitionMask, scores_in_blocks
 
@@ -92,7 +92,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     profiles: tuple[Profile, ...] = ()
     forced: Forced | None = None
     context: SecondPass | None = None
-    records: RecordModel = field(default_factory=RecordModel)
+    records: RecordModel = NO_RECORDS
 
     __getstate__ = without_cached
 

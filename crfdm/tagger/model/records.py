@@ -64,6 +64,9 @@ class RecordModel:
         return cls(calibration=line or None).with_rules(rules, codec)
 
 
+NO_RECORDS = RecordModel()
+
+
 def type_names(codec: LabelCodec) -> list[str]:
     return [kind or UNTYPED for kind in codec.types]
 

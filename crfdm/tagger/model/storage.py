@@ -27,7 +27,7 @@ from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.chain import ChainModel, Nesting, TemplateModel
 from crfdm.tagger.model.nesting import Arrangement
 from crfdm.tagger.model.profile import Profile
-from crfdm.tagger.model.records import RecordModel
+from crfdm.tagger.model.records import NO_RECORDS, RecordModel
 from crfdm.tagger.weights.packed_rows import PackedRows
 from crfdm.tagger.weights.potentials import AnyWeights, QuantizedWeights, Weights
 
@@ -74,7 +74,7 @@ def _chain_content(model: TemplateModel) -> tuple[dict[str, Any], Arrays]:
     arrays |= weight_arrays | tokenizer_arrays
     if model.forced is not None:
         metadata["rules"] = model.forced.entries
-    if model.records != RecordModel():
+    if model.records != NO_RECORDS:
         metadata["records"] = model.records.to_dict()
     if model.bias is not None:
         arrays["weights.bias"] = model.bias
@@ -148,7 +148,7 @@ def _without_embedder(container: Container) -> TemplateModel:
         profiles=tuple(Profile.from_dict(one, len(codec.types)) for one in metadata.get("profiles", ())),
         forced=_forced(metadata),
         context=context,
-        records=RecordModel.from_dict(metadata["records"], codec) if "records" in metadata else RecordModel(),
+        records=RecordModel.from_dict(metadata["records"], codec) if "records" in metadata else NO_RECORDS,
     )
 
 

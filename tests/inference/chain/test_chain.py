@@ -110,3 +110,20 @@ def test_attributes_out_of_range_never_reach_a_kernel(starts, ids):
     batch = Batch(np.array([0, 1]), rows, SparseRows.none(), np.empty((1, 0), np.float32))
     with pytest.raises(ValueError, match="attribute"):
         chain_scores(batch, Weights.zeros(2, 4), TransitionMask.free(2))
+
+
+@pytest.mark.parametrize("forbidden", [0, 0.02])
+@pytest.mark.parametrize("spread", [1, 20])
+def test_viterbi_is_exact_where_half_of_many_labels_have_few_successors(spread, forbidden):
+    """As under BIOES, where B and I lead only to the I and E of their own type."""
+    generator, labels = np.random.default_rng(0), np.arange(100)
+    goes_on, is_inner = labels % 4 < 2, np.isin(labels % 4, (1, 2))
+    allowed = np.where(goes_on[:, None], is_inner & (labels[:, None] // 4 == labels // 4), ~is_inner)
+    allowed &= generator.random(allowed.shape) >= forbidden
+    edges = np.where(allowed, generator.normal(size=allowed.shape), -np.inf)
+    unary = spread * generator.normal(size=(300, len(labels)))
+    best = unary[0]
+    for row in unary[1:]:
+        best = (best[:, None] + edges).max(axis=0) + row
+    scores = padded_scores([0, len(unary)], unary, edges)
+    assert chain.path_score(scores, chain.argmax(scores)) == pytest.approx(best.max(), abs=1e-6)
