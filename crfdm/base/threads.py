@@ -9,6 +9,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 from crfdm.base.checks import whole_number
@@ -23,6 +25,19 @@ def thread_count(threads: int | None = None) -> int:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     is_whole_float = isinstance(threads, float) and threads % 1 == 0  # such as half of the cores
     return whole_number("threads", int(threads) if is_whole_float else threads, 1)
+
+
+@contextmanager
+def meanwhile(work: Callable[[], Result], threads: int | None = None) -> Iterator[Callable[[], Result]]:
+    """Do some work beside the caller's, and give a function that waits for its result.
+
+    With one thread, the work is done when its result is first asked for.
+    """
+    if thread_count(threads) == 1:
+        yield cache(work)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(work).result
 
 
 def ordered_map(

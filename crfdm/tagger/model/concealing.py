@@ -29,36 +29,55 @@ _PADDING = r"_[Bx][-+]\d"
 _COUNT, _LAST_DOCUMENT = 0, 1
 
 
-class _Choice(NamedTuple):
-    """The rows of a table that stay, in their new order."""
+class _Verdicts(NamedTuple):
+    """For each row of a table: its documents if it is common, and whether it may stay and keep its name."""
 
-    rows: Indices
-    keeps_name: Flags | bool
+    counts: Indices
+    may_stay: Flags
+    is_named: Flags
 
 
-def concealed(
-    model: TemplateModel, texts: Sequence[Corpus], names: str, earlier: TemplateModel | None = None
-) -> TemplateModel:
-    """Return the model with `all` its names, the `common` ones or `none`, and with no row of zeros.
+class Concealment(NamedTuple):
+    """What a model may keep of its attributes. No weight bears on it, so it is found during training."""
 
-    The `texts` show what is common. So does an `earlier` model with common names, whose rows come first.
-    """
-    featurizer, weights = model.featurizer, model.weights
-    used = weights.used_rows(), np.asarray(weights.pair.any(axis=(1, 2)))
-    named = featurizer
-    for text in texts:
-        named = named.named_from(_in_short_sentences(text))
-    if names == "all":
-        choices = [_Choice(np.flatnonzero(is_used), True) for is_used in used]
-    else:
-        choices = list(_choices(featurizer, named, used, texts, names == "common", earlier))
-    unary, pair = named.unary.taken(*choices[0]), named.pair.taken(*choices[1])
-    return replace(
-        model,
-        featurizer=replace(featurizer, unary=unary, pair=pair),
-        weights=weights.taken(choices[0].rows, choices[1].rows),
-        record=model.record | {"names": names},
-    )
+    featurizer: TemplateFeaturizer
+    named: TemplateFeaturizer  # which also has the texts' names for any fingerprints
+    names: str
+    verdicts: Sequence[_Verdicts]  # of tokens and then of edges, unless all names are kept
+
+    @classmethod
+    def of(
+        cls,
+        featurizer: TemplateFeaturizer,
+        texts: Sequence[Corpus],
+        names: str,
+        earlier: TemplateModel | None,
+    ) -> "Concealment":
+        """Plan to keep `all` the names, the `common` ones or `none`.
+
+        The `texts` show what is common. So does an `earlier` model with common names, whose rows come first.
+        """
+        named = featurizer
+        for text in texts:
+            named = named.named_from(_in_short_sentences(text))
+        verdicts = () if names == "all" else _verdicts(featurizer, named, texts, names == "common", earlier)
+        return cls(featurizer, named, names, list(verdicts))
+
+    def applied(self, model: TemplateModel) -> TemplateModel:
+        """Return a model that has this featurizer without what it may not keep, and with no row of zeros."""
+        weights, sides = model.weights, (self.featurizer.unary, self.featurizer.pair)
+        used = weights.used_rows(), np.asarray(weights.pair.any(axis=(1, 2)))
+        rows, keeps_name = list(map(np.flatnonzero, used)), list[Flags | bool]([True, True])
+        for side, (counts, may_stay, is_named) in enumerate(self.verdicts):
+            rows[side] = _sorted_rows(sides[side], used[side] & may_stay, counts, is_named)
+            keeps_name[side] = is_named[rows[side]]
+        unary, pair = map(AttributeTable.taken, (self.named.unary, self.named.pair), rows, keeps_name)
+        return replace(
+            model,
+            featurizer=replace(self.featurizer, unary=unary, pair=pair),
+            weights=weights.taken(*rows),
+            record=model.record | {"names": self.names},
+        )
 
 
 def cleaned(model: TemplateModel, texts: Sequence[Corpus]) -> TemplateModel:
@@ -68,7 +87,7 @@ def cleaned(model: TemplateModel, texts: Sequence[Corpus]) -> TemplateModel:
         chains=tuple(cleaned(one, own) for one in model.nesting.chains)
     )
     names = "common" if own else "none"
-    result = concealed(model, own, names, earlier=model)
+    result = Concealment.of(model.featurizer, own, names, model).applied(model)
     # A model from CRF++ is known by its lack of a record.
     return replace(result, nesting=nesting, record=model.record and result.record)
 
@@ -78,27 +97,23 @@ def as_featurised(model: TemplateModel, text: Corpus) -> Corpus:
     return cut_by(text.with_layers([]), model.tokenizer_rules)
 
 
-def _choices(
+def _verdicts(
     featurizer: TemplateFeaturizer,
     named: TemplateFeaturizer,
-    used: Sequence[Flags],
     texts: Sequence[Corpus],
     keeps_names: bool,
     earlier: TemplateModel | None,
-) -> Iterator[_Choice]:
-    """Choose for tokens and then for edges. `named` also has the texts' names for any fingerprints."""
+) -> Iterator[_Verdicts]:
     all_counts = _documents_with(featurizer, texts)
     elsewhere = _documents_with(featurizer, list(map(without_long_numbers, texts)))
-    for side, counts, outside, is_used in zip(("unary", "pair"), all_counts, elsewhere, used, strict=True):
+    for side, counts, outside in zip(("unary", "pair"), all_counts, elsewhere, strict=True):
         table: AttributeTable = getattr(featurizer, side)
         if earlier is not None and earlier.record.get("names") == "common":
             known = np.flatnonzero(getattr(earlier.featurizer, side).is_named)
             counts[known] = counts[known].clip(LEAST_DOCUMENTS)
         counts[counts < LEAST_DOCUMENTS] = 0
-        is_dropped = _spell_numbers(table.names, featurizer.template, is_used & (counts + outside == 0))
-        is_named = getattr(named, side).is_named & (counts > 0) & keeps_names
-        rows = _sorted_rows(table, is_used & ~is_dropped, counts, is_named)
-        yield _Choice(rows, is_named[rows])
+        is_dropped = _spell_numbers(table.names, featurizer.template, counts + outside == 0)
+        yield _Verdicts(counts, ~is_dropped, getattr(named, side).is_named & (counts > 0) & keeps_names)
 
 
 def _sorted_rows(table: AttributeTable, is_kept: Flags, counts: Indices, is_named: Flags) -> Indices:
@@ -116,7 +131,7 @@ def _sorted_rows(table: AttributeTable, is_kept: Flags, counts: Indices, is_name
 
 def _spell_numbers(names: Strings, template: Template, among: Flags) -> Flags:
     """Flag those of some names that spell a number. The digits of a line's own id do not count."""
-    ids = sorted({line.literals[0] for line in template.lines}, key=len, reverse=True)
+    ids = sorted({line.literals[0] for line in template.lines if line.macros}, key=len, reverse=True)
     not_text = re.compile(f"^(?:{'|'.join(map(re.escape, ids))})|{_PADDING}")
     rows, flags = np.flatnonzero(among), np.zeros(names.size, bool)
     rows = rows[_may_have_two_digits(names.taken(rows), after_colon=all(":" in one for one in ids))]

@@ -1,19 +1,23 @@
 """`train`: from labels of any kind, and perhaps unlabelled text or a pretrained model, to a tagger."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.options import with_keywords_of
 from crfdm.base.progress import log
+from crfdm.base.threads import meanwhile
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus
 from crfdm.data.tokenization.long_sentences import with_sentence_breaks
+from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.chain import Nesting, TemplateModel
-from crfdm.tagger.model.concealing import concealed
+from crfdm.tagger.model.concealing import Concealment
 from crfdm.tagger.tagger import Tagger, chain_of
 from crfdm.tagger.training.asking.loop import asked
 from crfdm.tagger.training.calibration import calibrated
@@ -106,22 +110,33 @@ def _learnt(
     defaults = {} if training_data is given else {"dropout": _DROPOUT_WITH_FOUND_LABELS}
     run = _featurised(training_data, sources, **defaults)
     monitor = Monitor(run, earlier, training_data.never_marked(run.model.codec))
-    try:
-        fitted = monitor.fit(run.trainer, run.problem)
-        if in_documents is not None and not given.sought:
-            run = with_pass_learnt_on(run, in_documents)
-        else:
-            run = with_inherited_pass(run, earlier) if earlier else with_second_pass(run)
-        is_gold = training_data is given and list(sources.labels) == ["corpus"]
-        records = records_of(run, sources.record_rules, earlier, is_gold=is_gold)
-        if sources.pool is not None:
-            run, fitted = adapted(run, fitted, sources.pool, sources.rules, monitor)
-        return _finished(with_records(run, records), fitted, texts, earlier)
-    except KeyboardInterrupt:
-        if monitor.latest is None:
-            raise
-        latest = Fitted(run.kept(monitor.latest.result), {})
-        raise TrainingInterrupted(Tagger(_finished(run, latest, texts, earlier))) from None
+    with _concealing(run.model.featurizer, texts, sources) as concealment:
+        try:
+            fitted = monitor.fit(run.trainer, run.problem)
+            if in_documents is not None and not given.sought:
+                run = with_pass_learnt_on(run, in_documents)
+            else:
+                run = with_inherited_pass(run, earlier) if earlier else with_second_pass(run)
+            is_gold = training_data is given and list(sources.labels) == ["corpus"]
+            records = records_of(run, sources.record_rules, earlier, is_gold=is_gold)
+            if sources.pool is not None:
+                run, fitted = adapted(run, fitted, sources.pool, sources.rules, monitor)
+            return _finished(with_records(run, records), fitted, concealment)
+        except KeyboardInterrupt:
+            if monitor.latest is None:
+                raise
+            latest = Fitted(run.kept(monitor.latest.result), {})
+            raise TrainingInterrupted(Tagger(_finished(run, latest, concealment))) from None
+
+
+@contextmanager
+def _concealing(
+    first: TemplateFeaturizer, texts: Sequence[Corpus], sources: Sources
+) -> Iterator[Callable[[TemplateFeaturizer], Concealment]]:
+    """Find what the model may keep while it trains, unless adapting will give it more attributes."""
+    of = partial(Concealment.of, texts=texts, names=sources.options.names, earlier=sources.earlier)
+    with meanwhile(partial(of, first), sources.options.threads if sources.pool is None else 1) as ahead:
+        yield lambda last: ahead() if last is first else of(last)
 
 
 def _nested_model(sources: Sources) -> TemplateModel:
@@ -200,7 +215,7 @@ def _kinds_of_source(sources: Sources) -> list[str]:
 
 
 def _finished(
-    run: TrainingRun, fitted: Fitted, texts: Sequence[Corpus], earlier: TemplateModel | None
+    run: TrainingRun, fitted: Fitted, concealment: Callable[[TemplateFeaturizer], Concealment]
 ) -> TemplateModel:
     model = run.trained(fitted)
     if run.dev is not None and model.records.rules:
@@ -211,7 +226,10 @@ def _finished(
         log.info("with the bias for the unlabelled text: dev F1 %.2f", 100 * score)
     if run.dev is not None and model.context is not None:
         model = with_better_pass(model, run.dev)
-    model = concealed(with_profile(calibrated(model, run), run), texts, run.options.names, earlier)
+    model = calibrated(model, run)
+    with meanwhile(partial(concealment(model.featurizer).applied, model), run.options.threads) as concealed:
+        profiles = with_profile(model, run).profiles
+        model = replace(concealed(), profiles=profiles)
     if run.dev is None or "dev_f1" not in model.record:
         return model
     # Rare numbers have been dropped, and the record is of the model as it now is.
