@@ -1,5 +1,6 @@
 """Rules on each sentence's counts of entities, as arrays."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,19 @@ class Counting(NamedTuple):
     types: int
 
 
+class Reach(NamedTuple):
+    """A text may be no record at all, or several, and then the rules must give way.
+
+    They do not bind a sentence of more than `tokens`, and no path pays them more than `cost` in all.
+    """
+
+    tokens: float = math.inf
+    cost: float = math.inf
+
+
+EVERYWHERE = Reach()
+
+
 class RecordRules(NamedTuple):
     """Bound b reads the count counted[b]. It is a choice with the bound other[b], unless that is itself."""
 
@@ -30,9 +44,10 @@ class RecordRules(NamedTuple):
     costs: Vector
     low: Vector
     high: Vector
+    reach: Reach
 
     @classmethod
-    def of(cls, choices: Sequence[Choice], counting: Counting) -> "RecordRules":
+    def of(cls, choices: Sequence[Choice], counting: Counting, reach: Reach) -> "RecordRules":
         """Each choice has one or two bounds, and each bound one count."""
         bounds, other, costs = list[Bound](), list[int](), []
         for choice in choices:
@@ -44,7 +59,13 @@ class RecordRules(NamedTuple):
             np.array([(bound.low, bound.high) for bound in bounds], np.float64).reshape(-1, 2).T.copy()
         )
         return cls(
-            counting, np.array(counted, np.int64), np.array(other, np.int64), np.array(costs), low, high
+            counting,
+            np.array(counted, np.int64),
+            np.array(other, np.int64),
+            np.array(costs),
+            low,
+            high,
+            reach,
         )
 
     def breaches(self, counts: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -146,7 +146,8 @@ def all_records(scores: ChainScores, rules: RecordRules, search: Search, found: 
         unary, edges, best = scores.unary[start:end], scores.edges[first:last], found.labels[start:end]
         viterbi(unary, edges, search.trellis, best)
         found.calls[s], found.is_proved[s] = 1, True
-        if _penalty(best, rules, search) > 0 and score_of_path(unary, edges, best) > -np.inf:
+        is_bound = len(best) <= rules.reach.tokens and _penalty(best, rules, search) > 0
+        if is_bound and score_of_path(unary, edges, best) > -np.inf:
             own = _Best(best, found.shifts[s], found.boosts[start:end])
             found.calls[s], found.is_proved[s] = _search(unary, edges, rules, search, own)
             is_broken = True
@@ -257,7 +258,7 @@ def _search(
     for t in range(len(unary)):
         search.earlier[t], best.boosts[t] = best.labels[t], 0
     score = score_of_path(unary, edges, best.labels)
-    top, open_dual = score - _penalty(best.labels, rules, search), -np.inf
+    top, open_dual = score - min(_penalty(best.labels, rules, search), rules.reach.cost), -np.inf
     calls, depth, is_current, has_gap = 1, 0, True, False
     while True:
         for b in range(len(eta.values)):

@@ -122,7 +122,9 @@ class ChainModel(Generic[AnyFeaturizer]):
     @cached_property
     def record_rules(self) -> RecordRules | None:
         """The rules of `records`, as the decoder takes them."""
-        return record_rules(self.records.rules, self.codec) if self.records.rules else None
+        return (
+            record_rules(self.records.rules, self.codec, self.records.reach) if self.records.rules else None
+        )
 
     @property
     def runs_own_threads(self) -> bool:

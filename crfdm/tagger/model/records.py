@@ -11,7 +11,7 @@ from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import UNTYPED
 from crfdm.data.rules import RowRule, rules_from_tables, rules_to_tables, split_rules
 from crfdm.inference.bounds import check_record_rules, record_choices
-from crfdm.inference.chain.record_rules import Counting, RecordRules
+from crfdm.inference.chain.record_rules import EVERYWHERE, Counting, Reach, RecordRules
 
 # Scores in single precision cannot tell probabilities nearer to 1 apart.
 _SUREST, _LEAST_SURE = -1e-5, -30.0
@@ -39,10 +39,11 @@ class RecordModel:
 
     rules: tuple[RowRule, ...] = ()
     calibration: Calibration | None = None
+    reach: Reach = EVERYWHERE
 
     def with_rules(self, rules: Iterable[RowRule], codec: LabelCodec) -> "RecordModel":
-        """Replace the rules. An unknown type or a contradiction is an error."""
-        changed = replace(self, rules=tuple(rules))
+        """Replace the rules with some that bind any text. An unknown type or a contradiction is an error."""
+        changed = replace(self, rules=tuple(rules), reach=EVERYWHERE)
         record_rules(changed.rules, codec)
         check_record_rules(changed.rules)
         return changed
@@ -51,6 +52,7 @@ class RecordModel:
         return {
             "rules": [rules_to_tables([rule]) for rule in self.rules],
             "calibration": self.calibration and self.calibration._asdict(),
+            "reach": None if self.reach == EVERYWHERE else self.reach._asdict(),
         }
 
     @classmethod
@@ -59,9 +61,16 @@ class RecordModel:
         line = fields["calibration"] and Calibration(
             *(float(fields["calibration"][k]) for k in Calibration._fields)
         )
-        if others or (line and not (1e-3 <= line.temperature <= 1e3 and np.isfinite(line).all())):
+        reach = (
+            Reach(*(float(fields["reach"][key]) for key in Reach._fields)) if fields["reach"] else EVERYWHERE
+        )
+        if (
+            others
+            or not all(end > 0 for end in reach)
+            or (line and not (1e-3 <= line.temperature <= 1e3 and np.isfinite(line).all()))
+        ):
             raise ValueError("its settings for records are out of range")
-        return cls(calibration=line or None).with_rules(rules, codec)
+        return replace(cls(calibration=line or None).with_rules(rules, codec), reach=reach)
 
 
 NO_RECORDS = RecordModel()
@@ -80,6 +89,8 @@ def counting_of(codec: LabelCodec) -> Counting:
     return Counting(opened, joins if joins.any() else np.zeros((0, 0), bool), len(codec.types))
 
 
-def record_rules(rules: Iterable[RowRule], codec: LabelCodec) -> RecordRules:
+def record_rules(rules: Iterable[RowRule], codec: LabelCodec, reach: Reach = EVERYWHERE) -> RecordRules:
     types = type_names(codec)
-    return RecordRules.of([one for rule in rules for one in record_choices(rule, types)], counting_of(codec))
+    return RecordRules.of(
+        [one for rule in rules for one in record_choices(rule, types)], counting_of(codec), reach
+    )

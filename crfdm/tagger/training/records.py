@@ -22,7 +22,7 @@ from crfdm.data.splits import Folds
 from crfdm.inference.chain import ChainScores
 from crfdm.inference.chain.nbest import nbest
 from crfdm.inference.chain.path_probabilities import path_log_probabilities
-from crfdm.inference.chain.record_rules import entity_counts
+from crfdm.inference.chain.record_rules import EVERYWHERE, Reach, RecordRules, entity_counts
 from crfdm.inference.chain.records import decode_records, shifted_blocks
 from crfdm.optim.lbfgs import minimize
 from crfdm.tagger.model.chain import TemplateModel
@@ -47,8 +47,11 @@ _SUPPORT, _EXCEPTIONS = 10, 0.1
 # Two types exclude each other if chance would have brought them together this often, and they seldom are.
 _MEETINGS, _SELDOM = 3, 0.3
 _MOST_RULES = 300
-# A type that never repeats pays at least this, even if no held-out record shows the need.
-_COST_OF_REPEAT = 30.0
+# A text that loses more than this by keeping the rules is taken for no single record. This is also the cost
+# of repeating a type that never repeats, even if no held-out record shows the need.
+_MOST_COST = 20.0
+# Nor is a text that is clearly longer than nearly all the records.
+_ROOM_TO_GROW, _SPARE_TOKENS = 1.25, 2
 _HELD_OUT_RECORDS, _MOST_SCORES, _PATHS = 2000, 2**23, 20
 _SHARE_OF_EPOCHS, _LEAST_EPOCHS = 0.25, 2
 _L1, _L2, _LEAST_COST = 0.3, 0.03, 0.2
@@ -70,7 +73,7 @@ def records_of(
     if earlier is None and is_gold:
         return _learnt(run, given)
     records = _inherited(run, earlier) if earlier else RecordModel()
-    return records if given is None else replace(records, rules=tuple(given))
+    return records if given is None else records.with_rules(given, run.model.codec)
 
 
 def with_records(run: TrainingRun, records: RecordModel) -> TrainingRun:
@@ -99,7 +102,8 @@ def _learnt(run: TrainingRun, given: Sequence[RowRule] | None) -> RecordModel:
     unseen = list(_unseen(run, known))
     rules = _learnt_rules(_gold_counts(problem.take(known), codec), unseen, codec) if given is None else given
     log.info("the corpus is of records, which keep to %s", counted(len(rules), "rule"))
-    return RecordModel(tuple(rules), _calibration(unseen, rules, codec))
+    reach = _reach(problem) if given is None else EVERYWHERE
+    return RecordModel(tuple(rules), _calibration(unseen, record_rules(rules, codec, reach)), reach)
 
 
 def _inherited(run: TrainingRun, earlier: TemplateModel) -> RecordModel:
@@ -114,6 +118,11 @@ def _inherited(run: TrainingRun, earlier: TemplateModel) -> RecordModel:
         return rule.cost is None or bool(is_broken.sum() <= _EXCEPTIONS * len(counts))
 
     return replace(earlier.records, rules=tuple(filter(holds, rules)))
+
+
+def _reach(problem: Problem) -> Reach:
+    usual = np.quantile(np.diff(problem.batch.offsets), 0.99)
+    return Reach(float(np.ceil(_ROOM_TO_GROW * usual) + _SPARE_TOKENS), _MOST_COST)
 
 
 def _fully_labelled(problem: Problem) -> Indices:
@@ -190,7 +199,7 @@ def _learnt_rules(counts: NDArray[np.float32], unseen: Sequence[_Unseen], codec:
         lists.append(np.maximum(features - right[:, None], -1e3))
     costs = _fitted_costs(np.concatenate(lists))
     is_once = np.array([isinstance(rule, LabelsPerRow) and rule.max == 1 for rule in rules])
-    costs = np.maximum(costs, _COST_OF_REPEAT * (is_once & ~table.breaches(counts).any(axis=0)))
+    costs = np.maximum(costs, _MOST_COST * (is_once & ~table.breaches(counts).any(axis=0)))
     priced = zip(rules, costs.round(2).tolist(), strict=True)
     return [replace(rule, cost=cost) for rule, cost in priced if cost >= _LEAST_COST]
 
@@ -222,9 +231,9 @@ def _fitted_costs(lists: NDArray[np.float32]) -> Vector:
     return np.minimum(weights[1:] / max(weights[0], 0.2), 100)
 
 
-def _calibration(unseen: Sequence[_Unseen], rules: Sequence[RowRule], codec: LabelCodec) -> Calibration:
+def _calibration(unseen: Sequence[_Unseen], table: RecordRules) -> Calibration:
     """Fit a logistic regression from the log-odds of each decoded record to whether it is right."""
-    table, odds, verdicts = record_rules(rules, codec), list[float](), []
+    odds, verdicts = list[float](), []
     for scores, gold in unseen:
         found = decode_records(scores, table)
         verdicts.append(_is_right(found.labels, gold, scores.offsets))

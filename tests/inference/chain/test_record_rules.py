@@ -14,7 +14,7 @@ from crfdm.data.labels.schemes import IOB2
 from crfdm.data.rules import HIGHEST_COST
 from crfdm.inference import chain
 from crfdm.inference.chain.path_probabilities import path_log_probabilities
-from crfdm.inference.chain.record_rules import entity_counts
+from crfdm.inference.chain.record_rules import Reach, entity_counts
 from crfdm.inference.chain.records import decode_records, shifted_blocks
 from crfdm.tagger.model.records import record_rules
 from tests.inference.padding import padded_scores
@@ -135,3 +135,15 @@ def test_rules_that_no_path_can_keep_give_the_nearest():
     scores = padded_scores([0, 2], np.array([[9, 0, 0]] * 2, np.float32), np.zeros((3, 3), np.float32))
     found = decode_records(scores, record_rules([LabelsPerRow(label="b", min=3)], codec))
     assert sorted(found.labels.tolist()) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("reach", "path"), [(Reach(3, 6), [0, 1, 1]), (Reach(3, 4), [0, 1, 0]), (Reach(2, 6), [0, 1, 0])]
+)
+def test_rules_give_way_past_their_reach(reach, path):
+    unary = np.array([[9, 0, 0], [0, 9, 0], [5, 0, -1]], np.float32)
+    rules = record_rules(RULES["once"], CODECS["classes"], reach)
+    assert (
+        decode_records(padded_scores([0, 3], unary, np.zeros((3, 3), np.float32)), rules).labels.tolist()
+        == path
+    )

@@ -216,13 +216,20 @@ def test_a_rule_that_the_corpus_sometimes_breaks_can_be_broken():
     corner = [("Mock Street", "Street"), ("and", "Joint"), ("Sample Lane", "Street"), ("Nowhere", "City")]
     parser = crfdm.train(as_classes(ADDRESSES * 4 + [corner] * 4))
     assert parser.parse("Example Road and Sample Lane Nowhere")["Street"] == ["Example Road", "Sample Lane"]
-    assert LabelsPerRow(label="City", max=1, cost=30) in parser.constraints
+    assert LabelsPerRow(label="City", max=1, cost=20) in parser.constraints
+
+
+def test_learnt_rules_give_way_to_a_text_of_several_records(parser, labelled):
+    text = " ".join(value for fields in ADDRESSES[:2] for value, _ in fields)
+    assert parser.parse(text)["Number"] == parser.parse([text, ""])[0]["Number"] == ["12", "7"]
+    strict = crfdm.train(labelled, constraints=[LabelsPerRow(label="Number", max=1)])
+    assert isinstance(strict.parse(text)["Number"], str)
 
 
 def test_further_training_keeps_only_the_rules_that_still_hold():
     earlier = crfdm.train(as_classes(ADDRESSES))
     later = crfdm.train(as_classes([[("3", "Number"), *ADDRESSES[2]]] * 5), init=earlier)
-    assert set(earlier.constraints) - set(later.constraints) == {LabelsPerRow(label="Number", max=1, cost=30)}
+    assert set(earlier.constraints) - set(later.constraints) == {LabelsPerRow(label="Number", max=1, cost=20)}
 
 
 def test_records_of_tokens_keep_their_commas_and_stay_whole():
