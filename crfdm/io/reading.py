@@ -1,6 +1,6 @@
 """Read files of any format as a corpus, or a column file a block at a time."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -111,7 +111,11 @@ def _tokenizer_rules(like: Example | None) -> TokenizerRules:
     return like._tokenizer_rules
 
 
-def read_corpus(paths: StrPath | Iterable[StrPath], options: ReadOptions) -> Corpus:
+def read_corpus(
+    paths: StrPath | Iterable[StrPath],
+    options: ReadOptions,
+    join: Callable[[list[Corpus]], Corpus] = Corpus.join,
+) -> Corpus:
     files, like, corpora = files_in(paths), options.like, list[Corpus]()
     formats = {path: format_of(path, options) for path in files}
     check_columns_apply(formats.values(), options)
@@ -124,7 +128,7 @@ def read_corpus(paths: StrPath | Iterable[StrPath], options: ReadOptions) -> Cor
         if like is not None and not options.labeled:
             check_text_to_tag(corpus)
         corpora.append(vetted(corpus, options) if options.labeled else corpus)
-    whole = Corpus.join(corpora) if corpora else empty_block(files[0], options).parse().corpus
+    whole = join(corpora) if corpora else empty_block(files[0], options).parse().corpus
     return settled_labels(whole) if options.labeled else whole
 
 

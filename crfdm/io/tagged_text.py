@@ -13,7 +13,7 @@ from crfdm.base.html_page import PAGE_END, escape, mark, page_start, standalone_
 from crfdm.base.terminal import printable
 from crfdm.data.corpus import Corpus
 from crfdm.data.spans import Entity
-from crfdm.io.columns.writing import write_columns
+from crfdm.io.columns.writing import on_one_line, write_columns
 from crfdm.io.json_lines import JsonResult
 
 PAGE_START = page_start(
@@ -69,7 +69,9 @@ class TaggedText(JsonResult):
     def to_conll(self) -> str:
         """A token and its label on each row, and a blank line after each sentence."""
         written = io.BytesIO()
-        write_columns(Corpus.from_sentences(self.tokens, self.labels), written)
+        write_columns(
+            Corpus.from_sentences([list(map(on_one_line, own)) for own in self.tokens], self.labels), written
+        )
         return written.getvalue().decode()
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from crfdm.base.arrays import Indices
 from crfdm.data.tokenization.characters import DIGIT, LOWER
 from crfdm.data.tokenization.key_table import WORD, WORD_START, Keys, KeyTable, has_key, mixed
-from crfdm.data.tokenization.pieces import CLASS, CONTEXT, SHAPE, TEXT, Pieces
+from crfdm.data.tokenization.pieces import CLASS, CONTEXT, FLAGS, GAP, SHAPE, TEXT, Pieces
 from crfdm.jit.decorators import Index, inlined, subkernel
 from crfdm.jit.kernels import kernel
 from crfdm.jit.simd import rolled_loops
@@ -39,6 +39,8 @@ def _link_end(run: Pieces, first: int) -> int:
         return first
     end = first
     for p in range(first + 2, len(run)):
+        if run[p, FLAGS] & GAP:
+            break
         if _is_word(run, p) or run[p, CLASS] in _ENDS_LINK:
             end = p + 1
         elif not 0 <= run[p, CLASS] < 128 or run[p, CLASS] in _NOT_IN_LINK:
@@ -50,12 +52,16 @@ def _link_end(run: Pieces, first: int) -> int:
 def _mark_mail(run: Pieces, at: int) -> None:
     first = end = at
     for p in range(at - 1, -1, -1):
+        if run[p + 1, FLAGS] & GAP:
+            break
         if _is_word(run, p):
             first = p
         elif run[p, CLASS] not in _IN_MAILBOX:
             break
     has_dot = False
     for p in range(at + 1, len(run)):
+        if run[p, FLAGS] & GAP:
+            break
         if _is_word(run, p):
             end = p + 1 if has_dot else end
         elif p > at + 1 and run[p, CLASS] in _IN_DOMAIN and run[p - 1, CLASS] != _DOT:
@@ -86,7 +92,7 @@ def _known_word_end(run: Pieces, first: int, table: KeyTable) -> int:
 
 @subkernel
 def mark_context(run: Pieces, table: KeyTable) -> None:
-    """Fill CONTEXT for pieces that have no gap between them. Words are the longest matches from the left."""
+    """Fill CONTEXT for a run of pieces. Words are the longest matches from the left."""
     link_end = word_end = 0
     for p in range(len(run)):
         if p < link_end:

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, Vector, gather_runs
-from crfdm.data.corpus import AFTER_LINE
+from crfdm.data.corpus import AFTER_LINE, AFTER_NOTHING, AFTER_SPACE
 from crfdm.data.tokenization.characters import CASELESS, DIGIT, KIND, LOWER, MARK, UPPER, Text
 from crfdm.data.tokenization.context import mark_context
 from crfdm.data.tokenization.joining import (
     FORBIDDEN,
+    PHRASES,
     TEMPLATES,
     WORDS,
     Chain,
@@ -86,8 +87,8 @@ def _inner_cuts(rules: TokenizerRules, text: Text, cuts: Indices) -> tuple[Indic
 def with_joins(rules: TokenizerRules, text: Text, cuts: Indices) -> TokenizerRules:
     """Return rules whose chain has learnt to cut at these characters, and to join pieces elsewhere."""
     pieces = pieces_of(text.traits, rules.apart, rules.table)
-    is_first = pieces[:, FLAGS] & GAP != 0
-    is_decided = ~is_first if rules.unit == WORDS else pieces[:, FLAGS] & IS_ENDING != 0
+    is_first = pieces[:, FLAGS] & GAP > (AFTER_SPACE if rules.unit == PHRASES else AFTER_NOTHING)
+    is_decided = ~is_first if rules.unit >= WORDS else pieces[:, FLAGS] & IS_ENDING != 0
     if not is_decided.any():
         return rules
     is_cut = np.zeros(len(text.codes) + 1, bool)

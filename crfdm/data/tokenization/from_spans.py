@@ -25,8 +25,8 @@ def rules_for_spans(corpus: Corpus, name: str | None = None) -> TokenizerRules:
     if name is None:
         cuts = np.union1d(starts, ends)
         rules = with_joins(with_inner_cuts(rules, text, cuts), text, cuts)
-    rules = replace(rules, sees_gaps=True, unsplit_tokens=_record_tokens(rules, text, starts, ends))
-    return with_entities_whole(rules, text, starts, ends)
+    rules = with_entities_whole(rules, text, starts, ends)
+    return replace(rules, sees_gaps=True, unsplit_tokens=_record_tokens(rules, text, starts, ends))
 
 
 def token_places(corpus: Corpus, firsts: Indices) -> tuple[Indices, Indices]:

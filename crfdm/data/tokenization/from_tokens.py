@@ -5,16 +5,18 @@ A treebank says where its text had spaces. For any other corpus a text is made u
 
 from collections import Counter
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.data.corpus import AFTER_NOTHING, AFTER_SPACE, Column, Corpus
+from crfdm.data.corpus import AFTER_LINE, AFTER_NOTHING, AFTER_SPACE, Column, Corpus
 from crfdm.data.labels.layers import scheme_of
 from crfdm.data.labels.schemes import read_chunks
 from crfdm.data.tokenization.characters import CASELESS, DIGIT, KIND, LOWER, MARK, OTHER, UPPER, kinds_of
 from crfdm.data.tokenization.conventions import word_keys
 from crfdm.data.tokenization.fitting import with_entities_whole, with_inner_cuts, with_joins
+from crfdm.data.tokenization.joining import PHRASES, WORDS
 from crfdm.data.tokenization.rules import CHARACTERS, TokenizerRules
 from crfdm.data.tokenization.spacing import gaps_of, has_known_gaps, spelt_out
 
@@ -22,6 +24,8 @@ from crfdm.data.tokenization.spacing import gaps_of, has_known_gaps, spelt_out
 _SAMPLE_TOKENS, _UNSPACED_SAMPLE_TOKENS = 50_000, 1_000_000
 _NEARLY_ALL, _MOSTLY = 0.998, 0.75
 _CLOSED_UP_ONE_IN = 4
+# Tokens with more spaces than this on average are lines. Vietnamese words have fewer, but many have one.
+_SPACES_OF_A_LINE, _SHARE_OF_PHRASES = 1.2, 0.02
 _LINES = r"/\S(?:[^\r\n]*\S)?/"
 _SPELLINGS = {
     "(": ("-LRB-",),
@@ -49,16 +53,18 @@ def rules_for_tokens(corpus: Corpus, name: str | None = None) -> TokenizerRules:
         return carried
     if not corpus.token_count:
         return TokenizerRules() if name is None else TokenizerRules.named(name)
-    if name is None and has_line_tokens(corpus):
-        return TokenizerRules.named(_LINES).unsplit()
     values, ids = corpus.columns[0]
     totals = np.bincount(ids, minlength=len(values))
+    spaces = np.fromiter(map(str.count, values, repeat(" ")), np.int64, len(values))
+    if name is None and spaces @ totals > _SPACES_OF_A_LINE * corpus.token_count:
+        return TokenizerRules.named(_LINES).unsplit()
+    has_phrases = totals[spaces > 0].sum() > _SHARE_OF_PHRASES * corpus.token_count
     apart, sample = _lone_characters(values, totals), _sample(corpus, _SAMPLE_TOKENS)
     gaps = gaps_of(sample, apart)
-    if is_unspaced := not apart and (gaps == AFTER_NOTHING).mean() > 0.5:
+    if is_unspaced := not apart and (has_phrases or (gaps == AFTER_NOTHING).mean() > 0.5):
         gaps = gaps_of(sample := _sample(corpus, _UNSPACED_SAMPLE_TOKENS))
     gaps = np.minimum(gaps, np.uint8(AFTER_SPACE))
-    gaps[sample.offsets[sample.offsets < len(gaps)]] = AFTER_SPACE
+    gaps[sample.offsets[sample.offsets < len(gaps)]] = AFTER_LINE if has_phrases else AFTER_SPACE
     words = sample.columns[0]
     words = words._replace(values=list(map(_MARK_OF.get, words.values, words.values)))
     text, starts = spelt_out(words, gaps)
@@ -68,7 +74,7 @@ def rules_for_tokens(corpus: Corpus, name: str | None = None) -> TokenizerRules:
     elif apart & CHARACTERS == CHARACTERS:
         rules = TokenizerRules.atoms(apart)
     else:
-        rules, typed, cuts = TokenizerRules(apart=apart), text, starts
+        rules, typed, cuts = TokenizerRules(unit=PHRASES if has_phrases else WORDS, apart=apart), text, starts
         if has_known_gaps(sample):
             rules = with_inner_cuts(rules, text, starts)
         else:
@@ -85,12 +91,6 @@ def rules_for_tokens(corpus: Corpus, name: str | None = None) -> TokenizerRules:
         return rules
     spans = read_chunks(sample.layers[0], sample.offsets, scheme).spans()
     return with_entities_whole(rules, text, starts[spans.starts], starts[spans.ends - 1] + 1)
-
-
-def has_line_tokens(corpus: Corpus) -> bool:
-    """Whether most tokens hold spaces, as when each is a line of a document."""
-    words = corpus.columns[0]
-    return " " in "".join(words.values) and bool(words.where(lambda word: " " in word).mean() > 0.5)
 
 
 def _sample(corpus: Corpus, tokens: int) -> Corpus:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices
+from crfdm.data.corpus import AFTER_SPACE
 from crfdm.data.tokenization.characters import CUT
 from crfdm.data.tokenization.context import ENDS_WORD, IN_ADDRESS, STARTS_WORD, WORD_LENGTH, mark_context
 from crfdm.data.tokenization.key_table import FEATURES, WEIGHTS, KeyTable, mixed, slot_of
@@ -22,8 +23,8 @@ from crfdm.jit.kernels import kernel
 from crfdm.jit.simd import rolled_loops
 
 # Where the chain decides: at no place, only before a known ending, or at every place. Elsewhere pieces are
-# all joined under BLANKS, and all apart under ATOMS.
-BLANKS, ATOMS, WORDS = range(3)
+# all joined under BLANKS, and all apart under ATOMS. PHRASES may also join across a space, as in Vietnamese.
+BLANKS, ATOMS, WORDS, PHRASES = range(4)
 
 # A feature reads the class, shape or text of some pieces on either side of the bar. Saved models depend on
 # the order, so a new one goes at the end.
@@ -43,6 +44,7 @@ _CONTEXTS = {
     "word edges": ENDS_WORD | STARTS_WORD,
 }
 _REACH = 3
+_SPACED = 1000  # A place with a space has features of its own.
 _VIEWS = {".": 0, "c": CLASS, "s": SHAPE, "t": TEXT}
 FORBIDDEN = -1e4
 
@@ -67,7 +69,7 @@ class Chain(NamedTuple):
 def feature_key(run: Pieces, p: int, templates: Indices, number: int) -> int:
     """Return the key of one feature of the place before piece p, or 0 if the place does not have it."""
     rolled_loops()
-    key, bits = FEATURES + number, templates[number, 2 * _REACH]
+    key, bits = FEATURES + number + _SPACED * (run[p, FLAGS] & GAP), templates[number, 2 * _REACH]
     if bits:
         found = min(run[p, CONTEXT] & WORD_LENGTH, 1) if bits < 0 else run[p, CONTEXT] & bits
         return mixed(key, found) if found else 0
@@ -82,14 +84,15 @@ def feature_key(run: Pieces, p: int, templates: Indices, number: int) -> int:
 @inlined
 def is_open(piece: Pieces, unit: Index) -> bool:
     """Whether the chain decides the place before a piece."""
-    return not piece[FLAGS] & CUT and (unit == WORDS or (unit == ATOMS and piece[FLAGS] & IS_ENDING != 0))
+    may_join = unit >= WORDS or (unit == ATOMS and piece[FLAGS] & IS_ENDING != 0)
+    return bool(may_join and not piece[FLAGS] & CUT)
 
 
 @subkernel
 def next_run(pieces: Pieces, first: Index, unit: int) -> tuple[Index, bool]:
     """Return the end of the run that starts at `first`, and whether the chain has anything to decide."""
     after, any_open = first + 1, False
-    while after < len(pieces) and not pieces[after, FLAGS] & GAP:
+    while after < len(pieces) and pieces[after, FLAGS] & GAP <= (unit == PHRASES) * AFTER_SPACE:
         any_open |= is_open(pieces[after], unit)
         after += 1
     return after, any_open

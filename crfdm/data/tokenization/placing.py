@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, offsets_of
 from crfdm.data.corpus import AFTER_LINE, Column
-from crfdm.data.tokenization.characters import KIND, TAIL, Codes, Text, codes_of
+from crfdm.data.tokenization.characters import KIND, TAB, TAIL, Codes, Text, codes_of
 from crfdm.data.tokenization.key_table import mixed
 from crfdm.data.tokenization.pieces import CLASS, END, FLAGS, GAP, JOINED, OPENS, START, Pieces
 from crfdm.jit.decorators import Index, subkernel
@@ -93,6 +93,9 @@ def _spell(text: Text, start: Index, end: Index, spellings: Spellings, opens: bo
             elif code == _CURLY_APOSTROPHE and spellings.straightens:
                 code = _APOSTROPHE
             word[length] = _SPACE if code == _FEED else code
+            length += 1
+        elif text.traits[place] & KIND <= TAB and word[length - 1] != _SPACE:
+            word[length] = _SPACE
             length += 1
     if length == 1:
         if word[0] == _QUOTE and opens and spellings.curls_quotes:

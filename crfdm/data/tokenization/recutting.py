@@ -58,6 +58,14 @@ def cut_by(corpus: Corpus, rules: TokenizerRules) -> Corpus:
     return _with_labels_of(corpus, fresh, first, np.maximum(old_starts.searchsorted(ends) - 1, first))
 
 
+def ends_inside_words(corpus: Corpus) -> bool:
+    """Whether the corpus has a text, and reading had to cut its words for more than a few of its spans."""
+    if corpus.spacing is None or not _has_spans_of_text(corpus):
+        return False
+    cuts = corpus.token_count - _unsteered(corpus, corpus.spacing.rules or TokenizerRules()).token_count
+    return cuts > _TELLING_SHARE * sum(map(len, spans_by_layer(corpus)))
+
+
 def is_cut_by(corpus: Corpus, rules: TokenizerRules) -> bool:
     return corpus.spacing is not None and bool(corpus.spacing.rules == rules)
 
@@ -142,8 +150,8 @@ def _say_what_is_out_of_reach(corpus: Corpus, firsts: Indices, starts: Indices, 
     home = int(firsts.searchsorted(start, "right")) - 1
     document = documents[home]
     message = (
-        f"{len(missed):,} of the {len(span_starts):,} spans cannot be found exactly, since an end lies "
-        f"inside a token, as in {(document.text or '')[start - firsts[home] : end - firsts[home]]!r:.60}"
+        f"{len(missed):,} of the {len(span_starts):,} spans cannot be found exactly, since no token ends "
+        f"where they do, as in {(document.text or '')[start - firsts[home] : end - firsts[home]]!r:.60}"
     )
     if len(missed) > _TELLING_SHARE * len(span_starts):
         remedy = "if their offsets are right, a new model can find them with `tokenizer='characters'`"

@@ -16,7 +16,7 @@ from crfdm.base.memory import without_cached
 from crfdm.data.corpus import AFTER_LINE
 from crfdm.data.tokenization.characters import CASELESS, DIGIT, KIND, LOWER, UPPER
 from crfdm.data.tokenization.conventions import Conventions, title_keys, usual_table
-from crfdm.data.tokenization.joining import ATOMS, BLANKS, WORDS
+from crfdm.data.tokenization.joining import ATOMS, BLANKS, PHRASES, WORDS
 from crfdm.data.tokenization.key_table import WEIGHTS, KeyTable
 from crfdm.data.tokenization.pieces import AFTER_PARAGRAPH, AFTER_TEXT
 
@@ -122,7 +122,7 @@ class TokenizerRules:
             all(type(getattr(rules, field.name)) is type(field.default) for field in fields(rules)[1:])
             and all(len(mark) == 1 and 0 < len(name) <= _LONGEST_SPELLING for mark, name in spellings.items())
             and "".join(spellings.values()).isprintable()
-            and rules.unit in (BLANKS, ATOMS, WORDS)
+            and BLANKS <= rules.unit <= PHRASES
             and 0 <= rules.apart < 1 << KIND
             and AFTER_LINE <= rules.least_gap <= AFTER_TEXT
             and 0 <= rules.unsplit_tokens <= limits.SENTENCE_TOKENS

@@ -34,7 +34,7 @@ class Tokenizer:
         self._pretokenized = pretokenized
         self._expression = compiled(rules.expression) if rules.expression else None
         self.chain = Chain(rules.table, rules.unit)
-        self.ends = SentenceEnds(rules.table, rules.least_gap, rules.unsplit_tokens, rules.unit == WORDS)
+        self.ends = SentenceEnds(rules.table, rules.least_gap, rules.unsplit_tokens, rules.unit >= WORDS)
         self.spellings = Spellings.of(dict(rules.spellings))
 
     def split(self, texts: Sequence[str], spans: Sequence[Sequence[Span]] | None = None) -> Corpus:

@@ -1,5 +1,6 @@
 """Write a corpus as rows, so that reading them back gives the same corpus."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import BinaryIO
@@ -17,6 +18,13 @@ from crfdm.io.options import ReadOptions
 
 _BATCH_SENTENCES = 2_000
 _AS_COLUMNS = ReadOptions(labeled=False, input_format="columns")
+_BROKEN_WORD = re.compile(r"[-‐‑\xad][^\S\r\n]*[\r\n\v\f\x85\u2028]\s*")
+_BLANKS = re.compile(r"[\t\r\n]+")
+
+
+def on_one_line(token: str) -> str:
+    """Return a token of plain text as a row can hold it. A word may have been hyphenated at a line's end."""
+    return token if token.isprintable() else _BLANKS.sub(" ", _BROKEN_WORD.sub("", token))
 
 
 def write_columns(

@@ -20,7 +20,7 @@ from crfdm.data.labels.schemes import IOB2
 from crfdm.data.tokenization.tokenizer import Tokenizer, with_text
 from crfdm.io.columns.blocks import ParsedBlock, RawBlock
 from crfdm.io.columns.headings import PREDICTED
-from crfdm.io.columns.writing import write_columns
+from crfdm.io.columns.writing import on_one_line, write_columns
 from crfdm.io.formats.writer import FormatWriter
 from crfdm.io.given_entities import with_given
 from crfdm.io.json_lines import json_line, own_fields, with_results
@@ -94,7 +94,10 @@ class TaggingJob:
         if has_spans:
             _warn_of_inner_spans(corpus)
         surface = Column.of(corpus.required_documents().surface())
-        as_typed = (surface.respelt(without_surrogates), *corpus.columns[1:])
+        as_typed = (
+            surface.respelt(without_surrogates).respelt(on_one_line if has_spans else str),
+            *corpus.columns[1:],
+        )
         written, rows = io.BytesIO(), replace(corpus, columns=as_typed).with_layers([])
         goes_on = isinstance(block, DocumentPiece) and not block.seam.opens
         write_columns(rows, written, extra=extra, marks_documents=self.marks_documents and not goes_on)

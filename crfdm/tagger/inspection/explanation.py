@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crfdm.base.arrays import offsets_of
 from crfdm.base.errors import CrfdmError
 from crfdm.base.terminal import printable
 from crfdm.base.text_tables import format_table
@@ -165,6 +166,8 @@ def _scores_in_passage(model: TemplateModel, text: Corpus, start: int, length: i
 def find_token(corpus: Corpus, line: int | None, word: str | None = None) -> int:
     """The first token that is on this line and is this word."""
     fits = corpus.columns[0].where(lambda value: word in (None, value))
+    if word and not fits.any() and corpus.spacing is not None:
+        fits = _starts_of(word, corpus)
     if line is not None:
         fits &= corpus.lines == line
     if not fits.any():
@@ -172,6 +175,14 @@ def find_token(corpus: Corpus, line: int | None, word: str | None = None) -> int
         near = f"; the tokens begin: {' '.join(corpus[:1].tokens[0]):.200}" if word and len(corpus) else ""
         raise CrfdmError(f"there is no token{named} here{near}", corpus.place(0)[0], line)
     return int(fits.argmax())
+
+
+def _starts_of(word: str, corpus: Corpus) -> NDArray[np.bool_]:
+    """Flag each token that spells the word together with those after it."""
+    tokens, letters = corpus.columns[0].strings(), "".join(word.split())
+    spelt, places = "".join(tokens), offsets_of(list(map(len, tokens))).tolist()
+    ends = set(places)
+    return np.array([spelt.startswith(letters, at) and at + len(letters) in ends for at in places[:-1]], bool)
 
 
 def sentence_of(corpus: Corpus, token: int) -> tuple[Corpus, int]:

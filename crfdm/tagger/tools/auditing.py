@@ -23,6 +23,7 @@ from crfdm.data.labels.schemes import UNKNOWN, with_neighbours
 from crfdm.data.spans import Span
 from crfdm.data.splits import Folds
 from crfdm.data.tokenization.long_sentences import with_sentence_breaks
+from crfdm.data.tokenization.recutting import cut_by, ends_inside_words, rules_for
 from crfdm.evaluation.alignment import align
 from crfdm.evaluation.findings import TWO_WAYS, Finding
 from crfdm.evaluation.mentions import Mentions, shifted
@@ -75,6 +76,8 @@ def audit(
     if not isinstance(corpus, Corpus):
         raise CrfdmError("audit takes a corpus; make it with crfdm.read or crfdm.Corpus.from_sentences")
     corpus.required_labels()
+    if ends_inside_words(corpus):  # The tokens that were read would give the labels away.
+        corpus = cut_by(corpus, rules_for(corpus))
     learn = partial(train, template=template, vectors=vectors, seed=seed)
     bare = replace(corpus, documents=None)
     corrections = [

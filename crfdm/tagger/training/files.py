@@ -10,8 +10,14 @@ from typing import Any
 
 from crfdm.base.checks import as_paths
 from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.data.assembling import tokenize_at_spans
 from crfdm.data.corpus import Corpus, as_corpus, require_tokens
+from crfdm.data.corpus_documents import spanned_documents
+from crfdm.data.labels.layers import scheme_of
 from crfdm.data.labels.type_map import TypeMap
+from crfdm.data.tokenization.recutting import ends_inside_words, is_from_text
+from crfdm.data.tokenization.rules import TokenizerRules
+from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.options import ReadOptions
 from crfdm.io.reading import read_corpus, read_text
 from crfdm.io.summary import log_summary
@@ -105,7 +111,27 @@ class TextReader:
                 "train takes corpora or their paths; crfdm.Corpus.from_sentences makes one of lists"
             )
         rules = None if self.earlier is None else self.earlier.tokenizer_rules
-        return read_corpus(given, ReadOptions(tokenizer_rules=rules, type_map=self.type_map, **reading))
+        return read_corpus(
+            given, ReadOptions(tokenizer_rules=rules, type_map=self.type_map, **reading), _joined
+        )
+
+
+def _joined(parts: list[Corpus]) -> Corpus:
+    """Files of tokens and of spans make a corpus of tokens, unless the spans end inside words."""
+    if all(map(is_from_text, parts)) or not any(map(ends_inside_words, parts)):
+        return Corpus.join(parts)
+    spacing = next(part.spacing for part in parts if is_from_text(part))
+    tokenizer = Tokenizer((spacing and spacing.rules) or TokenizerRules())
+
+    def with_spans(part: Corpus) -> Corpus:
+        if is_from_text(part) or not (scheme := scheme_of(part.layers, part.offsets)):
+            return part
+        path = part.place(0)[0]
+        documents = [one._replace(path=path) for one in spanned_documents(part, scheme)]
+        [text] = tokenize_at_spans([documents], tokenizer, nested=bool(part.further_layers))
+        return replace(text, layout=part.layout)
+
+    return Corpus.join(list(map(with_spans, parts)))
 
 
 def paths_in(given: Any) -> list[StrPath]:

@@ -14,7 +14,7 @@ from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import used_labels
 from crfdm.data.labels.shared_parts import shared_parts
 from crfdm.data.passages import with_half_loose
-from crfdm.data.tokenization.from_tokens import has_line_tokens, rules_for_tokens
+from crfdm.data.tokenization.from_tokens import rules_for_tokens
 from crfdm.data.tokenization.recutting import as_scored
 from crfdm.tagger.drift.sampling import held_out_profiles
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
@@ -89,7 +89,7 @@ class TrainingRun:
             times = counted(options.min_count, "time")
             warn(f"no feature occurs {times} or more, so the model cannot see the text; lower `min_count`")
         start = _start(featurizer, codec, embedder, earlier.weights if earlier else None)
-        line_tokens = has_line_tokens(corpus) or (earlier is not None and earlier.layout.line_tokens)
+        line_tokens = _has_line_tokens(corpus) or (earlier is not None and earlier.layout.line_tokens)
         layout = replace(_layout_read(corpus, featurizer.template), line_tokens=line_tokens)
         model = ChainModel(featurizer, codec, start, layout, rules_for_tokens(corpus), embedder)
         # An encoder's vectors differ without the neighbouring sentences, and the weights must suit both.
@@ -133,6 +133,12 @@ def template_over(corpus: Corpus, template: Template) -> Template:
     rules = corpus.spacing and corpus.spacing.rules
     has_gaps = rules is not None and rules.sees_gaps
     return template.for_columns(len(corpus.columns), _constant_columns(corpus), has_gaps=has_gaps)
+
+
+def _has_line_tokens(corpus: Corpus) -> bool:
+    """Whether most tokens hold spaces, as when each is a line of a document."""
+    words = corpus.columns[0]
+    return " " in "".join(words.values) and bool(words.where(lambda word: " " in word).mean() > 0.5)
 
 
 def _constant_columns(corpus: Corpus) -> list[int]:

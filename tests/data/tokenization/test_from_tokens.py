@@ -116,3 +116,13 @@ USUAL |= {
 def test_the_habits_of_earlier_formats_migrate(habits, text, tokens):
     rules = TokenizerRules.from_container(Container("m.crf", "chain", {"habits": USUAL | habits}, {}))
     assert cut(text, rules) == tokens
+
+
+@pytest.mark.parametrize("fill", ["", " ở đây và"])
+def test_words_that_hold_spaces(fill):
+    rows = ["Lê_Hoa làm_việc ở Hà_Nội", "Ông Trần_Nam sống tại Đà_Nẵng .", "Bà Vũ_Lan đã làm_việc ở Huế ."]
+    sentences = [[word.replace("_", " ") for word in (row + fill).split()] for row in rows]
+    corpus = Tokenizer(rules_for(crfdm.Corpus.from_sentences(sentences))).split(
+        ["Ông Lê Hoa sống tại Hà  Nội, a@b.vn"]
+    )
+    assert corpus.tokens == [["Ông", "Lê Hoa", "sống", "tại", "Hà Nội", ",", "a@b.vn"]]

@@ -172,3 +172,39 @@ def test_columns_serve_as_dev_weak_and_unlabelled_text_for_a_model_of_spans(tmp_
     tagger = trained(tmp_path, marked, dev=columns, weak=columns, unlabeled=columns, adapt="constraints")
     assert tagger.record["dev_f1"] == 1
     assert tagger.tag(tokens) == labels
+
+
+PREFIXED = [f"הוא גר ב[{town}|LOC] {n} שנים" for town, n in product(["חיפה", "אילת", "צפת"], "23456")]
+
+
+def test_a_column_file_beside_spans_inside_words_loses_none_of_them(tmp_path):
+    trained(tmp_path, PREFIXED)
+    (tmp_path / "more.conll").write_text("ראיתי O\nאת O\nדנה B-PER\n\n" * 3, "utf-8")
+    tagger = crfdm.train([tmp_path / "more.conll", tmp_path / "train.jsonl"])
+    assert found(tagger, PREFIXED[0]) and found(tagger, "ראיתי את [דנה|PER]")
+
+
+def test_an_audit_finds_a_span_that_takes_in_a_prefix(tmp_path):
+    trained(tmp_path, [*PREFIXED, "הוא גר [בחיפה|LOC] 7 שנים"])
+    [finding] = crfdm.audit(crfdm.read(tmp_path / "train.jsonl"))
+    assert (finding.line, finding.kind) == (len(PREFIXED) + 1, "wrong boundary")
+
+
+def test_a_word_of_several_tokens_can_be_explained(tmp_path):
+    [explanation] = trained(tmp_path, PREFIXED).explain("הוא גר בצפת", "צפת")
+    assert "LOC" in str(explanation)
+
+
+def test_a_text_longer_than_any_record_is_not_split_where_records_spans_run_on(tmp_path):
+    tagger = trained(
+        tmp_path, [f"See [{town} pays. It pays now.\n\nThen it ends|CLAUSE] here" for town in TOWNS]
+    )
+    assert len(tagger.tag_text("See Lugo pays. It pays now.\n\nThen it ends here " * 100).tokens) == 1
+
+
+def test_a_hyphenated_word_is_one_row(tmp_path):
+    tagger = trained(tmp_path, ["Ask [Perikodu|PER] now"])
+    (tmp_path / "a.txt").write_bytes(b"Ask Peri-\r\nkodu now")
+    tagger.tag_file(tmp_path / "a.txt", tmp_path / "a.conll", documents=True)
+    for rows in ((tmp_path / "a.conll").read_text(), tagger.tag_text("Ask Peri-\nkodu now").to_conll()):
+        assert ["Perikodu", "B-PER"] in [row.split() for row in rows.splitlines()]
