@@ -1,13 +1,16 @@
 """Records into fields: what the rules add, how well confidence is calibrated, and the speed of `parse`."""
 
 import argparse
+import json
 import statistics
+import tempfile
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -21,7 +24,7 @@ from crfdm.inference.chain.records import decode_records
 from crfdm.tagger.model.records import RecordModel
 from crfdm.tagger.tagger import chain_of
 
-TASKS, SEEDS, ROUNDS, BINS = ("citations", "addresses"), range(3), 5, 10
+TASKS, SEEDS, FOLDS, ROUNDS, BINS = ("citations", "addresses"), range(3), 4, 5, 10
 
 benchmark = Benchmark(__file__, __doc__)
 
@@ -67,22 +70,40 @@ def accuracy(_: argparse.Namespace) -> Rows:
             ]
 
 
+def on_folds(task: str) -> Iterator[tuple[crfdm.Tagger, list[Record]]]:
+    """Yield every fourth training record, with a model of all the others."""
+    records = records_of(task, "train")
+    with tempfile.TemporaryDirectory() as folder:
+        for fold in range(FOLDS):
+            others = (record for number, record in enumerate(records) if number % FOLDS != fold)
+            path = Path(folder, "train.jsonl")
+            path.write_text(
+                "".join(json.dumps({"text": text, "label": sorted(spans)}) + "\n" for text, spans in others)
+            )
+            yield crfdm.train(path), records[fold::FOLDS]
+
+
 @benchmark.table(
-    MEASUREMENTS, "A record's confidence", ["Task", "Mean confidence", "Share right", "Calibration error"]
+    MEASUREMENTS,
+    "A record's confidence",
+    ["Task", "Records", "Mean confidence", "Share right", "Calibration error"],
 )
 def calibration(_: argparse.Namespace) -> Rows:
-    """The test records are sorted into ten equal ranges of confidence. The error is the gap between a
-    range's mean confidence and its share of right records, averaged over the records. Each figure is the
-    mean of three seeds.
+    """Records are sorted into ten equal ranges of confidence. The error is the gap between a range's mean
+    confidence and its share of right records, averaged over the records. It pools four folds of the training
+    part, or three seeds on the test part.
     """
     for task in TASKS:
-        records, figures = records_of(task, "test"), []
-        for tagger in (trained(task, seed) for seed in SEEDS):
-            sure = np.array([one.confidence for one in tagger.parse([record.text for record in records])])
-            right = np.array(verdicts(records, found_by(tagger, records)))
+        on_test = ((trained(task, seed), records_of(task, "test")) for seed in SEEDS)
+        for part, runs in (("Held out of training", on_folds(task)), ("Test", on_test)):
+            confidences, are_right = [], []
+            for tagger, records in runs:
+                confidences += [one.confidence for one in tagger.parse([record.text for record in records])]
+                are_right += verdicts(records, found_by(tagger, records))
+            sure, right = np.array(confidences), np.array(are_right)
             gaps = np.bincount(np.minimum(sure * BINS, BINS - 1).astype(int), sure - right)
-            figures.append([sure.mean(), right.mean(), np.abs(gaps).sum() / len(records)])
-        yield [task, *(f"{figure:.3f}" for figure in np.mean(figures, axis=0))]
+            figures = sure.mean(), right.mean(), np.abs(gaps).sum() / len(sure)
+            yield [task, part, *(f"{figure:.3f}" for figure in figures)]
 
 
 @benchmark.table(
