@@ -124,8 +124,12 @@ def atomic_write(path: StrPath, kind: FileKind | None = None) -> Iterator[Binary
     """
     check_writable(path, kind=kind)
     if _is_stream(Path(path)):
-        with Path(path).open("wb") as stream:
-            yield stream
+        try:
+            with Path(path).open("wb") as stream:
+                yield stream
+        except OSError as error:
+            error.filename = error.filename or str(path)
+            raise
         return
     target = Path(path).resolve()
     partial = target.with_name(f".{target.name[:_NAME_LENGTH]}.{secrets.token_hex(4)}.partial")

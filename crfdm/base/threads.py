@@ -50,9 +50,12 @@ def ordered_map(
         return
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
-        for shard in shards:
-            pending.append(pool.submit(work, shard))
-            if len(pending) > workers + 1:
+        try:
+            for shard in shards:
+                pending.append(pool.submit(work, shard))
+                if len(pending) > workers + 1:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        finally:  # An error or Ctrl-C waits only for the shards that have begun.
+            pool.shutdown(cancel_futures=True)

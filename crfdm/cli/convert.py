@@ -58,7 +58,9 @@ def run(arguments: argparse.Namespace) -> int:
         map_types=arguments.map_types,
         **reading_options(arguments),
     )
-    io.log_summary(file.text)
+    is_mapped = arguments.map_types and not arguments.check
+    if not is_mapped:
+        io.log_summary(file.text)
     if arguments.check:
         found = 0
         for flaw in file.flaws():
@@ -69,6 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
     if _is_in_place(arguments.file, arguments.output):
         file.check_replaceable()
     text = file.relabelled(arguments.scheme, repair=arguments.repair, discard=arguments.discard)
+    if is_mapped:
+        io.log_summary(text)
     with open_output(arguments.output) as out:
         file.write(text, out, output_label=arguments.output_label)
     return 0

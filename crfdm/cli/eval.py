@@ -93,7 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.redaction:
         if any(getattr(arguments, name) for name in ("errors", "all_errors", "html", "train", "against")):
             raise base.CrfdmError("`redaction` gives one table; run eval again without it for other reports")
-        hidden = tools.redaction_report(files)
+        hidden = tools.redaction_report(files, arguments.map_types)
         print(json.dumps(hidden.to_dict(), indent=2) if arguments.json else hidden)
         return
     report = files.report(

@@ -91,7 +91,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         except CrfdmError as error:
             log.error("error: %s", error)
         except OSError as error:
-            log.error("error: %s", f"{error.filename}: {error.strerror}" if error.filename else error)
+            cause = error.strerror or error
+            log.error("error: %s", f"{error.filename}: {cause}" if error.filename else cause)
         except MemoryError as error:
             log.error("error: out of memory. %s", error)
         except Exception:

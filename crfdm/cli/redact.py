@@ -7,6 +7,7 @@ No tagger finds everything: crfdm eval --redaction measures what is missed.
 import argparse
 
 import crfdm
+from crfdm.base import CrfdmError
 from crfdm.cli import flags
 from crfdm.cli.guard import InputFile
 from crfdm.cli.option_flags import add_option_flags
@@ -43,9 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--threshold",
         type=float,
-        default=THRESHOLD,
         metavar="P",
-        help="hide a token whose probability of being in any entity is higher (default: %(default)s)",
+        help=f"hide a token whose probability of being in any entity is higher (default: {THRESHOLD})",
     )
     add(
         "--style",
@@ -66,6 +66,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.threshold is None:
+        arguments.threshold = THRESHOLD
+    elif arguments.model is None:
+        raise CrfdmError("rules have no probabilities, so `threshold` needs a `model`")
     tagger = (
         None if arguments.model is None else crfdm.load(arguments.model, **flags.loading_options(arguments))
     )

@@ -29,11 +29,13 @@ class BuiltinRule(NamedTuple):
 
 # Editors put other spaces and dashes between a number's groups, so that no line breaks there.
 _SPACES, _DASHES = " \xa0\u2007\u2009\u202f\u3000\u200b\u2060\xad", r"\-\u2010-\u2015\u2212\uff0d"
-_GAP = rf"[{_SPACES}{_DASHES}\r\n]{{1,3}}"
+_WRAP = rf"[ {_DASHES}]{{0,2}}+(?:\r\n?+|\n)[ \t>]*+"  # The next line may be indented, or quoted in a reply.
+_GAP = rf"(?>{_WRAP}(?=\w)|[{_SPACES}{_DASHES}+\r\n]{{1,3}})"
 _DIGITS, _GROUP = re.compile(r"\d+"), re.compile(r"[^\W_]+")
 
 # Each pattern starts with a class and looks behind afterwards, which lets `re` skip quickly to a digit.
-_IPV4 = re.compile(r"\d(?<!\d\d)(?<!\d\.\d)\d{0,2}+(?:\.\d{1,3}+){3}(?!\.?\d)")
+# tcpdump writes a port after a dot.
+_IPV4 = re.compile(r"\d(?<!\d\d)(?<!\d\.\d)\d{0,2}+(?:\.\d{1,3}+){3}(?=(?:\.\d{2,5}+)?+(?!\.?\d))")
 _IPV6 = re.compile(r":[0-9A-Fa-f]{0,4}+:[0-9A-Fa-f:.]*+")
 _IPV6_START = re.compile(r"(?<![0-9A-Za-z])[0-9A-Fa-f]{1,4}\Z")
 _CARD = re.compile(
@@ -45,14 +47,19 @@ _NUMBER = re.compile(
     rf"[+＋(\d](?<!\d\d)(?=[\d()+./{_SPACES}{_DASHES}]{{6}})"
     rf"(?:[\d()]|(?<=\()\+|[{_SPACES}]?[{_DASHES}./]?[{_SPACES}]?(?=[(\d]))*+"
 )
+_LINE_END = re.compile(rf"\n[ \t>]*+(\(?\d[\d()./{_SPACES}{_DASHES}]{{0,20}})")
+_LINE_TAIL = re.compile(
+    rf"(?<![\dA-Za-z.,/+(-])(?<!\d:)(\(*+[+＋]?\d[\d()./{_SPACES}{_DASHES}]*+)(?<!\.)\r?\Z"
+)
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _CHUNK = re.compile(rf"[^{_SPACES}/]+")
 _DATE = re.compile(
     r"(?<![\d.-])(?:\d\d?([-./])\d\d?\1(?:19|20)\d\d|(?:19|20)\d\d([-./])\d\d?\2\d\d?)(?![\d.-])"
 )
 _AMOUNT = re.compile(r"\d+\.\d+|[1-9]\d{0,2}(?:\.\d{3})+|(?:\d{1,3}\.){3}\d{1,3}")
 _PHONE_WORD = re.compile(
-    r"(?:\b(?:t[eé]l|tlf|tfn|(?:tele|cell)?phone|fax|mob|m[oó]vil|cell|call|handy|whatsapp)|電話|电话|手机|전화)"
-    r"[^\d\n]{0,20}\Z",
+    r"(?:(?<![^\W_])(?:t[eé]l|tlf|tfn|(?:tele|cell)?phone|fax|mob|m[oó]vil|cell|call|handy|whatsapp)"
+    r"|電話|电话|手机|전화)[^\d\n]{0,20}\Z",
     re.IGNORECASE,
 )
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)\d{1,6}\b", re.IGNORECASE)
@@ -66,10 +73,9 @@ def _address() -> Any:
 
     # Scripts that put no space around an address are no part of it.
     letter = r"[[\w\xad\u200b]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]]"
-    local, domain = (
-        rf"{letter}(?:{letter}|[.%+'’-])*",
-        rf"(?:(?:{letter}|-)++\.)+(?=\p{{L}})(?:xn--)?{letter}{{2,}}",
-    )
+    # An underscore at either end is Markdown's.
+    local = rf"(?!_){letter}(?:{letter}|[.%+'’．＋－-])*"
+    domain = rf"(?:(?:{letter}|[－-])++[.．])+(?=\p{{L}})(?:xn--)?[{letter}--_]{{2,}}"
     return regex.compile(rf"[@＠](?<=({local}).){domain}", regex.VERSION1)
 
 
@@ -87,7 +93,7 @@ def _ip_addresses(text: str) -> Places:
         start = head.start() if head else match.start() + (match[0][1] != ":")
         whole = text[start : match.end()].rstrip(".")
         # A port or a colon may follow. Code has `std::add` and `a[1::2]`, whose groups are short or words.
-        for address in (whole, whole.rpartition(":")[0]):
+        for address in (whole, whole.rpartition(":")[0], whole.rpartition(".")[0]):
             if re.search(r"(?=[a-fA-F]*\d)\w{3}", address) and _is_ipv6(address):
                 yield start, start + len(address)
                 break
@@ -118,8 +124,16 @@ def _cards(text: str) -> Places:
 def _is_card(number: str) -> bool:
     from stdnum import luhn
 
-    digits = "".join(str(int(digit)) for digit in number)
+    digits = _in_ascii(number)
     return 12 <= len(digits) <= 19 and bool(_ISSUER.match(digits)) and luhn.is_valid(digits)
+
+
+def _in_ascii(number: str) -> str:
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), number)
+
+
+def _undated(number: str) -> str:
+    return _DATE.sub(lambda date: "D" * len(date[0]), _in_ascii(number))
 
 
 def _ibans(text: str) -> Places:
@@ -136,7 +150,7 @@ def _phones(text: str) -> Places:
     for run in _NUMBER.finditer(text):
         if len(run[0]) < 7:
             continue
-        at, undated = run.start(), _DATE.sub(lambda date: "D" * len(date[0]), run[0])
+        at, undated = run.start(), _undated(run[0])
         is_announced = bool(_PHONE_WORD.search(text, max(at - 32, 0), at))
         chunks = [chunk.span() for chunk in _CHUNK.finditer(undated)]
         first = int(not is_announced and bool(_IN_A_CODE.match(text, at)))
@@ -149,6 +163,41 @@ def _phones(text: str) -> Places:
                     first = last
                     break
             first += 1
+    yield from _wrapped_phones(text)
+
+
+def _wrapped_phones(text: str) -> Places:
+    """Join an unfinished number to the start of the next line. A column of numbers must not pass for one."""
+    for rest in _LINE_END.finditer(text):
+        if not (tail := _LINE_TAIL.search(text, max(rest.start() - 24, 0), rest.start())):
+            continue
+        at, head, more = tail.start(), _undated(tail[1]), _undated(rest[1])
+        has_code = head.lstrip("(").startswith(("+", "＋"))
+        is_announced = bool(_PHONE_WORD.search(text, max(at - 32, 0), at))
+        if _is_dialled(head, "GB", strictly=True) if has_code else _digit_count(head) > 8:
+            continue
+        if not (has_code or head[0] == "(" or text[max(at - 4, 0) : at].rpartition("\n")[2].strip()):
+            continue
+        for group in reversed(list(_DIGITS.finditer(more))):
+            number = f"{head} {more[: group.end()]}"
+            if more[group.end() : group.end() + 1] in ("", *_SPACES, ".", ")") and _is_wrapped_phone(
+                number, is_announced and _digit_count(head) < 7
+            ):
+                yield at + _unbracketed(number, 0, len(number))[0], rest.start(1) + group.end()
+                break
+
+
+def _is_wrapped_phone(number: str, is_announced: bool) -> bool:
+    groups = _DIGITS.findall(number)
+    if len(groups) < 3 or len(groups[-1]) < 2 or _digit_count(number) < 9:
+        return False
+    if "+" in number or "＋" in number:
+        return _is_phone(number, False, is_alone=False) and _digit_count(number) > 9
+    return _is_phone(number, False, is_alone=is_announced)
+
+
+def _digit_count(number: str) -> int:
+    return sum(map(str.isdigit, number))
 
 
 def _is_phone(number: str, is_announced: bool, *, is_alone: bool) -> bool:

@@ -176,3 +176,19 @@ def test_tag_maps_forced_and_nested_entities_and_refuses_kept_labels(cli, tmp_pa
     nested = crfdm.train(crfdm.read("f.jsonl", nested=True), threads=1)
     found = nested.tag_text(record["text"], map_types="ORG=,GPE=LOC").entities
     assert [(one.text, one.label) for one in found] == [("Peru", "LOC")]
+
+
+def test_the_flag_that_trained_a_model_also_scores_it(cli, demo_folder, tmp_path):
+    train, flag, model = (
+        demo_folder / "train.conll",
+        ["--map-types", "PER=person,*="],
+        tmp_path / "people.crf",
+    )
+    for words in (["train", train, "-o", model], ["convert", train]):
+        summary = cli(*words, *flag).err
+        assert "entities: person" in summary and "LOC" not in summary
+    assert (
+        cli("eval", "-m", model, train, *flag).out
+        == cli("eval", "-m", model, train, "--map-types", "PER=person,LOC=,ORG=").out
+    )
+    assert "--map-types drops every type" in cli("train", train, "-o", model, "--map-types", "*=").err

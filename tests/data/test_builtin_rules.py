@@ -26,6 +26,14 @@ def found(text, rules=RULES):
         ("CARD", "3782 822463 10005"),
         ("CARD", "４１１１１１１１１１１１１１１１"),
         ("IBAN", "DE89 3704 0044 0532 0130 00"),
+        ("CARD", "4111+1111+1111+1111"),
+        ("CARD", "4111 1111\n> > 1111 1111"),
+        ("IBAN", "DE89 3704 0044\r\n      0532 0130 00"),
+        ("EMAIL", "ｂｏｂ＠ｅｘ．ｏｒｇ"),
+        *(
+            ("PHONE", one)
+            for one in ("٠٥٠١٢٣٤٥٦٧", "+44 20\n7946 0958", "+44 20 7946\r\n> 0958", "(415) 555\n2671")
+        ),
         ("IBAN", "gb82west12345698765432"),
         *(
             ("PHONE", one)
@@ -52,6 +60,9 @@ def test_a_rule_finds_exactly_the_item(kind, item, frame):
         "std::add, a[1::2] and 12:30:45",
         "@anna, a@b, lodash@4.17.21",
         "1999-2004, 10 20 30 40 50 60 70 80",
+        "012 345\n012 346\n100 200\n3000",
+        "rooms 100 200\n300 guests, in 2019\n2020 12",
+        "up +12\n2024-01-15",
         "ISBN 978-3-16-148410-0",
     ],
 )
@@ -86,3 +97,20 @@ def test_one_rule_can_be_chosen_and_given_a_type():
 @pytest.mark.parametrize("unit", ["1", "1 ", "1.", "(1", "a@", "a", "a.", "1:", "DE89 "])
 def test_long_runs_finish(unit):
     assert found(unit * 3000 + " a@example.org")[-1] == ("a@example.org", "EMAIL")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("IP 10.2.3.4.54321 > 2001:db8::1.443:", "IP [IP].54321 > [IP].443:"),
+        ("_bob@ex.org_ __a_b@ex.org__", "_[EMAIL]_ __[EMAIL]__"),
+        ("> card 4111 1111\n> 1111 1111", "> card [CARD]\n> [CARD]"),
+        ("call +44 20 7946\n0958 now", "call [PHONE]\n[PHONE] now"),
+        ("on 415-555-\n2671 or 020\n7946 0958", "on [PHONE]\n[PHONE] or [PHONE]\n[PHONE]"),
+        ("call +44 20 7946 0958\n12 Main St", "call [PHONE]\n12 Main St"),
+        ("on 020 7946 0958\n1234 5678", "on [PHONE]\n1234 5678"),
+        ("Tel: 555 0124\n12 Main St", "Tel: [PHONE]\n12 Main St"),
+    ],
+)
+def test_what_stands_beside_a_match_is_left(text, expected):
+    assert crfdm.redact(text) == expected

@@ -57,7 +57,12 @@ class TypeMap:
 
     def _name(self, old: str) -> str:
         self._met.add(old)
-        return self.names.get(old, self.names.get(_OTHERS, old))
+        # A name that the map gives is wanted, so `*` leaves it alone.
+        return self.names.get(old, old if old in self.names.values() else self.names.get(_OTHERS, old))
+
+    @property
+    def has_dropped_all(self) -> bool:
+        return bool(self._met) and not any(map(self.kind, [*self._met]))
 
     def kind(self, old: str) -> str | None:
         """The new type of a chunk, or None if it is dropped. Bare `B I O` has the type "", called `chunk`."""

@@ -34,7 +34,10 @@ class ExactBlock(NamedTuple):
 
 
 def exact_blocks(path: StrPath, encoding: str, *, promptly: bool = False) -> Iterator[ExactBlock]:
-    """Cut a file at blank lines where it has them or, `promptly`, at whatever line has just arrived."""
+    """Cut a file at blank lines where it has them or, `promptly`, at whatever line has just arrived.
+
+    The lines before one that is not text come before the error.
+    """
     name, pieces, head = source_name(path), byte_pieces(path, BLOCK_BYTES), b""
     for piece in pieces:
         if len(head := head + piece) >= 4 or head.endswith(b"\n"):
@@ -42,25 +45,33 @@ def exact_blocks(path: StrPath, encoding: str, *, promptly: bool = False) -> Ite
     marked = (codec for codec in _MARKED_CODECS if head.startswith("\ufeff".encode(codec)))
     codec = next(marked, None) or _UNMARKED.get(codec_name(encoding), codec_name(encoding))
     decoder, text, unmatched, line = codecs.getincrementaldecoder(codec)(), "", b"", 1
+    searched = 0
     for more in chain([head], pieces, [None]):
+        is_broken = False
         try:
             text += decoder.decode(more or b"", final=more is None)
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-            raise _not_text(codec, name, line + text.count("\n") + before.count(b"\n")) from None
+            text, is_broken = text + before.decode(codec, "replace"), True
+        if control := _CONTROL.search(text, searched):
+            text, is_broken = text[: control.start()], True
+        if is_broken:
+            _check_plain(text, name)
         unmatched += more or b""
-        end = len(text) if more is None else _cut(text, promptly)
-        block, text = text[:end], text[end:]
+        end = len(text) if more is None and not is_broken else _cut(text, promptly or is_broken)
+        block, text, searched = text[:end], text[end:], len(text) - end
         if len(text) > limits.LINE_BYTES:
             limit = f"{limits.LINE_BYTES:,} characters"
             raise CrfdmError(f"this line is longer than the limit of {limit}; break it up", name, line)
-        _check_plain(block, codec, name, line)
+        _check_plain(block, name)
         if not unmatched.startswith(data := block.encode(codec, "replace")):
             message = f"{codec} spells some of this file's characters in two ways; convert it to UTF-8 first"
             raise CrfdmError(message, name)
         unmatched, line = unmatched[len(data) :], line + block.count("\n")
         if block:
             yield ExactBlock(block, codec)
+        if is_broken:
+            raise _not_text(codec, name, line)
 
 
 def _cut(text: str, promptly: bool) -> int:
@@ -73,12 +84,10 @@ def _cut(text: str, promptly: bool) -> int:
     return max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
 
 
-def _check_plain(text: str, codec: str, name: str, line: int) -> None:
+def _check_plain(text: str, name: str) -> None:
     for kind, sign in _ENCODED.items():
         if sign.search(text):
             raise CrfdmError(f"this is {kind}, and not plain text; save its text as a text file first", name)
-    if control := _CONTROL.search(text):
-        raise _not_text(codec, name, line + text.count("\n", 0, control.start()))
 
 
 def _not_text(codec: str, name: str, line: int) -> CrfdmError:

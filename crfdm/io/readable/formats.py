@@ -2,14 +2,26 @@
 
 import re
 
+from crfdm.io.readable.headings import PHONE_FIELD, is_for_phones, phone_cells
 from crfdm.io.readable.markup import markup_parts
-from crfdm.io.readable.view import BACKSLASH, COLOUR, PARAGRAPH, PERCENT, Part, Role, View, decoded
+from crfdm.io.readable.view import (
+    BACKSLASH,
+    COLOUR,
+    PARAGRAPH,
+    PERCENT,
+    SURE_BACKSLASH,
+    Marks,
+    Part,
+    Role,
+    View,
+    decoded,
+)
 
 TEXT_FORMATS = {
     "text": (),
     "html": (".html", ".htm", ".xhtml", ".xml", ".svg"),
     "json": (".json", ".jsonl", ".ndjson", ".ipynb"),
-    "csv": (".csv",),
+    "csv": (".csv", ".tsv"),
 }
 _SIGNS = {
     "json": re.compile(r'\A\ufeff?\s*+(?:\[\s*+)?(?:\{\s*+|\[\s*+)"'),
@@ -19,11 +31,18 @@ _SIGNS = {
     ),
 }
 _BREAKS = r"\t\n\r\f\v\x85\u2028\u2029\ufeff"
-_LINES = re.compile(rf"(?:(?<! ) ++)?[{_BREAKS}][{_BREAKS} ]*")
+_LINES = re.compile(rf"(?:(?<! ) ++)?[{_BREAKS}][{_BREAKS} ]*+(?:>[> ]*+)?")
 _CELLS = re.compile(rf'(?:(?<! ) ++)?[{_BREAKS},;"][{_BREAKS},;" ]*')
+# Markdown's tables, emphasis, links and headings.
+_MARKDOWN = r"\|(?:[-: ]*+\|)*+|\t|[*_`~](?<!\w.)[*_`~]*+|[*_`~]++(?!\w)|\[|\]\(?|#(?<![^\n]#)#*+(?= |\Z)"
+_MARKS = {
+    "text": Marks(_LINES, re.compile(rf"(?:{_MARKDOWN}) *+")),
+    "csv": Marks(_CELLS, re.compile(rf'(?:{_MARKDOWN}|[,;"\r\n]) *+')),
+    # A string may hold JSON in its turn.
+    "json": Marks(_LINES, re.compile(rf'(?:[\\"{{}}][\\"{{}}\[\]:,]*+|{_MARKDOWN}) *+')),
+}
 _ENTITY = "&(?:#[0-9]{1,8}|#[Xx][0-9A-Fa-f]{1,8}|[A-Za-z0-9]{2,32});"
-# Before a small letter, a backslash is likelier to be part of a path, as in C:\nancy.
-_IN_TEXT = re.compile(rf"{PERCENT}|{_ENTITY}|{COLOUR}|\\u[0-9A-Fa-f]{{4}}|\\[nrt](?=[A-Z0-9\\])")
+_IN_TEXT = re.compile(rf"{PERCENT}|{_ENTITY}|{COLOUR}|{SURE_BACKSLASH}|\\x(?:2[0-9A-Fa-f]|40)|\\[_@.+-]")
 _IN_STRINGS = re.compile(f"{PERCENT}|{_ENTITY}|{BACKSLASH}")
 _JSON_VALUE = re.compile(
     r'"(?P<string>(?:[^"\\\n]|\\.)*+)"?(?P<key>\s*+:)?|(?P<number>-?\d[\d.]*+(?:[eE][-+]?\d++)?)(?=\s*+(?:[,\]}]|\Z))'
@@ -38,23 +57,32 @@ def text_format(suffix: str, head: str) -> str:
     return next(named, None) or next(shown, "text")
 
 
-def view_of(source: str, format: str) -> View:
+def view_of(source: str, format: str, start: str | None = None) -> View:
+    """If the source is a part of a file, `start` is the file's start, which has a table's headings."""
     if format == "html":
-        return View(source, *markup_parts(source), _LINES)
+        return View(source, *markup_parts(source), _MARKS["text"])
     if format == "json":
-        return View(source, *_json_parts(source), _LINES)
-    return View(
-        source, list(decoded(source, 0, len(source), _IN_TEXT)), [], _CELLS if format == "csv" else _LINES
-    )
+        return View(source, *_json_parts(source), _MARKS[format])
+    code = list[Part]()
+    for cell in phone_cells(source, start or source) if format == "csv" else ():
+        code += [PHONE_FIELD, *decoded(source, *cell, _IN_TEXT), PARAGRAPH]
+    return View(source, list(decoded(source, 0, len(source), _IN_TEXT)), code, _MARKS[format])
 
 
 def _json_parts(source: str) -> tuple[list[Part], list[Part]]:
     """Strings are prose, and so is anything that is not JSON. Keys and numbers are code."""
-    prose, code = list[Part](), list[Part]()
+    prose, code, is_phone = list[Part](), list[Part](), False
     for match in _JSON_VALUE.finditer(source):
         if match["number"]:
-            code += [Part(match["number"], *match.span("number"), Role.NUMBER), PARAGRAPH]
+            parts = [Part(match["number"], *match.span("number"), Role.NUMBER), PARAGRAPH]
         elif match.lastgroup:
             place = match.span("stray" if match["stray"] else "string")
-            (code if match["key"] else prose).extend([*decoded(source, *place, _IN_STRINGS), PARAGRAPH])
+            parts = [*decoded(source, *place, _IN_STRINGS), PARAGRAPH]
+        else:
+            continue
+        (code if match["key"] or match["number"] else prose).extend(parts)
+        if match["key"]:
+            is_phone = is_for_phones(match["string"])
+        elif is_phone:
+            code += [PHONE_FIELD, *parts]
     return prose, code

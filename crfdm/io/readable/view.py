@@ -9,13 +9,23 @@ from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote
 
-PERCENT = r"%[0-7][0-9A-Fa-f]|%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f]){1,3}"
-BACKSLASH = (
-    r"\\u[Dd][89ABab][0-9A-Fa-f]{2}\\u[0-9A-Fa-f]{4}|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}|\\[nrtfb/\\\"']"
+from crfdm.data.spans import Span
+
+# A text that is put inside another of its kind is escaped again, as in `%2540` and `\\n`.
+_SIGN = "%(?:25){0,3}"
+PERCENT = rf"{_SIGN}(?:[0-7][0-9A-Fa-f]|[C-Fc-f][0-9A-Fa-f](?:{_SIGN}[89ABab][0-9A-Fa-f]){{1,3}})|\+"
+# Before a small letter, a backslash is likelier to be part of a path, as in C:\nancy,
+# unless an e-mail address follows.
+SURE_BACKSLASH = (
+    r"\\\\{0,7}+(?:u[Dd][89ABab][0-9A-Fa-f]{2}\\{1,8}u[0-9A-Fa-f]{4}|u[0-9A-Fa-f]{4}"
+    r"|[nrt](?:(?![a-zß-ÿ])|(?=[\w.+-]{1,64}+(?:@|%40|\\u0040))))"
 )
+BACKSLASH = rf"{SURE_BACKSLASH}|\\x[0-9A-Fa-f]{{2}}|\\[nrtfb/\\\"']"
 ENTITY = r"&#[0-9]{1,8};?|&#[Xx][0-9A-Fa-f]{1,8};?|&[A-Za-z][A-Za-z0-9]{1,31};?"
 COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 
+_FORM_VALUE, _ADDRESS = re.compile(r"\w=[\w%+.()*~-]++\Z"), re.compile(r"[\w.+-]{0,64}+(?:@|%40)")
+_DIVIDER_REACH = 24  # One may start before a span, as the rule under a table's headings does.
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "f": " ", "b": " "}
 
 
@@ -49,20 +59,40 @@ def gap(text: str) -> Part:
 PARAGRAPH = gap("\n\n")
 
 
+class Marks(NamedTuple):
+    """What gives a source its shape. Nothing replaces what is `kept`, such as a line end.
+
+    A guess, unlike a rule's match, also stops at the text's `dividers`, such as the bar between two cells.
+    """
+
+    kept: re.Pattern[str]
+    dividers: re.Pattern[str]
+
+
 class View:
     """The `text` is prose, up to `prose_end`, and then code, on which a model's guesses would be noise.
 
-    A part of the source may be in it twice, where it can be read in two ways. `kept` matches what gives the
-    source its lines and cells.
+    A part of the source may be in it twice, where it can be read in two ways.
     """
 
-    def __init__(
-        self, source: str, prose: Sequence[Part], code: Sequence[Part], kept: re.Pattern[str]
-    ) -> None:
-        self.source, self._kept = source, kept
+    def __init__(self, source: str, prose: Sequence[Part], code: Sequence[Part], marks: Marks) -> None:
+        self.source, (self._kept, self._dividers) = source, marks
         self._parts = [*prose, PARAGRAPH, *code] if code else prose
         self._firsts = [0, *accumulate(len(part.text) for part in self._parts)]
         self.text, self.prose_end = "".join(part.text for part in self._parts), self._firsts[len(prose)]
+
+    def divided(self, spans: Iterable[Span]) -> Iterator[Span]:
+        """Cut spans of the text at its dividers, and leave those out."""
+        for span in spans:
+            start, end, kind = span
+            around = max(start - _DIVIDER_REACH, 0), end + _DIVIDER_REACH
+            for divider in self._dividers.finditer(self.text, *around):
+                if divider.start() < end and start < divider.end():
+                    if before := self.text[start : divider.start()].rstrip():
+                        yield Span(start, start + len(before), kind)
+                    start = divider.end()
+            if start < end:
+                yield span if start == span.start else Span(start, end, kind)
 
     def pieces(self, start: int, end: int) -> Iterator[Piece]:
         """Yield the source of these characters of the text, less its markup and what is kept."""
@@ -95,7 +125,8 @@ class View:
 def decoded(source: str, start: int, end: int, escapes: re.Pattern[str]) -> Iterable[Part]:
     """Yield the parts of some of the source, with each match of `escapes` as what it stands for."""
     for match in escapes.finditer(source, start, end):
-        if (meaning := _meaning(match[0])) == match[0]:
+        meaning = _plus(source, match.start()) if match[0] == "+" else _meaning(match[0])
+        if meaning == match[0]:
             continue
         if start < match.start():
             yield Part(source[start : match.start()], start, match.start(), Role.LITERAL)
@@ -109,17 +140,23 @@ def decoded(source: str, start: int, end: int, escapes: re.Pattern[str]) -> Iter
         yield Part(source[start:end], start, end, Role.LITERAL)
 
 
+def _plus(source: str, place: int) -> str:
+    """A form writes a space as a plus. One that opens a value, or is in an address, is a true plus."""
+    is_in_value = _FORM_VALUE.search(source, max(place - 200, 0), place)
+    return " " if is_in_value and not _ADDRESS.match(source, place) else "+"
+
+
 def _meaning(escape: str) -> str:
     match escape[0]:
         case "&":
             return html.unescape(escape)
         case "%":
-            return unquote(escape)
+            return unquote(re.sub("%(?:25)+(?=..)", "%", escape))
         case "\x1b":
             return ""
-        case "\\" if escape[1] in "ux":
-            units = "".join(unit.zfill(4) for unit in re.split(r"\\[ux]", escape)[1:])
+        case "\\" if escape.lstrip("\\").startswith(("u", "x")):
+            units = "".join(unit.zfill(4) for unit in re.split(r"\\+[ux]", escape)[1:])
             return bytes.fromhex(units).decode("utf-16-be", "replace")
         case "\\":
-            return _CONTROLS.get(escape[1], escape[1])
+            return _CONTROLS.get(escape[-1], escape[-1])
     return "\n\n" if escape.count("\n") > 1 else " "

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
@@ -31,7 +32,7 @@ from crfdm.io.readable.view import View
 from crfdm.tagger.redaction.redactor import Document, Found, Redactor
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_FAULTS_SHOWN = 5
+_FAULTS_SHOWN, _SHORT_BYTES = 5, 1 << 18
 
 
 @dataclass(frozen=True)
@@ -58,57 +59,91 @@ class FileRedaction:
         elif isinstance(output, str | os.PathLike):
             check_writable(output, inputs)
         with open_output(output) as stream:
+            faults = []
             for source, _ in files:
-                for data in self._redacted(source):
-                    stream.write(data)
-                    stream.flush()
+                try:
+                    for data in self._redacted(source, is_joined=len(files) > 1):
+                        stream.write(data)
+                        stream.flush()
+                except (CrfdmError, OSError) as error:
+                    if len(files) == 1 or (isinstance(error, OSError) and not error.filename):
+                        raise  # With no name, it is the output that failed.
+                    faults.append(_fault(error, source))
+            _report(faults)
 
     def _fill(self, folder: Path, paths: Sequence[StrPath], files: list[tuple[StrPath, str]]) -> None:
         """Give each file an output of the same name. A bad one gets none, and does not stop the others."""
         _check_folder(folder, paths, files)
         folder.mkdir(exist_ok=True)
-        job, faults = replace(self, threads=1) if len(files) > 1 else self, []
+        faults, done = list[str](), 0
 
-        def fault_of(file: tuple[StrPath, str]) -> str | None:
+        def fault_of(job: FileRedaction, file: tuple[StrPath, str]) -> str | None:
             try:
                 data = job._redacted(file[0])
                 first = next(data, b"")  # A file that cannot be read leaves not even its folder.
                 (folder / file[1]).parent.mkdir(parents=True, exist_ok=True)
                 with open_output(folder / file[1]) as stream:
                     stream.writelines(chain([first], data))
-            except CrfdmError as error:
-                return str(error)
-            except OSError as error:
-                return f"{error.filename or file[0]}: {error.strerror}"
+            except (CrfdmError, OSError) as error:
+                return _fault(error, file[0])
             return None
 
-        with progress_bar("redacting", len(files), "files") as advance:
-            for fault in ordered_map(fault_of, files, self.threads):
-                faults += [fault] if fault else []
-                advance(1)
-        log.info("redacted %s into %s", counted(len(files) - len(faults), "file"), folder)
-        if faults:
-            summary = f"left out {counted(len(faults), 'file')} that could not be redacted:"
-            raise CrfdmError("\n".join([summary, *faults[:_FAULTS_SHOWN]]))
+        # Only the main thread hears Ctrl-C. So it takes the long files itself, and shares out their blocks.
+        short, long = list[tuple[StrPath, str]](), list[tuple[StrPath, str]]()
+        for file in files:
+            (short if _is_short(file[0]) else long).append(file)
+        outcomes = chain(
+            ordered_map(partial(fault_of, replace(self, threads=1)), short, self.threads),
+            (fault_of(self, file) for file in long),
+        )
+        try:
+            with progress_bar("redacting", len(files), "files") as advance:
+                for fault in outcomes:
+                    faults += [fault] if fault else []
+                    done += not fault
+                    advance(1)
+        except KeyboardInterrupt:
+            log.warning("stopped, so %s is incomplete; each file that is in it is whole", folder)
+            raise
+        log.info("redacted %s into %s", counted(done, "file"), folder)
+        _report(faults)
 
-    def _redacted(self, path: StrPath) -> Iterator[bytes]:
+    def _redacted(self, path: StrPath, *, is_joined: bool = False) -> Iterator[bytes]:
+        """Files that are joined must share an encoding, and each must end its last line."""
         blocks = exact_blocks(path, self.encoding, promptly=self.lines)
         if (first := next(blocks, None)) is None:
             return
         format = self.redactor.format or text_format(content_suffix(path), first.text)
-        for text in (self._by_line if self.lines else self._as_document)(
-            path, chain([first], blocks), format
-        ):
-            yield text.encode(first.codec, "replace")
+        way, text = self._by_line if self.lines else self._as_document, ""
+        for text in way(path, chain([first], blocks), format, first.text):
+            yield (
+                text.removeprefix("\ufeff").encode(errors="replace")
+                if is_joined
+                else text.encode(first.codec, "replace")
+            )
+        if is_joined and not text.endswith("\n"):
+            yield b"\n"
 
-    def _by_line(self, path: StrPath, blocks: Iterator[ExactBlock], format: str) -> Iterator[str]:
+    def _by_line(self, path: StrPath, blocks: Iterator[ExactBlock], format: str, start: str) -> Iterator[str]:
+        faults: list[CrfdmError] = []
+
+        def readable() -> Iterator[ExactBlock]:
+            try:
+                yield from blocks
+            except CrfdmError as error:
+                faults.append(error)
+
         def redacted(block: ExactBlock) -> str:
-            return "".join(self.redactor.redacted(_LINE.findall(block.text), format))
+            return "".join(self.redactor.redacted(_LINE.findall(block.text), format, start))
 
         # A pipe's writer may wait for an answer before it sends more.
-        return ordered_map(redacted, blocks, 1 if is_live(path) else self.threads)
+        yield from ordered_map(redacted, readable(), 1 if is_live(path) else self.threads)
+        if faults:
+            raise faults[0]
 
-    def _as_document(self, path: StrPath, blocks: Iterator[ExactBlock], format: str) -> Iterator[str]:
+    def _as_document(
+        self, path: StrPath, blocks: Iterator[ExactBlock], format: str, start: str
+    ) -> Iterator[str]:
         texts: Iterator[str] = (block.text for block in blocks)
         held = list(islice(texts, 2))
         if is_whole := len(held) < 2 or format == "html" or path == "-" or is_live(path):
@@ -119,7 +154,7 @@ class FileRedaction:
             return
 
         def examined(text: str) -> tuple[View, Found]:
-            view = view_of(text, format)
+            view = view_of(text, format, start)
             return view, self.redactor.found([view])[0]
 
         document, spool = Document(self.redactor.style), Spool[tuple[int, Found] | None]()
@@ -133,7 +168,23 @@ class FileRedaction:
                 return
             if text is None or earlier is None or earlier[0] != _digest(text):
                 raise CrfdmError("this file changed while it was being redacted", path)
-            yield document.redacted(view_of(text, format), earlier[1])
+            yield document.redacted(view_of(text, format, start), earlier[1])
+
+
+def _is_short(path: StrPath) -> bool:
+    with suppress(OSError):
+        return Path(path).stat().st_size < _SHORT_BYTES
+    return True
+
+
+def _fault(error: CrfdmError | OSError, path: StrPath) -> str:
+    return f"{error.filename or path}: {error.strerror}" if isinstance(error, OSError) else str(error)
+
+
+def _report(faults: Sequence[str]) -> None:
+    if faults:
+        summary = f"left out {counted(len(faults), 'file')} that could not be redacted:"
+        raise CrfdmError("\n".join([summary, *faults[:_FAULTS_SHOWN]]))
 
 
 def _digest(text: str) -> int:

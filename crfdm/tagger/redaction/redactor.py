@@ -47,14 +47,13 @@ class Document:
     def learn(self, view: View, found: Found) -> None:
         """Note the names in one part. All the parts come here before any is hidden."""
         phones = [match for match in found.matches if match.label == "PHONE"]  # found by the words before it
-        self._names.add(view.text, found.likely, [*found.passing, *phones])
+        self._names.add(view.text, view.divided(found.likely), view.divided([*found.passing, *phones]))
 
     def hidden(self, view: View, found: Found) -> list[Span]:
         """Join the spans that overlap, under the type of a rule's match, or else of the longest."""
-        spans, certain = (
-            [*found.matches, *found.passing, *self._names.mentions(view.text)],
-            set(found.matches),
-        )
+        certain = set(found.matches)
+        guesses = (span for span in (*found.passing, *self._names.mentions(view.text)) if span not in certain)
+        spans = [*found.matches, *view.divided(guesses)]
         joined, best = list[Span](), (False, 0)
         for span in sorted(spans, key=lambda span: span.start):
             rank = span in certain, span.end - span.start
@@ -153,9 +152,9 @@ class Redactor:
         results = self.redacted(texts_and_rows(text)[0], self.format)
         return results[0] if isinstance(text, str) else results
 
-    def redacted(self, texts: Sequence[str], format: str | None) -> list[str]:
-        """Redact each text as a document of its own."""
-        views = [view_of(text, format or text_format("", text)) for text in texts]
+    def redacted(self, texts: Sequence[str], format: str | None, start: str | None = None) -> list[str]:
+        """Redact each text as a document of its own. `start` is that of the file which they come from."""
+        views = [view_of(text, format or text_format("", text), start) for text in texts]
         return [self.document(*one).redacted(*one) for one in zip(views, self.found(views), strict=True)]
 
     def document(self, view: View, found: Found) -> Document:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from crfdm.base.wording import counted
 from crfdm.data.assembling import with_own_text
 from crfdm.data.corpus import Corpus
 from crfdm.data.labels.layers import by_run, spans_in
+from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.data.spans import Span
 from crfdm.io.readable.formats import view_of
 from crfdm.io.reading import read_in_blocks
@@ -92,11 +94,16 @@ def redaction_scores(
     return RedactionScores(entities, others, {key: (whole, other) for key, (whole, other) in rows})
 
 
-def redaction_report(files: FileScoring) -> RedactionScores:
+def redaction_report(files: FileScoring, map_types: TypeNames | None = None) -> RedactionScores:
     """Score the redaction of a gold file. Its tokens, if it has no text, are joined with spaces."""
     if files.predicted or files.chain is None:
         raise CrfdmError("`redaction` needs probabilities; give one gold file and a `model`")
     gold = read_in_blocks(files.gold, **{**files.reading, "like": files.chain.layout, "nested": True})
+    if type_map := TypeMap.of(map_types):
+        gold = gold.map(partial(type_map.block, scheme=gold.scheme))
+        type_map.check()
+        if type_map.has_dropped_all:
+            raise CrfdmError("`map_types` drops every type, so there is nothing to hide; keep one")
     blocks = (_marked(block, chain(*spans_in(block, gold.scheme))) for block in gold)
     return redaction_scores(files.chain, blocks)
 

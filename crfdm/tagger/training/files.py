@@ -46,12 +46,13 @@ class TextReader:
 
     def labelled(self, given: Any, like: Corpus | None = None) -> Corpus:
         """Read text to learn from, in the columns of `like` or of the earlier model."""
-        if not isinstance(given, Corpus):
-            # A model that CRF++ trained has no record, and does not know where its label column was.
-            example = like or (self.earlier if self.earlier and self.earlier.record else None)
-            given = self._read(given, like=example and example.layout, **self.reading)
-            log_summary(given)
-        return self._mapped(require_tokens(given, "train"))
+        if isinstance(given, Corpus):
+            return self._mapped(require_tokens(given, "train"))
+        # A model that CRF++ trained has no record, and does not know where its label column was.
+        example = like or (self.earlier if self.earlier and self.earlier.record else None)
+        text = self._read(given, like=example and example.layout, **self.reading)
+        log_summary(text := self._mapped(require_tokens(text, "train")))
+        return text
 
     def dev(self, given: Any, like: Corpus | None) -> Corpus:
         if isinstance(given, Corpus):

@@ -61,6 +61,8 @@ def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any])
     own, dev, pool = _read_texts(given, options, TextReader(reading, earlier, type_map), teacher)
     if type_map and teacher is None:  # A teacher's types are met later.
         type_map.check()
+        if type_map.has_dropped_all and earlier is None:
+            raise CrfdmError("`map_types` drops every type, so there is nothing to learn; keep one")
 
     labelled = [*own.values(), pool] if pool and options.labels_the_pool else [*own.values()]
     if not labelled:

@@ -1,12 +1,15 @@
 import gzip
 import io
 import json
+import threading
+from pathlib import Path
 
 import pytest
 
 import crfdm
 from crfdm import CrfdmError
 from crfdm.io.readable import exact_text
+from crfdm.tagger.redaction import files
 from crfdm.tagger.redaction.redactor import Document
 
 TEXT = "Lena Menon moved to Austin.\r\n\r\n café \ta@example.org\rend"
@@ -166,3 +169,57 @@ def test_eval_scores_a_file_of_tokens(cli, model, demo_folder):
     table = cli("eval", "-m", model, demo_folder / "train.conll", "--redaction").out
     assert "0.1 (default) 100.0% 0" in " ".join(table.split())
     assert "needs probabilities" in cli("eval", demo_folder / "train.conll", "--redaction").err
+
+
+def test_eval_counts_only_the_types_that_are_kept(cli, model, demo_folder):
+    words = ["eval", "-m", model, demo_folder / "train.conll", "--redaction", "--json", "--map-types"]
+    people = (demo_folder / "train.conll").read_text().count("B-PER")
+    assert json.loads(cli(*words, "LOC=,ORG=").out)["entities"] == people
+    assert "--map-types drops every type" in cli(*words, "*=").err
+
+
+@pytest.mark.parametrize("lines", [[], ["--lines"]])
+def test_a_column_of_phones_is_known_throughout_its_file(cli, tmp_path, small_blocks, lines):
+    table = "name;order;Phone number\r\n" + '"a;b";712345678;612345678\r\nc;;\r\n' * 20
+    (tmp_path / "a.csv").write_bytes(table.encode())
+    assert cli("redact", "a.csv", *lines).data.decode() == table.replace("612345678", "[PHONE]")
+
+
+def test_joined_files_share_an_encoding_and_outlast_a_bad_one(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, data in {"a": "é a@ex.org".encode("utf-16"), "b": b"ok\n\xff", "c": "é\n".encode()}.items():
+        (tmp_path / "in" / name).write_bytes(data)
+    result = cli("redact", "in")
+    assert (result.status, result.data.decode()) == (1, "é [EMAIL]\né\n") and "left out 1 file" in result.err
+
+
+@pytest.mark.parametrize("bad", [b"a@ex.org\xff\n", b"a@ex.org\0\n"])
+@pytest.mark.parametrize("source", ["a.log", "-"])
+def test_the_lines_before_a_bad_one_are_written(cli, tmp_path, source, bad):
+    (tmp_path / "a.log").write_bytes(data := b"ok\nbob@ex.org\n" + bad)
+    result = cli("redact", "--lines", "--threads", 2, source, stdin=data)
+    assert (result.status, result.data) == (1, b"ok\n[EMAIL]\n") and ":3" in result.err
+
+
+def test_a_long_file_of_a_folder_can_be_interrupted(cli, tmp_path, monkeypatch):
+    def learn(self, view, found):
+        if len(view.text) > 10 and threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.txt").write_text("long " * 10)
+    (tmp_path / "in/b.txt").write_text("short")
+    monkeypatch.setattr(files, "_SHORT_BYTES", 10)
+    monkeypatch.setattr(Document, "learn", learn)
+    result = cli("redact", "in", "-o", "out/", "--threads", 2)
+    assert result.status == 130 and "out is incomplete" in result.err
+    assert files_below(tmp_path / "out") == {"b.txt": b"short"}
+
+
+def test_a_threshold_needs_a_model(cli):
+    assert "--threshold needs a --model" in cli("redact", "--threshold", 0.1, stdin="a").err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_named(cli):
+    assert "/dev/full: No space left" in cli("redact", "-o", "/dev/full", stdin="a").err

@@ -1,4 +1,5 @@
 import json
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -204,3 +205,70 @@ def test_a_model_with_no_outside_is_refused():
     tagger = crfdm.train(crfdm.Corpus.from_sentences([["a", "b"]], [["DET", "NOUN"]]), threads=1)
     with pytest.raises(CrfdmError, match="needs a model that finds entities"):
         tagger.redact("a b")
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("c=4111+1111+1111+1111&n=Anna+Berg", "c=[CARD]&n=[PER]"),
+        ("/?p=%2B44+20+7946+0958&q=020+7946+0958&r=%28415%29+555-2671", "/?p=[PHONE]&q=[PHONE]&r=[PHONE]"),
+        ("?p=+44+20+7946+0958&to=a+b@ex.org 100+200+3000", "?p=[PHONE]&to=[EMAIL] 100+200+3000"),
+        (r"bob\_smith@ex.org bob\@ex.org bob@ex\.org", "[EMAIL] [EMAIL] [EMAIL]"),
+        (r"bob%2540ex.org bob\x40ex.org Jos%25C3%25A9 5%25", "[EMAIL] [EMAIL] [PER] 5%25"),
+        (r"'Hi\nbob@ex.org\r\n\tann@ex.org'", r"'Hi\n[EMAIL]\r\n\t[EMAIL]'"),
+        (r'["{\"a\": \"Hi\\nbob@ex.org\\tJos\\u00e9\"}"]', r'["{\"a\": \"Hi\\n[EMAIL]\\t[PER]\"}"]'),
+        (
+            '{"phone":"612345678","homeTel":[612345679],"phone_id":612345670,"n":"612345671"}',
+            '{"phone":"[PHONE]","homeTel":["[PHONE]"],"phone_id":612345670,"n":"612345671"}',
+        ),
+    ],
+)
+def test_encoded_values_are_read(source, expected):
+    assert crfdm.redact(source, force=ANNA) == expected
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<a href="x">{}</a><span>Opening hours</span>',
+        "<span>{}</span><span>2026-01-01</span>",
+        "<span>Write {}</span><span>opening hours</span>",
+        '<p>Contact<a href="x">{}</a></p>',
+        "<p>Contact<b>{}</b>now</p>",
+        '<?xml version="1.0"?><r><a>{}</a><code>Smith</code><b>12</b></r>',
+    ],
+)
+@pytest.mark.parametrize(("item", "kind"), [("bob@ex.org", "[EMAIL]"), ("+44 20 7946 0958", "[PHONE]")])
+def test_a_match_leaves_the_next_element_alone(page, item, kind):
+    assert crfdm.redact(page.format(item)) == page.format(kind)
+
+
+@pytest.mark.parametrize(
+    "page", ["<b>b</b>ob@ex.org", "<span>bob</span><span>@ex.org</span>", "<a>4111 11</a><a>11 1111 1111</a>"]
+)
+def test_a_match_that_tags_have_cut_is_hidden_whole(page):
+    assert set(re.sub("<.*?>", "", crfdm.redact(page, style="mask", format="html"))) == {"*"}
+
+
+def test_a_doctype_stays_whole(tagger):
+    page = '<?xml version="1.0"?><!DOCTYPE r [<!ENTITY a "{0}"> <!-- {0} -->]><r>&a;</r>'
+    assert tagger.redact(page.format("Anna"), threshold=0, style="mask") == page.format("****")
+
+
+@pytest.mark.parametrize(
+    ("format", "shape"),
+    [
+        ("text", "|{0}|{0}|\n|---|:-:|\n| {0} | {0} |"),
+        ("csv", "|{0}|{0}|"),
+        ("text", "## **{0}** {0}\n\n_{0}_ `{0}` [{0}]"),
+        ("json", r'["{{\"{0}\":\"{0}\"}}"]'),
+    ],
+)
+def test_a_models_span_leaves_cells_and_markdown(tagger, format, shape):
+    assert tagger.redact(shape.format("Marie"), threshold=0, style="mask", format=format) == shape.format(
+        "*****"
+    )
+
+
+def test_a_cell_does_not_take_its_neighbours_type(tagger):
+    assert tagger.redact("a,b\n020 7946 0958,12\n", threshold=0, format="csv").count("[PHONE]") == 1
