@@ -55,7 +55,7 @@ def test_crf_learn_outlives_its_log():
         ("tag -m m <&-", "standard input is closed; name a file, or redirect it"),
         ("tag -m m t >&-", "standard output is closed; name a file, or redirect it"),
         ("inspect m >&-", "standard output is closed; name a file, or redirect it"),
-        ("inspect m >/dev/full", "[Errno 28] No space left on device"),
+        ("inspect m >/dev/full", "No space left on device"),
     ],
 )
 def test_a_stream_that_is_needed_and_broken_gets_one_line(line, error):

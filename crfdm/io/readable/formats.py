@@ -26,20 +26,30 @@ TEXT_FORMATS = {
 _SIGNS = {
     "json": re.compile(r'\A\ufeff?\s*+(?:\[\s*+)?(?:\{\s*+|\[\s*+)"'),
     "html": re.compile(
-        r"\A\ufeff?\s*+<(?:!doctype html|html|\?xml)|</(?:p|div|span|a|b|i|em|strong|td|li|h\d)>|<br ?/?>",
+        r"\A\ufeff?\s*+<(?:!doctype\s|html|\?xml|([\w:.-]++)[^<>]*+>(?s:.*)</\1>)"
+        r"|</(?:p|div|span|a|b|i|em|strong|td|li|h\d)>|<br ?/?>",
         re.I,
     ),
+    # A line of headings with no space after its commas, and then a row.
+    "csv": re.compile(r'\A\ufeff?(?:"?[^\W\d][\w .-]{0,40}+"?([,;]))++"?[^\W\d][\w .-]{0,40}+"?\r?\n.*?\1'),
 }
 _BREAKS = r"\t\n\r\f\v\x85\u2028\u2029\ufeff"
 _LINES = re.compile(rf"(?:(?<! ) ++)?[{_BREAKS}][{_BREAKS} ]*+(?:>[> ]*+)?")
 _CELLS = re.compile(rf'(?:(?<! ) ++)?[{_BREAKS},;"][{_BREAKS},;" ]*')
-# Markdown's tables, emphasis, links and headings.
-_MARKDOWN = r"\|(?:[-: ]*+\|)*+|\t|[*_`~](?<!\w.)[*_`~]*+|[*_`~]++(?!\w)|\[|\]\(?|#(?<![^\n]#)#*+(?= |\Z)"
+
+
+def _dividers(marks: str = "", then: str = "") -> re.Pattern[str]:
+    """Markdown's tables, emphasis, links and headings, and these marks. A first class makes `re` quick."""
+    return re.compile(
+        rf"[|\t*_`~\[\]#{marks}](?:(?<=\|)(?:[-: ]*+\|)*+|(?<=[*_`~])(?:(?<!\w.)[*_`~]*+|[*_`~]*+(?!\w))"
+        rf"|(?<=\])\(?|(?<=#)(?<![^\n]#)#*+(?= )|(?<=[\t\[{marks}]){then}) *+"
+    )
+
+
 _MARKS = {
-    "text": Marks(_LINES, re.compile(rf"(?:{_MARKDOWN}) *+")),
-    "csv": Marks(_CELLS, re.compile(rf'(?:{_MARKDOWN}|[,;"\r\n]) *+')),
-    # A string may hold JSON in its turn.
-    "json": Marks(_LINES, re.compile(rf'(?:[\\"{{}}][\\"{{}}\[\]:,]*+|{_MARKDOWN}) *+')),
+    "text": Marks(_LINES, _dividers()),
+    "csv": Marks(_CELLS, _dividers(r',;"\r\n')),
+    "json": Marks(_LINES, _dividers(r'\\"{}', r'[\\"{}\[\]:,]*+')),  # A string may hold JSON in its turn.
 }
 _ENTITY = "&(?:#[0-9]{1,8}|#[Xx][0-9A-Fa-f]{1,8}|[A-Za-z0-9]{2,32});"
 _IN_TEXT = re.compile(rf"{PERCENT}|{_ENTITY}|{COLOUR}|{SURE_BACKSLASH}|\\x(?:2[0-9A-Fa-f]|40)|\\[_@.+-]")

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -25,7 +26,6 @@ ENTITY = r"&#[0-9]{1,8};?|&#[Xx][0-9A-Fa-f]{1,8};?|&[A-Za-z][A-Za-z0-9]{1,31};?"
 COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 
 _FORM_VALUE, _ADDRESS = re.compile(r"\w=[\w%+.()*~-]++\Z"), re.compile(r"[\w.+-]{0,64}+(?:@|%40)")
-_DIVIDER_REACH = 24  # One may start before a span, as the rule under a table's headings does.
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "f": " ", "b": " "}
 
 
@@ -81,16 +81,23 @@ class View:
         self._firsts = [0, *accumulate(len(part.text) for part in self._parts)]
         self.text, self.prose_end = "".join(part.text for part in self._parts), self._firsts[len(prose)]
 
+    @cached_property
+    def _divider_bounds(self) -> list[int]:
+        """Each divider's start and end, and a last start that no span reaches."""
+        return [
+            *(place for one in self._dividers.finditer(self.text) for place in one.span()),
+            len(self.text) + 1,
+        ]
+
     def divided(self, spans: Iterable[Span]) -> Iterator[Span]:
         """Cut spans of the text at its dividers, and leave those out."""
         for span in spans:
-            start, end, kind = span
-            around = max(start - _DIVIDER_REACH, 0), end + _DIVIDER_REACH
-            for divider in self._dividers.finditer(self.text, *around):
-                if divider.start() < end and start < divider.end():
-                    if before := self.text[start : divider.start()].rstrip():
-                        yield Span(start, start + len(before), kind)
-                    start = divider.end()
+            (start, end, kind), bounds = span, self._divider_bounds
+            index = bisect_right(bounds, start) // 2 * 2
+            while bounds[index] < end:
+                if before := self.text[start : bounds[index]].rstrip():
+                    yield Span(start, start + len(before), kind)
+                start, index = bounds[index + 1], index + 2
             if start < end:
                 yield span if start == span.start else Span(start, end, kind)
 

@@ -52,8 +52,8 @@ class Document:
     def hidden(self, view: View, found: Found) -> list[Span]:
         """Join the spans that overlap, under the type of a rule's match, or else of the longest."""
         certain = set(found.matches)
-        guesses = (span for span in (*found.passing, *self._names.mentions(view.text)) if span not in certain)
-        spans = [*found.matches, *view.divided(guesses)]
+        guesses = dict.fromkeys((*found.passing, *self._names.mentions(view.text)))
+        spans = [*found.matches, *view.divided(span for span in guesses if span not in certain)]
         joined, best = list[Span](), (False, 0)
         for span in sorted(spans, key=lambda span: span.start):
             rank = span in certain, span.end - span.start

@@ -250,8 +250,9 @@ def test_a_match_that_tags_have_cut_is_hidden_whole(page):
     assert set(re.sub("<.*?>", "", crfdm.redact(page, style="mask", format="html"))) == {"*"}
 
 
-def test_a_doctype_stays_whole(tagger):
-    page = '<?xml version="1.0"?><!DOCTYPE r [<!ENTITY a "{0}"> <!-- {0} -->]><r>&a;</r>'
+@pytest.mark.parametrize("declaration", ["", '<?xml version="1.0"?>'])
+def test_a_doctype_stays_whole(tagger, declaration):
+    page = declaration + '<!DOCTYPE r [<!ENTITY a "{0}"> <!-- {0} -->]><r>&a;</r>'
     assert tagger.redact(page.format("Anna"), threshold=0, style="mask") == page.format("****")
 
 
@@ -271,4 +272,6 @@ def test_a_models_span_leaves_cells_and_markdown(tagger, format, shape):
 
 
 def test_a_cell_does_not_take_its_neighbours_type(tagger):
-    assert tagger.redact("a,b\n020 7946 0958,12\n", threshold=0, format="csv").count("[PHONE]") == 1
+    first, second = tagger.redact("a,b\n020 7946 0958,12\n", threshold=0).splitlines()[1].split(",")
+    assert first == "[PHONE]" != second
+    assert crfdm.redact("id,phone\n7,612345678\n") == "id,phone\n7,[PHONE]\n"
