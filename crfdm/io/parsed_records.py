@@ -1,11 +1,13 @@
 """Records, such as addresses, as dicts of their fields and as tables."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from crfdm.base.checks import without_surrogates
 from crfdm.base.errors import import_extra
 from crfdm.io.json_lines import JsonResult
+from crfdm.io.result_lists import ResultList
 
 if TYPE_CHECKING:
     import pandas
@@ -21,7 +23,7 @@ class ParsedRecord(dict[str, Any], JsonResult):
 
     Attributes:
         text: The string.
-        confidence: The probability that the whole record is right.
+        confidence: The probability that the whole record is right. It is 0 for an empty string.
     """
 
     text: str
@@ -67,29 +69,32 @@ def headings_of(types: Sequence[str]) -> list[str]:
     return ["text", *map(heading, types), "confidence"]
 
 
-class ParsedRecords(list[ParsedRecord]):
+class ParsedRecords(ResultList[ParsedRecord]):
     """What `Tagger.parse` returns for several strings: a list with a `ParsedRecord` for each."""
 
     def __init__(
         self, records: Iterable[ParsedRecord] = (), types: Sequence[str] = (), rows: Any = None
     ) -> None:
-        super().__init__(records)
-        # Kept apart, so that the rows stay right if the list is sorted or cut.
-        self._records, self._types, self._rows = tuple(self), types, rows
+        super().__init__(records, rows)
+        self._types = types
 
     def to_frame(self) -> "pandas.DataFrame":
         """A pandas table with a row for each record: `text`, a column for each type, and `confidence`.
 
-        If the strings were a column of a table, it has that table's index.
+        If the strings were a column of a table, it has that table's index. A missing field is NaN.
         """
 
         def cell(value: Any) -> Any:
             """Arrow's strings cannot hold half of a surrogate pair."""
-            return list(map(cell, value)) if isinstance(value, list) else value and without_surrogates(value)
+            if value is None:
+                return math.nan
+            return list(map(cell, value)) if isinstance(value, list) else without_surrogates(value)
 
         rows = [
             [*map(cell, (record.text, *map(record.get, self._types))), record.confidence]
-            for record in self._records
+            for record in self._results
         ]
-        table = import_extra("pandas", "pandas").DataFrame(rows, self._rows, headings_of(self._types))
-        return table.astype({"confidence": "float64"})
+        pandas = import_extra("pandas", "pandas")
+        table = pandas.DataFrame(rows, self._index(pandas), headings_of(self._types))
+        never_found = dict.fromkeys(table.select_dtypes("float64").columns, "object")
+        return table.astype(never_found | {"confidence": "float64"})

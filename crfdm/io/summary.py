@@ -12,7 +12,7 @@ from crfdm.data.corpus_blocks import CorpusBlocks, as_blocks
 from crfdm.data.labels.layers import spans_in
 from crfdm.data.labels.schemes import UNTYPED, Scheme, read_chunks, used_labels
 from crfdm.io.columns.choice import CONLLU_FIELDS
-from crfdm.io.formats import COLUMN_FORMATS
+from crfdm.io.formats import COLUMN_FORMATS, SPAN_FORMATS
 
 _COUNTS_WIDTH = 160
 
@@ -36,6 +36,8 @@ def _lines(text: CorpusBlocks) -> Iterator[str]:
     cells = (column.values[column.ids[0]] for column in (*corpus.columns, *corpus.layers))
     yield f"first row: {listed(cells):.200}"
     sizes = {"document": text.document_count or len(files), "sentence": len(text), "token": text.token_count}
+    if layout.format in SPAN_FORMATS and corpus.required_documents().has_text:  # Training cuts it afresh.
+        del sizes["sentence"], sizes["token"]
     yield ", ".join(counted(count, noun) for noun, count in sizes.items())
     if text.scheme is None:
         counts = text.statistics().counts

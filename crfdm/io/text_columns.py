@@ -1,12 +1,13 @@
 """Many texts at once: a list or a column of a data frame goes in, and a table of entities comes out."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from crfdm.base.checks import as_list, check_string, is_missing, without_surrogates
 from crfdm.base.errors import CrfdmError, import_extra
 from crfdm.base.wording import counted
+from crfdm.io.result_lists import ResultList
 from crfdm.io.tagged_text import TaggedText
 
 if TYPE_CHECKING:
@@ -16,16 +17,11 @@ _DRAWN = 20
 _COLUMN_TYPES = {"start": "int64", "end": "int64", "text": "str", "label": "str", "confidence": "float64"}
 
 
-class TaggedTexts(list[TaggedText]):
+class TaggedTexts(ResultList[TaggedText]):
     """What `Tagger.tag_text` returns for several strings: a list with a `TaggedText` for each.
 
     A notebook draws the first twenty.
     """
-
-    def __init__(self, results: Iterable[TaggedText] = (), rows: Any = None) -> None:
-        super().__init__(results)
-        # Kept apart, so that the rows stay right if the list is sorted or cut.
-        self._results, self._rows = tuple(self), rows
 
     def to_frame(self) -> "pandas.DataFrame":
         """Every entity that was found, as a pandas table of `row` and the fields of `Entity`.
@@ -40,7 +36,7 @@ class TaggedTexts(list[TaggedText]):
             for entity in tagged.entities
         ]
         table = pandas.DataFrame(entities, columns=list(_COLUMN_TYPES)).astype(_COLUMN_TYPES)
-        rows = pandas.RangeIndex(len(self._results)) if self._rows is None else self._rows
+        rows = self._index(pandas)
         table.insert(
             0, "row", rows.repeat([len(tagged.entities) for tagged in self._results]).to_flat_index()
         )
@@ -54,7 +50,9 @@ class TaggedTexts(list[TaggedText]):
 
 def texts_and_rows(texts: Any) -> tuple[list[str], Any]:
     """The strings, with an empty one for each missing value, and their index if they are a pandas column."""
-    if isinstance(texts, str):
+    if isinstance(texts, Mapping):
+        raise CrfdmError('the text is a dict; give one of its values, as in record["text"]')
+    if isinstance(texts, str) or (not isinstance(texts, Iterable) and is_missing(texts)):
         check_string("the text", texts)
         return [texts], None
     if getattr(texts, "ndim", 1) > 1:

@@ -40,6 +40,7 @@ from crfdm.tagger.decoding.scored_text import constrained_model
 from crfdm.tagger.files.streaming import FileTagging
 from crfdm.tagger.model.chain import TemplateModel, require_flat, tagging_tokenizer
 from crfdm.tagger.model.record import RECORD_KEYS
+from crfdm.tagger.model.records import field_types
 from crfdm.tagger.model.storage import load_model, model_bytes, model_from, save_model
 from crfdm.tagger.redaction.redactor import THRESHOLD, Redactor
 
@@ -250,7 +251,7 @@ class Tagger:
     ) -> ParsedRecord | ParsedRecords:
         """Split a record, such as an address, into its fields. They are the entities of `tag_text`, by type.
 
-        With plain classes, neighbours of one class are one field.
+        With plain classes, neighbours of one class are one field, and `O` is none.
 
         Args:
             text: A string gives a `ParsedRecord`. A list or a column of a data frame gives `ParsedRecords`,
@@ -265,7 +266,9 @@ class Tagger:
             models = [chain_of(tagger) for tagger in (*after, self)]
             corpus = tagging_tokenizer(models).split(lines)
             records = parsed_records(self._model, with_predictions(corpus, models[:-1]), corpus)
-        return records[0] if isinstance(text, str) else ParsedRecords(records, self.types, rows)
+        if isinstance(text, str):
+            return records[0]
+        return ParsedRecords(records, field_types(self.types, self._model.codec), rows)
 
     @overload
     def redact(self, text: str, **options: Any) -> str: ...

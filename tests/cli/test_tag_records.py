@@ -1,5 +1,6 @@
 """What is not a label passes through `tag` unchanged, and what is given to keep comes back."""
 
+import csv
 import json
 
 import pytest
@@ -142,7 +143,11 @@ def test_a_long_table_keeps_its_encoding_and_every_row(tag, monkeypatch):
 
 
 def test_a_table_of_whole_texts_is_not_tagged_as_tokens(tag):
-    assert "is a whole text" in tag("a.csv", f"id,text\n1,{TEXT}\n2,We left\n").err
+    rows = csv.DictReader(tag("a.csv", f"id,text\n1,{TEXT}\n2,We left\n").out.splitlines())
+    assert [(row["id"], row["PER"], row["LOC"]) for row in rows] == [
+        ("1", "Marie Curie", "Warsaw"),
+        ("2", "", ""),
+    ]
 
 
 def test_entities_go_to_misc_rather_than_over_parts_of_speech(tag):

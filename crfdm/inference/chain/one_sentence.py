@@ -20,10 +20,7 @@ SHORT = 128  # tokens
 
 
 class SentencePasses:
-    """The caller sets offsets[1] to the sentence's length, and fills that many rows of `unary`.
-
-    After `best_path`, `has_scores` is false if the rules shifted the edges. No probability is then right.
-    """
+    """The caller sets offsets[1] to the sentence's length, and fills that many rows of `unary`."""
 
     def __init__(
         self, edges: ScoreArray, chunking: Chunking, temperature: float, rules: RecordRules | None = None
@@ -33,7 +30,7 @@ class SentencePasses:
         self._scores, self._chunking = ChainScores(self.offsets, self.unary, edges), chunking
         self._trellis, self._path = new_trellis(SHORT, labels, dtype, edges), np.zeros(SHORT, np.int32)
         self._scale = np.float32(1 / temperature)
-        self._rules, self.has_scores = rules, True
+        self._rules, self._is_searched = rules, False
         self._path_work: dict[float, PathWork] = {}
         self._log = np.zeros(1)
         if rules is not None:
@@ -41,18 +38,17 @@ class SentencePasses:
             self._found = RecordPaths.room(SHORT, 1, rules)._replace(labels=self._path)
 
     def best_path(self, length: int) -> list[int]:
-        rules, self.has_scores = self._rules, True
-        if rules is None:
+        if self._rules is None:
             all_best_paths(self._scores, self._trellis, self._path)
-        elif all_records(self._scores, rules, self._search, self._found):
-            self.unary[:length, : len(rules.counting.opened)] += self._found.shifts[0, rules.counting.opened]
-            if np.count_nonzero(boosts := self._found.boosts[:length]):
-                self.unary[np.arange(length), self._path[:length]] += boosts
-            self.has_scores = not rules.counting.joins.size
+        else:
+            self._is_searched = all_records(self._scores, self._rules, self._search, self._found)
         return self._path[:length].tolist()
 
     def path_log_probability(self, temperature: float) -> float:
-        """Compute that of the best path."""
+        """Compute that of the best path, which is 0 if it breaks a ban."""
+        rules = self._rules if self._is_searched else None
+        if rules and rules.breaks_ban(self._path[: self.offsets[1]], self.offsets)[0]:
+            return -np.inf
         if temperature not in self._path_work:
             self._path_work[temperature] = PathWork.of(SHORT, self._scores.edges, temperature)
         all_paths(self._scores, self._path, self._path_work[temperature], self._log)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, Vector
+from crfdm.data.rules import HIGHEST_COST
 from crfdm.inference.dual_decomposition import Bound, Choice
 
 
@@ -26,6 +27,7 @@ class Reach(NamedTuple):
     """A text may be no record at all, or several, and then the rules must give way.
 
     They do not bind a sentence of more than `tokens`, and no path pays them more than `cost` in all.
+    Nor do they bind one whose best path breaks them for twice that cost, as when two types repeat.
     """
 
     tokens: float = math.inf
@@ -78,6 +80,13 @@ class RecordRules(NamedTuple):
         missed = np.maximum(np.maximum(low - totals, totals - high), 0)
         firsts = np.flatnonzero(self.other >= np.arange(len(self.other)))
         return np.minimum(missed[..., firsts], missed[..., self.other[firsts]])
+
+    def breaks_ban(self, labels: NDArray[np.int32], offsets: Indices) -> NDArray[np.bool_]:
+        """Whether each sentence's path breaks a rule that has no cost of its own."""
+        is_ban = self.costs[self.other >= np.arange(len(self.other))] >= HIGHEST_COST
+        if not is_ban.any():
+            return np.zeros(len(offsets) - 1, bool)
+        return np.asarray(self.breaches(entity_counts(labels, offsets, self.counting))[:, is_ban].any(axis=1))
 
 
 def entity_counts(labels: NDArray[np.int32], offsets: Indices, counting: Counting) -> NDArray[np.float32]:

@@ -146,7 +146,8 @@ def all_records(scores: ChainScores, rules: RecordRules, search: Search, found: 
         unary, edges, best = scores.unary[start:end], scores.edges[first:last], found.labels[start:end]
         viterbi(unary, edges, search.trellis, best)
         found.calls[s], found.is_proved[s] = 1, True
-        is_bound = len(best) <= rules.reach.tokens and _penalty(best, rules, search) > 0
+        penalty = _penalty(best, rules, search)
+        is_bound = len(best) <= rules.reach.tokens and 0 < penalty < 2 * rules.reach.cost
         if is_bound and score_of_path(unary, edges, best) > -np.inf:
             own = _Best(best, found.shifts[s], found.boosts[start:end])
             found.calls[s], found.is_proved[s] = _search(unary, edges, rules, search, own)

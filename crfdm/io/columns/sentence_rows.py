@@ -19,7 +19,7 @@ def check_rows_are_tokens(corpus: Corpus) -> None:
     tokens = corpus.columns[0]
     if 1 < len(corpus) < corpus.token_count:
         return
-    words = np.array(list(map(_word_count, tokens.values)), np.int64)[tokens.ids]
+    words = np.array(list(map(word_count, tokens.values)), np.int64)[tokens.ids]
     # A token may have a space in it, as `10 000` has, so some rows must be longer than that.
     if 2 * (words > 1).sum() > len(words) and (is_text := words >= _WORDS_OF_A_TEXT).any():
         first = int(is_text.argmax())
@@ -30,7 +30,7 @@ def check_rows_are_tokens(corpus: Corpus) -> None:
         )
 
 
-def _word_count(cell: str) -> int:
+def word_count(cell: str) -> int:
     """Scripts without spaces show a text only by its length."""
     wide = sum(unicodedata.east_asian_width(character) == "W" for character in cell)
     foreign = sum(not character.isascii() for character in cell)

@@ -72,6 +72,7 @@ FORMATS = {
         _JSON._replace(suffixes=(".json",), signature=_JSON_START),
         _JSON._replace(name="jsonl", writer="jsonl", suffixes=(".jsonl", ".ndjson", ".json")),
         Format("fields", writer="fields", suffixes=(".jsonl",), written_by=("tag",)),
+        Format("excel", writer="excel", suffixes=(".csv",), written_by=("tag",)),
         Format("html", writer="html", suffixes=(".html", ".htm"), written_by=("tag",)),
         Format("text", writer="brackets", suffixes=(".txt",), written_by=("tag",)),
         _JSON._replace(name="label-studio", writer="label_studio_tasks", suffixes=(".json",)),

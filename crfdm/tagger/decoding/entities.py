@@ -17,11 +17,12 @@ from crfdm.data.spans import Entity
 from crfdm.io.entity_lines import EntityArrays, entity_lines
 from crfdm.io.formats import SPAN_FORMATS
 from crfdm.io.json_lines import WrittenJson
-from crfdm.io.parsed_records import ParsedRecord, joined_runs, parsed_record
+from crfdm.io.parsed_records import Field, ParsedRecord, joined_runs, parsed_record
 from crfdm.io.tagged_text import TaggedText, entity_objects
 from crfdm.tagger.decoding.constrained import DecodedPath
 from crfdm.tagger.decoding.prediction import LABELS_ALONE, Prediction, PredictOptions, predict
 from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
+from crfdm.tagger.model.records import field_types
 
 
 def with_predictions(corpus: Corpus, models: Sequence[TemplateModel]) -> Corpus:
@@ -92,15 +93,32 @@ def json_objects(corpus: Corpus, prediction: Prediction) -> list[dict[str, Any]]
 def parsed_records(
     model: TemplateModel, text: Corpus, corpus: Corpus, options: PredictOptions = LABELS_ALONE
 ) -> list[ParsedRecord]:
-    """Tag `text`, and give the fields of each document of `corpus`, which has the same sentences."""
-    prediction = predict(model, text, replace(options, entities=False, confidence=False, records=True))
+    """Tag `text`, and give the fields of each document of `corpus`, which has the same sentences.
+
+    An empty text is no record, and one that `min_confidence` has cut is not whole. Their confidence is 0.
+    """
+    options = replace(options, entities=False, confidence=False, records=True)
+    prediction = predict(model, text, options)
     confidences, records = _by_document(corpus, prediction.paths.records[0].tolist()), []
-    found = document_entities(corpus, prediction.layers)
-    for document, entities, each in zip(corpus.required_documents(), found, confidences, strict=True):
-        string, fields = document.text or "", [(one.start, one.end, one.label) for one in entities]
-        fields = fields if model.codec.scheme else joined_runs(string, fields)
-        records.append(parsed_record(string, fields, math.prod(each, start=1.0)))
+    found = uncut = _fields(model, corpus, prediction)
+    if options.min_confidence:
+        uncut = _fields(model, corpus, predict(model, text, replace(options, min_confidence=None)))
+    for one, fields, whole, each in zip(corpus.required_documents(), found, uncut, confidences, strict=True):
+        confidence = math.prod(each) if each and fields == whole else 0.0
+        records.append(parsed_record(one.text or "", fields, confidence))
     return records
+
+
+def _fields(model: TemplateModel, corpus: Corpus, prediction: Prediction) -> list[list[Field]]:
+    found = document_entities(corpus, prediction.layers)
+    spans = [[(one.start, one.end, one.label) for one in entities] for entities in found]
+    if model.codec.scheme:
+        return spans
+    kinds = set(field_types({kind for own in spans for _, _, kind in own}, model.codec))
+    return [
+        joined_runs(document.text or "", (span for span in own if span[2] in kinds))
+        for document, own in zip(corpus.required_documents(), spans, strict=True)
+    ]
 
 
 def entity_in(text: str, start: int, end: int, kind: str, confidence: float) -> Entity:

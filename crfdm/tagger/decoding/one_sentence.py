@@ -24,7 +24,7 @@ from crfdm.tagger.decoding.entities import entity_in
 from crfdm.tagger.decoding.probabilities import chunking_of
 from crfdm.tagger.features.one_sentence import SentenceAttributes
 from crfdm.tagger.model.chain import ChainModel, TemplateModel
-from crfdm.tagger.model.records import Calibration, type_names
+from crfdm.tagger.model.records import Calibration, field_kinds, type_names
 from crfdm.tagger.weights.batch import NO_ROWS, Batch, SparseRows
 from crfdm.tagger.weights.potentials import shared_edges
 
@@ -60,7 +60,7 @@ class SentenceTagger(SentenceDecoder):
         self._tokenizers: dict[bool, SentenceTokenizer] = {}
         self._kinds = model.codec.state_type.tolist()
         types = [*type_names(model.codec), ""]
-        self._names = [types[kind] for kind in self._kinds]
+        self._names = [types[kind] for kind in field_kinds(model.codec)]
         self._goes_on = [
             *map(bytes, model.codec.joins),
             bytes(len(self._kinds)),
@@ -117,7 +117,7 @@ class SentenceTagger(SentenceDecoder):
             return None
         words, gaps, starts, ends = sentence
         path = self._path([words, [GAPS[gap] for gap in gaps]] if self._sees_gaps else [words])
-        return None if path is None or not self.passes.has_scores else (path, starts, ends)
+        return None if path is None else (path, starts, ends)
 
     def _path(self, columns: Sequence[Sequence[str]]) -> list[int] | None:
         if len(columns) < max(self._width, 1):

@@ -55,11 +55,6 @@ class PredictOptions:
         check_range("min_confidence", self.min_confidence, 0, 1)
         check_range("nbest", self.nbest, 1, limits.PATHS, whole=True)
 
-    @property
-    def needs_probabilities(self) -> bool:
-        asked = self.min_confidence, self.entities, self.confidence, self.marginals, self.nbest, self.records
-        return any(asked)
-
 
 LABELS_ALONE = PredictOptions()
 
@@ -99,18 +94,35 @@ class Decoder:
 
     def paths(self, blocks: Iterable[chain.ChainScores]) -> Paths:
         """Decode one block of sentences after another, holding one block's scores at a time."""
-        return Paths.join([paths for parts in map(self._ruled_paths, blocks) for paths in parts])
+        return Paths.join(list(map(self._block_paths, blocks)))
 
-    def _ruled_paths(self, scores: chain.ChainScores) -> list[Paths]:
-        """Probabilities come from the shifted scores, under which the labels that keep the rules are best."""
-        if self.rules is None:
-            return [self._block_paths(scores)]
-        found = decode_records(scores, self.rules)
-        if not self.options.needs_probabilities:
-            return [self._block_paths(scores, found.labels)]
-        return [self._block_paths(*block) for block in shifted_blocks(scores, self.rules, found)]
+    def _block_paths(self, scores: chain.ChainScores) -> Paths:
+        """Marginals and further paths come from the shifted scores, where the ruled labels are the best.
 
-    def _block_paths(self, scores: chain.ChainScores, best: NDArray[np.int32] | None = None) -> Paths:
+        Confidences come from the chain's own, so that what the rules force on a text is doubtful.
+        """
+        options, rules = self.options, self.rules
+        found = None if rules is None else decode_records(scores, rules)
+        if rules and found and (options.nbest or options.marginals):
+            paths = Paths.join([self._labels(*block) for block in shifted_blocks(scores, rules, found)])
+        else:
+            paths = self._labels(scores, found.labels if found else None)
+        if options.records:
+            calibration = self.calibration or Calibration(self.temperature)
+            logs = path_log_probabilities(scores, paths.states[0], calibration.temperature)
+            if rules:
+                logs[rules.breaks_ban(paths.states[0], scores.offsets)] = -np.inf
+            paths = paths._replace(records=np.array([list(map(calibration.confidence, logs.tolist()))]))
+        if options.entities or options.confidence or options.min_confidence:
+            soft = tempered(scores, self.temperature)
+            judged = paths.states if options.entities else paths.states[:1]
+            masks = (self.codec.chunks(path, scores.offsets) for path in judged)
+            rows = [chunk_confidence(self.codec, soft, mask, outside=options.confidence) for mask in masks]
+            paths = paths._replace(confidence=np.array(rows))
+        return paths
+
+    def _labels(self, scores: chain.ChainScores, best: NDArray[np.int32] | None) -> Paths:
+        """The best labels, with any further paths and marginals."""
         options = self.options
         ranked: BestPaths | None
         if options.nbest and options.type_map:
@@ -120,27 +132,16 @@ class Decoder:
         states = ranked.labels if ranked else (chain.argmax(scores) if best is None else best)[None]
         no_tokens, no_sentences = np.empty((0, len(scores.unary))), np.empty((0, len(scores.offsets) - 1))
         paths = Paths(scores.offsets, states, no_tokens, no_sentences, no_tokens, no_sentences)
-        if options.records:
-            calibration = self.calibration or Calibration(self.temperature)
-            logs = path_log_probabilities(scores, states[0], calibration.temperature)
-            paths = paths._replace(records=np.array([list(map(calibration.confidence, logs.tolist()))]))
-        needs_confidence = options.entities or options.confidence or options.min_confidence
-        if not (ranked or options.marginals or needs_confidence):
+        if not (ranked or options.marginals):
             return paths
         soft = tempered(scores, self.temperature)
-        if ranked or options.marginals:
-            posterior = chain.marginals(soft, count_edges=False)
+        posterior = chain.marginals(soft, count_edges=False)
         if ranked:
             logs = ranked.scores.T / self.temperature - posterior.log_partition
             probabilities = np.where(logs > -np.inf, np.exp(np.minimum(logs, 0)), np.nan)
             paths = paths._replace(probabilities=probabilities)
         if options.marginals:
             paths = paths._replace(marginals=self.label_marginals.of(soft, posterior.unary).T)
-        if needs_confidence:
-            judged = states if options.entities else states[:1]
-            masks = (self.codec.chunks(path, scores.offsets) for path in judged)
-            rows = [chunk_confidence(self.codec, soft, mask, outside=options.confidence) for mask in masks]
-            paths = paths._replace(confidence=np.array(rows))
         return paths
 
 

@@ -33,12 +33,15 @@ from crfdm.io.reading import stream
 from crfdm.io.table_blocks import table_blocks
 from crfdm.io.tagged_text import wants_colour
 from crfdm.io.text_blocks import document_blocks, text_blocks, with_records_together
+from crfdm.io.text_rows import holds_texts, row_documents
 from crfdm.tagger.decoding.prediction import PredictOptions
 from crfdm.tagger.files.block_job import Block, TaggingJob
 from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
+from crfdm.tagger.model.records import field_types
 
 # Stands among the formats of the inputs for lines that are only text.
 _PLAIN_TEXT = "plain text"
+_TEXT_ROWS = "a table of texts"
 _SMALLEST_BLOCK = 4096
 
 
@@ -62,9 +65,19 @@ class FileTagging:
         """Each file's. JSON is read as such even where the others are plain text."""
         if self.documents:
             return []
+        return list(map(self._format_of, self.paths))
+
+    def _format_of(self, path: StrPath) -> str | None:
+        first = self.models[0]
+        parses = first.records.calibration is not None and first.layout.format != "csv"
+        as_records = parses or self.format in ("fields", "csv", "excel")
+        is_unlabelled = not (self.options.keep_labels or self.reading.label_column)
+        if is_unlabelled and holds_texts(path, self.reading, is_text=self.is_text, as_records=as_records):
+            return _TEXT_ROWS
         if not self.is_text:
-            return [format_of(path, self.reading) for path in self.paths]
-        return [one if one in JSON_FORMATS else _PLAIN_TEXT for one in map(format_by_suffix, self.paths)]
+            return format_of(path, self.reading)
+        format = format_by_suffix(path)
+        return format if format in JSON_FORMATS else _PLAIN_TEXT
 
     @property
     def _reads_passages(self) -> bool:
@@ -96,14 +109,14 @@ class FileTagging:
         types = model.types
         if type_map:
             types = type_map.numbering(types, are_classes=model.codec.scheme is None)[0]
-        return writer_of(format, colour=colour, types=types)
+        return writer_of(format, colour=colour, types=field_types(types, model.codec))
 
     def write(self, output: BinaryIO, executor: Executor) -> None:
         on_terminal = self.output_name == "-" and sys.stdout.isatty()
         writer = self._writer(
             self.output_format(on_terminal), colour=on_terminal and wants_colour(sys.stdout)
         )
-        if not self.is_text:
+        if not self.is_text and _TEXT_ROWS not in self._formats:
             check_columns_apply(self._formats, self.reading)
         if self.output_name or self.paths[1:]:  # A folder's files come one at a time, whatever their formats.
             check_json_options_apply(self._formats, self.reading)
@@ -120,10 +133,8 @@ class FileTagging:
         if writer.shows == "rows":
             results = _separated(results, files_of_blocks, self.reading.encoding)
             results = map(_for_terminal, results) if on_terminal else results
-        elif writer.shows == "fields" and on_terminal:
-            results = map(_for_terminal, results)
         for data in writer.whole_file(results):
-            output.write(data)
+            output.write(_for_terminal(data) if writer.shows == "fields" and on_terminal else data)
             output.flush()
 
     def output_format(self, on_terminal: bool = False) -> str:
@@ -139,7 +150,9 @@ class FileTagging:
         self._check_plain_text()
         if format is not None:
             return format
-        if all(one in SPAN_FORMATS for one in self._formats):
+        if set(self._formats) == {_TEXT_ROWS} and not is_detailed:
+            return "csv"
+        if all(one in (*SPAN_FORMATS, _TEXT_ROWS) for one in self._formats):
             return "jsonl"
         return "text" if self.is_text and on_terminal and not is_detailed else "conll"
 
@@ -156,7 +169,8 @@ class FileTagging:
             raise CrfdmError(
                 "plain text has no labels to keep; give `keep_labels` a column or JSON lines file"
             )
-        if self.is_text and (self.reading.columns is not None or self.reading.label_column):
+        has_lines = self.is_text and set(self._formats) != {_TEXT_ROWS}
+        if has_lines and (self.reading.columns is not None or self.reading.label_column):
             raise CrfdmError("plain text has no columns; leave out `columns` and `label_column`")
         if self.documents and self.pretokenized:
             raise CrfdmError(
@@ -190,6 +204,8 @@ class FileTagging:
                 yield from (self._column_blocks(path, writer, size) for path in paths)
             elif format in (_PLAIN_TEXT, "jsonl"):
                 yield from (self._line_blocks(path, format == "jsonl", size) for path in paths)
+            elif format == _TEXT_ROWS:
+                yield from (document_blocks(row_documents(path, self.reading), size) for path in paths)
             elif self._keeps_tables and writer.shows == "rows":
                 yield from (table_blocks(path, self.reading, size) for path in paths)
             else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import UNTYPED
@@ -30,6 +31,8 @@ class Calibration(NamedTuple):
     intercept: float = 0.0
 
     def confidence(self, log_probability: float) -> float:
+        if log_probability == -math.inf:
+            return 0.0
         return 0.5 + 0.5 * math.tanh(0.5 * (self.slope * log_odds(log_probability) + self.intercept))
 
 
@@ -80,10 +83,21 @@ def type_names(codec: LabelCodec) -> list[str]:
     return [kind or UNTYPED for kind in codec.types]
 
 
+def field_types(types: Iterable[str], codec: LabelCodec) -> list[str]:
+    """Leave out the plain class `O`, which is what lies between fields."""
+    return [kind for kind in types if codec.scheme or kind != "O"]
+
+
+def field_kinds(codec: LabelCodec) -> NDArray[np.int32]:
+    """Each state's index in `types`, or -1 if it is in no field."""
+    is_field = np.isin(codec.types, field_types(codec.types, codec))
+    return np.where(np.append(is_field, False)[codec.state_type], codec.state_type, np.int32(-1))
+
+
 def counting_of(codec: LabelCodec) -> Counting:
     """How to count a path's fields. With plain classes, a run of one class is one field."""
     joins = (np.eye(len(codec.states), dtype=bool) if codec.scheme is None else codec.joins) & codec.allowed
-    may_open = (codec.can_start | (codec.allowed & ~joins).any(axis=0)) & (codec.state_type >= 0)
+    may_open = (codec.can_start | (codec.allowed & ~joins).any(axis=0)) & (field_kinds(codec) >= 0)
     joins &= may_open
     opened = np.where(may_open, codec.state_type, -1).astype(np.int32)
     return Counting(opened, joins if joins.any() else np.zeros((0, 0), bool), len(codec.types))

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, Vector, gather_runs
+from crfdm.base.errors import warn
 from crfdm.base.progress import log
 from crfdm.base.wording import counted
 from crfdm.data.labels.codec import LabelCodec
@@ -23,13 +24,14 @@ from crfdm.inference.chain import ChainScores
 from crfdm.inference.chain.nbest import nbest
 from crfdm.inference.chain.path_probabilities import path_log_probabilities
 from crfdm.inference.chain.record_rules import EVERYWHERE, Reach, RecordRules, entity_counts
-from crfdm.inference.chain.records import decode_records, shifted_blocks
+from crfdm.inference.chain.records import decode_records
 from crfdm.optim.lbfgs import minimize
 from crfdm.tagger.model.chain import TemplateModel
 from crfdm.tagger.model.records import (
     Calibration,
     RecordModel,
     counting_of,
+    field_kinds,
     log_odds,
     record_rules,
     type_names,
@@ -48,17 +50,18 @@ _SUPPORT, _EXCEPTIONS = 10, 0.1
 _MEETINGS, _SELDOM = 3, 0.3
 _MOST_RULES = 300
 # A text that loses more than this by keeping the rules is taken for no single record. This is also the cost
-# of repeating a type that never repeats, even if no held-out record shows the need.
+# of repeating a type that never repeats, even if no held-out record shows the need. The rate of such repeats
+# would give a far lower cost, but a chain of few records is so sure of itself that it would never yield.
 _MOST_COST = 20.0
 # Nor is a text that is clearly longer than nearly all the records.
 _ROOM_TO_GROW, _SPARE_TOKENS = 1.25, 2
 _HELD_OUT_RECORDS, _MOST_SCORES, _PATHS = 2000, 2**23, 20
 _SHARE_OF_EPOCHS, _LEAST_EPOCHS = 0.25, 2
 _L1, _L2, _LEAST_COST = 0.3, 0.03, 0.2
-# A line at this temperature carries over best from the brief chains to the finished one.
-_TEMPERATURE = 1.0
+# Lines at these temperatures carry over from the brief chains to the finished one.
+_TEMPERATURES = (1.25, 2.0)
 # Few held-out records leave the line near this one, which corpora of records tend to choose.
-_USUAL_LINE, _PRIOR = np.array([0.6, -0.8]), np.array([10.0, 1.0])
+_USUAL_LINE, _PRIOR = np.array([0.6, -0.3]), np.array([10.0, 1.0])
 
 
 class _Unseen(NamedTuple):
@@ -70,6 +73,8 @@ def records_of(
     run: TrainingRun, given: Sequence[RowRule] | None, earlier: TemplateModel | None, *, is_gold: bool
 ) -> RecordModel:
     """Learn from the run's labels, if they are gold and of records. `given` rules replace learnt ones."""
+    if given and is_gold:
+        _warn_of_breaches(run.problem, given, run.model.codec)
     if earlier is None and is_gold:
         return _learnt(run, given)
     records = _inherited(run, earlier) if earlier else RecordModel()
@@ -101,9 +106,26 @@ def _learnt(run: TrainingRun, given: Sequence[RowRule] | None) -> RecordModel:
         return RecordModel(tuple(given or ()))
     unseen = list(_unseen(run, known))
     rules = _learnt_rules(_gold_counts(problem.take(known), codec), unseen, codec) if given is None else given
-    log.info("the corpus is of records, which keep to %s", counted(len(rules), "rule"))
+    source = "keep to" if given is None else "were given"
+    log.info("the corpus is of records, which %s %s", source, counted(len(rules), "rule"))
     reach = _reach(problem) if given is None else EVERYWHERE
     return RecordModel(tuple(rules), _calibration(unseen, record_rules(rules, codec, reach)), reach)
+
+
+def _warn_of_breaches(problem: Problem, rules: Sequence[RowRule], codec: LabelCodec) -> None:
+    """A rule with a cost may have some exceptions."""
+    counts = _gold_counts(problem.take(_fully_labelled(problem)), codec)
+    for number, rule in enumerate(rules, 1):
+        broken = _breakers(rule, counts, codec)
+        if broken > (0 if rule.cost is None else _EXCEPTIONS * len(counts)):
+            warn(
+                f"rule {number} of `constraints` ({rule.table}) is broken by {broken:,} of the "
+                f"{counted(len(counts), 'training sentence')}; correct the rule or their labels"
+            )
+
+
+def _breakers(rule: RowRule, counts: NDArray[np.float32], codec: LabelCodec) -> int:
+    return int(record_rules([rule], codec).breaches(counts).any(axis=1).sum())
 
 
 def _inherited(run: TrainingRun, earlier: TemplateModel) -> RecordModel:
@@ -114,8 +136,7 @@ def _inherited(run: TrainingRun, earlier: TemplateModel) -> RecordModel:
     counts = _gold_counts(problem.take(_fully_labelled(problem)), codec)
 
     def holds(rule: RowRule) -> bool:
-        is_broken = record_rules([rule], codec).breaches(counts).any(axis=1)
-        return rule.cost is None or bool(is_broken.sum() <= _EXCEPTIONS * len(counts))
+        return rule.cost is None or _breakers(rule, counts, codec) <= _EXCEPTIONS * len(counts)
 
     return replace(earlier.records, rules=tuple(filter(holds, rules)))
 
@@ -141,7 +162,7 @@ def _labelled_records(problem: Problem, codec: LabelCodec) -> Indices:
     known, states, offsets = _fully_labelled(problem), problem.targets.states, problem.batch.offsets
     if len(known) < _SUPPORT or problem.has_part is not None:
         return known[:0]
-    if np.mean(codec.state_type[states[states >= 0]] >= 0) <= _IN_FIELDS:
+    if np.mean(field_kinds(codec)[states[states >= 0]] >= 0) <= _IN_FIELDS:
         return known[:0]
     sample = known[:: len(known) // _HELD_OUT_RECORDS + 1]
     tokens, offsets = gather_runs(offsets, sample)
@@ -228,23 +249,30 @@ def _fitted_costs(lists: NDArray[np.float32]) -> Vector:
         return float(loss), 2 * roots * gradient
 
     weights = minimize(objective, np.full(rows.shape[1], 0.7), max_iterations=40).weights ** 2
-    return np.minimum(weights[1:] / max(weights[0], 0.2), 100)
+    return np.minimum(weights[1:] / max(weights[0], 0.2), _MOST_COST)
 
 
 def _calibration(unseen: Sequence[_Unseen], table: RecordRules) -> Calibration:
-    """Fit a logistic regression from the log-odds of each decoded record to whether it is right."""
-    odds, verdicts = list[float](), []
-    for scores, gold in unseen:
-        found = decode_records(scores, table)
-        verdicts.append(_is_right(found.labels, gold, scores.offsets))
-        for block, labels in shifted_blocks(scores, table, found):
-            odds += map(log_odds, path_log_probabilities(block, labels, _TEMPERATURE).tolist())
-    rows, is_right = np.column_stack([odds, np.ones(len(odds))]), np.concatenate(verdicts)
+    decoded = [(scores, decode_records(scores, table).labels, gold) for scores, gold in unseen]
+    is_right = np.concatenate([_is_right(path, gold, scores.offsets) for scores, path, gold in decoded])
+    fits = []
+    for temperature in _TEMPERATURES:
+        logs = np.concatenate([path_log_probabilities(*one[:2], temperature) for one in decoded])
+        loss, slope, intercept = _fitted_line(list(map(log_odds, logs.tolist())), is_right)
+        fits.append((loss, Calibration(temperature, slope, intercept)))
+    return min(fits)[1]
+
+
+def _fitted_line(odds: Sequence[float], is_right: NDArray[np.bool_]) -> tuple[float, float, float]:
+    """Regress whether each record is right on its log-odds. Return the loss, the slope and the intercept."""
+    rows = np.column_stack([odds, np.ones(len(odds))])
 
     def objective(line: Vector) -> tuple[float, Vector]:
         logits, pull = rows @ line, _PRIOR * (line - _USUAL_LINE)
         loss = np.logaddexp(0, logits).sum() - logits @ is_right + pull @ (line - _USUAL_LINE) / 2
         return float(loss), (0.5 + 0.5 * np.tanh(logits / 2) - is_right) @ rows + pull
 
-    slope, intercept = minimize(objective, _USUAL_LINE.copy(), max_iterations=50).weights.round(3).tolist()
-    return Calibration(_TEMPERATURE, max(slope, 0.0), intercept)
+    line = minimize(objective, _USUAL_LINE.copy(), max_iterations=50).weights.round(3)
+    # If held-out records are nearly all right they say nothing of junk, which must not gain by their success.
+    line = np.clip(line, [0, -np.inf], [np.inf, 0])
+    return objective(line)[0], float(line[0]), float(line[1])

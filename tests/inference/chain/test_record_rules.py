@@ -1,6 +1,7 @@
 """The decoder of records, held to an enumeration of every path."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby, pairwise, product
 
 import numpy as np
@@ -142,7 +143,7 @@ def test_rules_that_no_path_can_keep_give_the_nearest():
 )
 def test_rules_give_way_past_their_reach(reach, path):
     unary = np.array([[9, 0, 0], [0, 9, 0], [5, 0, -1]], np.float32)
-    rules = record_rules(RULES["once"], CODECS["classes"], reach)
+    rules = record_rules([replace(rule, cost=6) for rule in RULES["once"]], CODECS["classes"], reach)
     assert (
         decode_records(padded_scores([0, 3], unary, np.zeros((3, 3), np.float32)), rules).labels.tolist()
         == path

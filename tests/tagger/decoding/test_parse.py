@@ -12,6 +12,8 @@ import pytest
 
 import crfdm
 from crfdm import CrfdmError, Exclusion, Implication, LabelsPerRow
+from crfdm.tagger.model.records import RecordModel
+from crfdm.tagger.tagger import chain_of
 from crfdm.tagger.training import records
 
 ADDRESSES = [
@@ -77,7 +79,8 @@ def test_a_record_is_a_dict_with_a_confidence(parser):
     assert record.text == "7 Example Road Somewhere"
     assert parser.parse("Lane , 9 é").confidence < 0.8 < record.confidence <= 1
     assert pickle.loads(pickle.dumps(record)).to_json() == record.to_json()
-    assert parser.parse(["", None, " "]) == [{}, {}, {}]
+    empty = [*parser.parse(["", None, " "]), parser.parse(""), parser.parse(" ")]
+    assert [(record, record.confidence) for record in empty] == [({}, 0)] * 5
     assert parser.parse([]) == []
 
 
@@ -131,9 +134,9 @@ def test_a_table_has_a_column_for_each_type_and_runs_no_formula(labelled, cli, t
     assert cli("tag", "-m", tmp_path / "m.crf", tmp_path / "in.jsonl", "-o", tmp_path / "out.csv").status == 0
     written = (tmp_path / "out.csv").read_bytes().decode()
     header, *rows = csv.reader(io.StringIO(written, newline=""))
-    assert header == ["text", "City", "Number", "Street", "confidence"]
-    assert rows[0][:4] == [TWO_NUMBERS, "Somewhere", "12 | 9", "Mock Street"]
-    assert [row[0] for row in rows[1:]] == ["'=HYPERLINK(1)", texts[2]]
+    assert header == ["id", "text", "City", "Number", "Street", "confidence"]
+    assert rows[0][:5] == ["5", TWO_NUMBERS, "Somewhere", "12 | 9", "Mock Street"]
+    assert [row[1] for row in rows[1:]] == ["'=HYPERLINK(1)", texts[2]]
     assert not any(cell.startswith("=") for row in rows for cell in row)
     command = "tag", "-m", tmp_path / "m.crf", tmp_path / "in.jsonl", "--format", "fields"
     assert list(json.loads(cli(*command).out.splitlines()[0])) == ["id", "text", "fields", "confidence"]
@@ -149,6 +152,12 @@ def test_a_column_gives_a_table():
     assert list(table.columns) == ["text", "City", "Number", "field_text", "confidence"]
     assert table.loc["x"].tolist()[:4] == [TWO_NUMBERS, "Somewhere", ["12", "9"], "Mock Street"]
     assert table.loc["y"].isna().tolist() == [False, True, True, True, False]
+    assert not any(cell is None for cell in table.loc["y"])
+    for call in (parser.parse, parser.tag_text):
+        for texts, last in ((pandas.Series(["7", "12"], ["x", "y"]), "y"), (["7", "12"], 1)):
+            part = call(texts)[::-1][:1].to_frame()
+            assert list(part.get("row", part.index)) == [last]
+            assert list(part["text"]) == ["12"]
     assert list(parser.parse([]).to_frame().columns) == list(table.columns)
 
 
@@ -170,7 +179,7 @@ def test_the_server_parses(parser):
     assert body == [record.to_dict() for record in parser.parse(TEXTS)]
 
 
-@pytest.mark.filterwarnings("ignore:.*its own training text")
+@pytest.mark.filterwarnings("ignore:.*its own training text", "ignore:.*is broken by")
 def test_given_rules_are_checked_kept_and_obeyed(labelled, cli, tmp_path):
     rules = [Exclusion(("Number", "City")), Implication("City", "Street", cost=3), LabelsPerRow(max=2)]
     parser = pickle.loads(pickle.dumps(crfdm.train(labelled, constraints=rules)))
@@ -224,6 +233,106 @@ def test_learnt_rules_give_way_to_a_text_of_several_records(parser, labelled):
     assert parser.parse(text)["Number"] == parser.parse([text, ""])[0]["Number"] == ["12", "7"]
     strict = crfdm.train(labelled, constraints=[LabelsPerRow(label="Number", max=1)])
     assert isinstance(strict.parse(text)["Number"], str)
+
+
+def test_learnt_rules_give_way_where_two_types_repeat(parser):
+    text = "12 Nowhere 7 Elsewhere"
+    free = crfdm.Tagger(replace(chain_of(parser), records=RecordModel()))
+    assert parser.parse(text) == free.parse(text) == {"Number": ["12", "7"], "City": ["Nowhere", "Elsewhere"]}
+
+
+def test_what_the_rules_force_is_doubtful(parser):
+    for record in (parser.parse(TWO_NUMBERS), parser.parse([TWO_NUMBERS, ""])[0]):
+        assert record.confidence < 0.1
+    for tagged in (parser.tag_text(TWO_NUMBERS), parser.tag_text([TWO_NUMBERS, ""])[0]):
+        assert min(entity.confidence for entity in tagged.entities) < 0.2
+
+
+@pytest.mark.filterwarnings("ignore:.*its own training text")
+def test_a_ban_that_cannot_be_kept_is_a_warning_and_leaves_no_confidence(labelled):
+    with pytest.warns(crfdm.CrfdmWarning, match="rule 2 .* is broken by 15 of the 15 training"):
+        parser = crfdm.train(labelled, constraints=[LabelsPerRow(max=20), LabelsPerRow(min=9)])
+    assert [record.confidence for record in (parser.parse("7"), *parser.parse(["7", TWO_NUMBERS]))] == [0] * 3
+
+
+def test_the_plain_class_o_is_no_field(cli, tmp_path):
+    parser = crfdm.train(as_classes([[*fields[:2], ("in", "O"), fields[2]] for fields in ADDRESSES]))
+    assert parser.constraints
+    assert "'O'" not in repr(parser.constraints)
+    text, fields = "7 Sample Lane in Nowhere", {"Number": "7", "Street": "Sample Lane", "City": "Nowhere"}
+    assert [parser.parse(text), *parser.parse([text, text])] == [fields] * 3
+    parser.save(tmp_path / "m.crf")
+    (tmp_path / "in.txt").write_text(text)
+    written = cli("tag", "-m", tmp_path / "m.crf", "--text", tmp_path / "in.txt", "--format", "csv").out
+    assert next(csv.reader(written.splitlines())) == ["text", "City", "Number", "Street", "confidence"]
+
+
+def test_a_record_that_lost_a_field_is_not_whole(model, cli, tmp_path):
+    (tmp_path / "in.txt").write_text("\n".join(TEXTS))
+    command = "tag", "-m", model, "--text", tmp_path / "in.txt", "--format", "fields", "--min-confidence"
+    whole, cut = (list(map(json.loads, cli(*command, least).out.splitlines())) for least in ("0", "0.6"))
+    assert whole != cut
+    for before, after in zip(whole, cut, strict=True):
+        assert after["confidence"] == (before["confidence"] if before["fields"] == after["fields"] else 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [({"text": "7"}, "is a dict"), (None, "None, not a string"), (float("nan"), "nan, not a string")],
+)
+def test_what_is_no_text_is_refused(parser, text, message):
+    for call in (parser.parse, parser.tag_text):
+        with pytest.raises(CrfdmError, match=message):
+            call(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "mark", "heading", "flags"),
+    [
+        ("a.csv", ",", "text", []),
+        ("a.csv", ";", "Text", ["--text"]),
+        ("a.tsv", "\t", "text", ["--format", "excel"]),
+        ("a.csv", ",", "address", ["--columns", "address"]),
+    ],
+)
+def test_each_row_of_a_table_is_a_record(parser, model, cli, tmp_path, name, mark, heading, flags):
+    texts = ["7 Example Road Somewhere", "", 'Mock "Street", 9\nNowhere', "é"]
+    rows = [["id", heading, "City"], *([str(n), text, "x" * (n % 2)] for n, text in enumerate(texts))]
+    with (tmp_path / name).open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=mark).writerows(rows)
+    written = cli("tag", "-m", model, tmp_path / name, *flags).data
+    assert written.startswith(b"\xef\xbb\xbf") == ("excel" in flags)
+    header, *found = csv.reader(io.StringIO(written.decode("utf-8-sig")))
+    assert header == ["id", heading, "original_City", "City", "Number", "Street", "confidence"]
+    assert [row[:3] for row in found] == rows[1:]
+    assert found[0][3:6] == ["Somewhere", "7", "Example Road"]
+    lines = cli("tag", "-m", model, tmp_path / name, *flags, "--format", "fields").out.splitlines()
+    assert [json.loads(line)["fields"] for line in lines] == parser.parse(texts)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("name,address\nAda,7 Sample Lane\n", "the one of the text"),
+        ("id,text\n1,7 Sample Lane\n2,Mock Street, Nowhere\n", ":3: 3 cells"),
+        ('id,text\n1,7 Sample Lane\n2,"Mock Street\n3,Nowhere\n', ":3: this row is not valid CSV"),
+    ],
+)
+def test_a_faulty_table_of_records_is_refused(model, cli, tmp_path, table, message):
+    (tmp_path / "a.csv").write_text(table)
+    assert message in cli("tag", "-m", model, tmp_path / "a.csv").err
+
+
+def test_training_counts_only_the_sentences_that_it_learns_from(labelled, cli, tmp_path):
+    said = cli("train", labelled, "-o", tmp_path / "m.crf").err
+    assert "15 documents\n" in said
+    assert said.count("sentences") == said.count("training on 15 sentences") == 1
+
+
+def test_a_table_of_tokens_stays_one(model, cli, tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n1,7\n1,Sample\n1,Lane\n2,Nowhere\n")
+    lines = cli("tag", "-m", model, tmp_path / "a.csv", "--format", "fields").out.splitlines()
+    assert [json.loads(line)["text"] for line in lines] == ["7 Sample Lane", "Nowhere"]
 
 
 def test_further_training_keeps_only_the_rules_that_still_hold():
