@@ -36,7 +36,7 @@ benchmark.flag("--labelled", type=int, default=FEW, help="sentences of NCBI on w
 benchmark.flag("--sentences", type=int, help="time only this many, with the student's pool")
 
 
-def _caching(tagger: crfdm.Tagger) -> crfdm.Tagger:
+def caching(tagger: crfdm.Tagger) -> crfdm.Tagger:
     """The same tagger, which keeps the encoder's vectors of what it tags for the next run."""
     return crfdm.Tagger(with_vector_cache(chain_of(tagger)))
 
@@ -70,7 +70,7 @@ def accuracy(flags: argparse.Namespace) -> Rows:
         if labelled:
             taught = partial(train, teacher=taggers[-1], unlabeled=corpus(name)[labelled:].tokens)
             taggers += [taught(), taught(vectors=VECTORS)]
-        scores = [f"{f1(_caching(tagger), corpus(name, 'test')):.1f}" for tagger in taggers]
+        scores = [f"{f1(caching(tagger), corpus(name, 'test')):.1f}" for tagger in taggers]
         yield [title, *scores, *[""] * (5 - len(scores))]
 
 
@@ -115,7 +115,7 @@ def costs(flags: argparse.Namespace) -> Rows:
     few, pool = whole[: flags.labelled], whole[flags.labelled :]
     _warm_up(few)
     teacher, encoder_seconds = _timed(lambda: _train_with_no_cache(few))
-    _caching(teacher).tag(pool)
+    caching(teacher).tag(pool)
     much = crfdm.Corpus.join([corpus("ncbi", "test"), corpus("ncbi", "dev"), whole])[: flags.sentences]
     for name, (tagger, training), text in (
         ("Templates", _timed(lambda: crfdm.train(few)), much),

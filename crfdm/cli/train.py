@@ -18,7 +18,7 @@ EXAMPLES = """\
   crfdm train -o ner.crf --terms names.tsv --unlabeled-text news.txt
   crfdm train export.jsonl -o ner.crf --incomplete
   crfdm train few.conll -o slow.crf --encoder FacebookAI/roberta-base
-  crfdm train few.conll -o fast.crf --teacher slow.crf --unlabeled pool.conll
+  crfdm train few.conll -o fast.crf --teacher slow.crf --unlabeled pool.conll --ask 50000
   crfdm train -o ner.crf --llm MODEL --llm-url URL --types types.tsv --unlabeled-text news.txt
 """
 

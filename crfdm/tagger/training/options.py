@@ -264,7 +264,7 @@ class TrainOptions:
     adapt: str | None = option(
         "mmd matches the distributions of scores, constraints self-trains under counts of entities, "
         "and auto does what held-out text supports. "
-        "The default is auto, or none with terms or a teacher.",
+        "The default is auto, or none where terms or a teacher label all the text.",
         choices=("auto", "mmd", "constraints", "none"),
         group=ADVANCED,
         methods=("auto", "mmd", "constraints", "none"),
@@ -334,8 +334,6 @@ class TrainOptions:
             raise CrfdmError("`ask` says how much a teacher is asked; give `teacher` or `llm` too")
         if self.answers is not None and not self.asks:
             raise CrfdmError("`answers` writes what a teacher was asked; give `ask` too")
-        if self.asks and self.constraints is not None and self.terms is None and self.method == "none":
-            raise CrfdmError("`constraints` binds a whole text, and `ask` takes a part; leave out one")
         if self.terms is not None and not self.has_pool and self.init is not None:
             raise CrfdmError(
                 "`init` keeps the model's features, so terms can only label text; give `unlabeled`"
@@ -348,7 +346,14 @@ class TrainOptions:
     @property
     def method(self) -> str:
         """How the unlabelled text is adapted to."""
+        if self.asks:  # An encoder would have to read the rest of the pool, which asking is meant to save.
+            return self.adapt or ("none" if self.terms or self.encoder or self.init else "auto")
         return self.adapt or ("none" if not self.has_pool or self.labels_the_pool else "auto")
+
+    @property
+    def adapts_if_useful(self) -> bool:
+        """Whether training itself decides if a teacher's student adapts to the rest of the pool."""
+        return self.asks and self.adapt is None
 
     @property
     def labels_the_pool(self) -> bool:
@@ -397,8 +402,8 @@ class TrainOptions:
                 continue
             if not self.has_pool:
                 raise CrfdmError(f"`{name}` needs unlabelled text; give `unlabeled`")
-            if self.method not in declaration.methods:
+            if self.adapts_if_useful or self.method not in declaration.methods:
                 method = f"`adapt='{self.method}'`"
-                if self.method == "none":
+                if self.adapt is None:
                     method = f"`{min(self.given_sources('pool'), default='ask')}` alone"
                 raise CrfdmError(f"{method} has no use for `{name}`; leave it out, or give `adapt='auto'`")

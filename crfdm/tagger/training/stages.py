@@ -77,11 +77,7 @@ def _chain(sources: Sources) -> TemplateModel:
     texts, pool, options = labelled_texts(sources), sources.pool, sources.options
     record, in_documents = dict[str, Any](), None
     if options.asks:
-        answers, surrounded, pool, record = asked(texts, sources)
-        # An encoder would have to read those documents too, which is what asking is meant to save.
-        if not (sources.earlier or (sources.embedder and sources.embedder.runs_own_threads)):
-            in_documents = gathered([*texts, surrounded], sources) if options.context else None
-        texts += [answers] if len(answers.corpus) else []
+        texts, in_documents, pool, record = asked(texts, sources)
     training_data = gathered(texts, sources)
     if pool is not None and options.labels_the_pool:
         pool = replace(pool, columns=pool.columns[: len(training_data.corpus.columns)])
@@ -117,9 +113,13 @@ def _learnt(
                 run = with_pass_learnt_on(run, in_documents)
             else:
                 run = with_inherited_pass(run, earlier) if earlier else with_second_pass(run)
-            is_gold = training_data is given and list(sources.labels) == ["corpus"]
+            is_gold = (
+                training_data is given and list(sources.labels) == ["corpus"] and not sources.options.asks
+            )
             records = records_of(run, sources.record_rules, earlier, is_gold=is_gold)
-            if sources.pool is not None:
+            # A student gains more from a second pass than from self-training, and loses by having both.
+            is_enough = sources.options.adapts_if_useful and run.model.context is not None
+            if sources.pool is not None and not is_enough:
                 run, fitted = adapted(run, fitted, sources.pool, sources.rules, monitor)
             return _finished(with_records(run, records), fitted, concealment)
         except KeyboardInterrupt:

@@ -18,21 +18,21 @@ from crfdm.tagger.training.asking.answer_cache import answer_cache
 from crfdm.tagger.training.asking.answer_file import check_answer_file, write_answers
 from crfdm.tagger.training.asking.doubts import by_worth
 from crfdm.tagger.training.asking.questions import Questions
-from crfdm.tagger.training.asking.student import Student
+from crfdm.tagger.training.asking.student import Student, answer_weight
 from crfdm.tagger.training.asking.teachers import types_taught
-from crfdm.tagger.training.gathering import pool_width
+from crfdm.tagger.training.gathering import gathered, pool_width
 from crfdm.tagger.training.sources import Sources
-from crfdm.tagger.training.training_data import LabelledText, types_of
+from crfdm.tagger.training.training_data import LabelledText, TrainingData, types_of
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 5000
 _ROUNDS = 12
 
 
 class Asked(NamedTuple):
-    """The answers alone and amid their documents, the pool's `rest`, and what the model's record says."""
+    """The texts to learn from, the same for a second pass, the pool's `rest`, and entries for the record."""
 
-    answers: LabelledText
-    in_documents: LabelledText
+    texts: list[LabelledText]
+    in_documents: TrainingData | None
     rest: Corpus | None
     record: dict[str, Any]
 
@@ -41,10 +41,11 @@ def asked(before: Sequence[LabelledText], sources: Sources) -> Asked:
     """Spend the budget. `before` has what the other sources of labels gave."""
     teacher, pool, options = sources.teacher, sources.pool, sources.options
     assert teacher is not None and pool is not None
+    if sources.rules and not any(text.sought for text in before):
+        raise CrfdmError("a share in `constraints` binds a whole text, and `ask` takes a part; leave out one")
     types, type_map = types_taught(teacher, before, sources.type_map), sources.type_map
     if type_map:
         type_map.check()
-    student = Student(teacher, types, before, sources, pool_width(pool, before, sources))
     mapped = partial(type_map.block, scheme=teacher.scheme) if type_map else None
     real = [text for text in before if text.weight == 1]
     teacher.prepare(next((text for text in real if not text.sought), None))
@@ -53,6 +54,8 @@ def asked(before: Sequence[LabelledText], sources: Sources) -> Asked:
             check_answer_file(options.answers, cache)
         budget = options.ask or teacher.default_budget
         questions = Questions(pool, [text.corpus for text in real], budget, cache, mapped)
+        weight = answer_weight(sum(text.corpus.token_count for text in real), questions.budget)
+        student = Student(teacher, types, before, sources, pool_width(pool, before, sources), weight)
         loop = _Loop(
             student, questions, questions.drawn(min(_HELD_OUT_SHARE * questions.budget, _MOST_HELD_OUT))
         )
@@ -62,8 +65,13 @@ def asked(before: Sequence[LabelledText], sources: Sources) -> Asked:
         if options.answers is not None:
             write_answers(options.answers, answers, teacher.scheme, cache)
     record = {"asked_tokens": answers.token_count} | loop.final_agreement()
-    texts = replace(answers, documents=None), questions.in_documents()
-    return Asked(student.labelled(texts[0]), student.labelled(texts[1]), questions.rest(), record)
+    texts = [*before, student.labelled(replace(answers, documents=None))] if len(answers) else [*before]
+    # An encoder would have to read the documents too, which is what asking is meant to save.
+    learns_pass = options.context and not (sources.earlier or student.has_encoder)
+    in_documents = (
+        gathered([*before, student.labelled(questions.in_documents())], sources) if learns_pass else None
+    )
+    return Asked(texts, in_documents, questions.rest(options.seed), record)
 
 
 @dataclass(frozen=True)

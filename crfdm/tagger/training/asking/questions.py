@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 
+from crfdm.base.arrays import Indices
 from crfdm.base.progress import Advance
 from crfdm.data.assembling import with_own_text
 from crfdm.data.corpus import Column, Corpus
@@ -17,8 +18,8 @@ from crfdm.tagger.training.asking.answer_cache import AnswerCache, digest
 from crfdm.tagger.training.asking.doubts import distinct
 from crfdm.tagger.training.asking.teachers import Teacher
 
-# The second pass is small, and has enough to learn from in this many tokens.
-_MOST_IN_DOCUMENTS = 250_000
+# The second pass and self-training each see at most this much of the pool, to bound time and memory.
+_MOST_UNLABELLED = 250_000
 
 
 def as_questions(text: Corpus) -> Corpus:
@@ -48,6 +49,7 @@ class Questions:
         mapped: Callable[[Corpus], Corpus] | None,
     ) -> None:
         self._pool, self._places = pool, np.array(distinct(pool), np.int64)
+        self._passages = passage_bounds(pool)
         self.text = as_questions(pool[self._places])
         self.budget = self.left = min(budget or self.text.token_count, self.text.token_count)
         self.answers: dict[int, Sequence[str]] = {}
@@ -124,21 +126,25 @@ class Questions:
     def in_documents(self) -> Corpus:
         """Return the answered sentences amid the others of their passages, whose labels are unknown."""
         pool, answered = self._pool, self._is_answered()
-        bounds, lengths = passage_bounds(pool), np.diff(pool.offsets)
-        sizes, counts = np.diff(pool.offsets[bounds]), np.add.reduceat(answered, bounds[:-1], dtype=int)
-        richest = np.argsort(-counts / sizes.clip(1), kind="stable")
-        is_whole = np.zeros(len(sizes), bool)
-        is_whole[richest] = (counts[richest] > 0) & (sizes[richest].cumsum() <= _MOST_IN_DOCUMENTS)
+        shares = np.add.reduceat(answered, self._passages[:-1], dtype=int) / np.diff(self._passages)
+        richest = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
         known = self.answered(self.answers).required_labels()
         ids = np.full(pool.token_count, len(known.values), np.int32)
-        ids[answered.repeat(lengths)] = known.ids
+        ids[answered.repeat(np.diff(pool.offsets))] = known.ids
         text = pool.with_layers([Column([*known.values, UNKNOWN], ids).respelt(str)])
-        return text[np.flatnonzero(answered | is_whole.repeat(np.diff(bounds)))]
+        return text[np.flatnonzero(answered | self._in_passages(richest))]
 
-    def rest(self) -> Corpus | None:
-        """Return the pool less the answered sentences, if anything is left."""
-        rest = self._pool[np.flatnonzero(~self._is_answered())]
-        return rest if rest.token_count else None
+    def rest(self, seed: int) -> Corpus | None:
+        """Return the sentences that have no answer. Of a large pool, only some passages are taken."""
+        order = np.random.default_rng(seed).permutation(len(self._passages) - 1)
+        chosen = np.flatnonzero(self._in_passages(order) & ~self._is_answered())
+        return rest if (rest := self._pool[chosen]).token_count else None
+
+    def _in_passages(self, order: Indices) -> Flags:
+        """Flag the sentences of these passages, as far as they are needed."""
+        sizes = np.diff(self._pool.offsets[self._passages])
+        taken = order[sizes[order].cumsum() <= _MOST_UNLABELLED]
+        return np.isin(np.arange(len(sizes)), taken).repeat(np.diff(self._passages))
 
     def _is_answered(self) -> Flags:
         return np.isin(np.arange(len(self._pool)), self._places[list(self.answers)])

@@ -14,8 +14,15 @@ from crfdm.tagger.training.sources import Sources
 from crfdm.tagger.training.training_data import LabelledText, types_of
 
 # Doubts need fewer epochs than good labels do.
-_EPOCHS_TO_SELECT = 8
-_WEIGHT = 1.0
+_EPOCHS_TO_SELECT = 4
+_MOST_ANSWERS_A_LABEL, _LEAST_WEIGHT = 6, 1 / 3
+
+
+def answer_weight(real_tokens: int, budget: int) -> float:
+    """Return what an answer counts for, beside a user's label. Many answers would drown a few labels."""
+    if not real_tokens:
+        return 1.0
+    return min(max(_MOST_ANSWERS_A_LABEL * real_tokens / budget, _LEAST_WEIGHT), 1.0)
 
 
 @dataclass(frozen=True)
@@ -27,16 +34,21 @@ class Student:
     before: Sequence[LabelledText]
     sources: Sources
     width: int
+    weight: float
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.sources.embedder is not None and self.sources.embedder.runs_own_threads
 
     def labelled(self, answers: Corpus) -> LabelledText:
-        text = LabelledText("the teacher's labels", answers, self.teacher.scheme, _WEIGHT, checked=self.types)
+        text = LabelledText(
+            "the teacher's labels", answers, self.teacher.scheme, self.weight, checked=self.types
+        )
         return narrowed(text, self.width, self.before, self.sources)
 
     def to_select(self, answers: Corpus) -> TemplateModel | None:
         """Train a quick model to go through the pool. An encoder would be as slow as a teacher."""
-        sources = self.sources
-        if sources.embedder is not None and sources.embedder.runs_own_threads:
-            sources = replace(sources, embedder=None, earlier=None)
+        sources = replace(self.sources, embedder=None, earlier=None) if self.has_encoder else self.sources
         return replace(self, sources=sources).trained(answers, _EPOCHS_TO_SELECT)
 
     def trained(self, answers: Corpus, epochs: int | None = None) -> TemplateModel | None:

@@ -5,6 +5,8 @@ import sys
 import pytest
 
 import crfdm
+from benchmarks.asking import from_a_fifth, from_a_random_fifth
+from benchmarks.figures import f1
 from crfdm.base.errors import CrfdmError, CrfdmWarning
 from crfdm.data.labels.schemes import IOB2
 from crfdm.data.rules import Share
@@ -191,9 +193,15 @@ def test_nothing_is_asked_unless_the_answers_can_be_kept(own_cache):
 
 def test_documents_give_the_student_a_second_pass_unless_it_is_switched_off():
     pool = crfdm.Corpus.from_sentences(POOL, documents=[number // 10 for number in range(len(POOL))])
-    assert chain_of(train(Capitals(), 150, unlabeled=pool)).context is not None
+    student = train(Capitals(), 150, unlabeled=pool)
+    assert chain_of(student).context is not None and "adaptation" not in student.record
     assert chain_of(train(Capitals(), 150, unlabeled=pool, context=False)).context is None
     assert chain_of(train(Capitals(), 150)).context is None
+
+
+@pytest.mark.parametrize(("adapt", "has_adapted"), [(None, True), ("none", False)])
+def test_the_student_adapts_to_the_rest_of_the_pool(adapt, has_adapted):
+    assert ("adaptation" in train(Capitals(), 100, adapt=adapt).record) == has_adapted
 
 
 def test_asking_goes_with_terms_and_with_an_earlier_model():
@@ -230,8 +238,9 @@ def test_a_model_is_asked_from_the_command_line(cli, demo_folder, tmp_path, monk
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"teacher": None}, "give `teacher` too"),
+        ({"teacher": None}, "give `teacher` or `llm` too"),
         ({"ask": None, "answers": "a.conll"}, "give `ask` too"),
+        ({"mmd_weight": 1}, "give `adapt='auto'`"),
         ({"ask": 0}, "ask must be"),
         ({"constraints": [Share("PER", max=0.1)]}, "binds a whole text"),
         ({"answers": "no/such/a.conll"}, "does not exist"),
@@ -243,3 +252,10 @@ def test_bad_options_are_refused_before_anything_is_asked(options, message):
     with pytest.raises(CrfdmError, match=message):
         crfdm.train(**{"teacher": teacher, "ask": 100, "unlabeled": POOL} | options)
     assert teacher.asked == []
+
+
+@pytest.mark.corpus
+def test_selection_and_the_second_pass_each_gain_on_real_text(shared):
+    pool, dev = (crfdm.read(shared(f"corpora/conll2002_dutch/{part}.conll.gz")) for part in ("train", "dev"))
+    selected = f1(from_a_fifth(pool, 0, context=False, adapt="none"), dev)
+    assert f1(from_a_random_fifth(pool, 0), dev) + 2 < selected < f1(from_a_fifth(pool, 0), dev) - 3

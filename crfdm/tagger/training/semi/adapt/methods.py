@@ -40,7 +40,8 @@ def _shortage(run: TrainingRun, pool: Corpus, rules: list[Rule]) -> str | None:
 
 
 def _augmentation(run: TrainingRun, pool: Corpus) -> Augmentation:
-    if run.options.method == "auto":
+    # A teacher's answers come from the pool, so only their selection can make their spelling differ.
+    if run.options.method == "auto" and not run.options.asks:
         return Augmentation.of(run.corpus, pool, run.model)
     return Augmentation.unchanged(run.corpus)
 
