@@ -4,6 +4,7 @@ import argparse
 import json
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 from functools import cache
@@ -17,6 +18,7 @@ from benchmarks.processes import Cost, measure
 
 CRFDM = [sys.executable, "-m", "crfdm"]
 CRFSUITE = [sys.executable, "-m", "benchmarks.crfsuite_peer"]
+RELEASE = "331995f"
 COST = ("Seconds", "Memory, MiB")
 
 benchmark = Benchmark(__file__, __doc__)
@@ -181,6 +183,27 @@ def compiling(flags: argparse.Namespace) -> Rows:
     cold, warm = map(statistics.median, zip(*(two_runs() for _ in range(3)), strict=True))
     yield ["Compiled before", rough(warm), 1]
     yield ["None compiled", rough(cold), ratio(cold / warm)]
+
+
+@benchmark.table(MEASUREMENTS, "The demo with nothing compiled", ["Version", "Seconds", "Times as long"])
+def demo(flags: argparse.Namespace) -> Rows:
+    """`crfdm demo` starts with an empty cache, in this checkout and in the last release, which git provides.
+    Each figure is the median of three runs, which take turns.
+    """
+    checkout = Path(__file__).parents[1]
+
+    def seconds(tree: Path | str) -> float:
+        with tempfile.TemporaryDirectory() as kernels:
+            command = sys.executable, "-P", "-m", "crfdm", "demo"
+            return measure(*command, NUMBA_CACHE_DIR=kernels, PYTHONPATH=str(tree)).seconds
+
+    with tempfile.TemporaryDirectory() as release:
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=checkout)
+        subprocess.run(["tar", "-x"], input=archive, cwd=release, check=True)
+        rounds = [(seconds(checkout), seconds(release)) for _ in range(3)]
+    ours, earlier = map(statistics.median, zip(*rounds, strict=True))
+    yield ["This one", rough(ours), 1]
+    yield [RELEASE, rough(earlier), f"{earlier / ours:.1f}"]
 
 
 @benchmark.table(MEASUREMENTS, "More text and more threads", ["Work", "Million tokens", "Threads", *COST])

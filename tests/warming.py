@@ -1,10 +1,9 @@
-"""Compile the kernels once, on two cores, so that no test process compiles its own."""
+"""Compile the kernels once, so that no test process compiles its own."""
 
 import hashlib
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +11,7 @@ import numpy as np
 import crfdm
 from crfdm.jit.cache import cache_folders
 
-_WARMUP = [sys.executable, "-m", "crfdm", "warmup", "--only"]
-# Two lanes of about equal length, which meet the kernels that they share at different times.
-_LANES = (
-    ([*_WARMUP, "tagger"], [*_WARMUP, "trainers"]),
-    ([sys.executable, "-m", __name__], [*_WARMUP, "estimators"]),
-)
+_COMMANDS = ([sys.executable, "-m", "crfdm", "warmup"], [sys.executable, "-m", __name__])
 
 
 def warm_up(after_edits):
@@ -32,8 +26,8 @@ def warm_up(after_edits):
             import fcntl
 
             fcntl.flock(lock, fcntl.LOCK_EX)
-        with ThreadPoolExecutor(len(_LANES)) as pool:
-            list(pool.map(_run_in_turn, _LANES))
+        for command in _COMMANDS:  # A failure is left for the tests to report.
+            subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, check=False)
         lock.truncate(0)
         lock.write(digest)
 
@@ -41,12 +35,6 @@ def warm_up(after_edits):
 def _digest_of_kernels():
     sources = (path.read_bytes() for path in sorted(Path(crfdm.__file__).parent.rglob("*.py")))
     return hashlib.sha256(b"".join(source for source in sources if b"crfdm.jit" in source)).hexdigest()
-
-
-def _run_in_turn(commands):
-    for command in commands:
-        # A failure is left for the tests to report.
-        subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, check=False)
 
 
 def _compile_what_only_tests_call():

@@ -6,7 +6,7 @@ from importlib.resources import as_file, files
 from pathlib import Path
 
 import crfdm
-from crfdm import io
+from crfdm import io, jit
 from crfdm.base import CrfdmError, atomic_write, log
 
 EXAMPLES = """\
@@ -38,6 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
         _save(Path(arguments.save))
         return
 
+    jit.expect("demo")
     with as_file(_CORPUS / "train.conll") as train_path, as_file(_CORPUS / "test.conll") as test_path:
         training, test = crfdm.read(train_path), crfdm.read(test_path)
     tagger = crfdm.train(training)

@@ -7,6 +7,7 @@ ones, set NUMBA_CPU_NAME=generic both now and when running.
 
 import argparse
 import logging
+import os
 import random
 import tempfile
 import warnings
@@ -14,6 +15,7 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
 import crfdm
+from crfdm import jit
 from crfdm.base import log
 from crfdm.cli.main import command_parser
 from crfdm.tagger import ALGORITHMS
@@ -23,15 +25,24 @@ EXAMPLES = """\
   NUMBA_CACHE_DIR=/opt/kernels crfdm warmup --only tagger
 """
 
-_GROUPS = ("tagger", "trainers", "estimators")
+# Each group's jobs, under the names that `jit.expect` takes.
+GROUPS = {
+    "tagger": ("demo", "train", "tag", "nbest", "variants"),
+    "trainers": ("trainers",),
+    "estimators": ("estimators",),
+}
 
 # Small jobs that between them call every kernel, and so compile it.
 _TRAIN = "train train.conll -o model --epochs 2"
 _COMMANDS = {
-    "tagger": [
-        f"{_TRAIN} --dev dev.conll",
+    "demo": ["demo"],
+    "train": [f"{_TRAIN} --dev dev.conll"],
+    "tag": ["tag -m model test.conll -o out", "tag -m model --text text.txt -o out"],
+    "nbest": [
+        "tag -m model --text text.txt -o out --format jsonl",
         "tag -m model test.conll -o out --nbest 2 --marginals --confidence",
-        "tag -m model --text text.txt -o out",
+    ],
+    "variants": [
         f"{_TRAIN} --init model",
         "train records.conll -o model --epochs 1",
         "tag -m model --text text.txt -o out.csv",
@@ -45,6 +56,7 @@ _COMMANDS = {
             for form in ("block", "paper")
         ),
         f"{_TRAIN} --unlabeled test.conll --unlabeled dev.conll",
+        f"{_TRAIN} --weak dev.conll",
         f"{_TRAIN} --template edges",
         "train documents.conll -o model --epochs 1",
         "tag -m model documents.conll -o out",
@@ -62,14 +74,18 @@ _COMMANDS = {
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--only",
-        choices=_GROUPS,
+        choices=GROUPS,
         help="tagger: default training and tagging; trainers: other algorithms, CRF++'s commands and "
         "adaptation; estimators: the scikit-learn classes",
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for group in [arguments.only] if arguments.only else _GROUPS:
+    groups = [arguments.only] if arguments.only else GROUPS
+    if folder := os.environ.get("NUMBA_CACHE_DIR"):  # The jobs run in another folder.
+        os.environ["NUMBA_CACHE_DIR"] = os.fspath(Path(folder).absolute())
+    jit.expect(*(job for group in groups for job in GROUPS[group]))
+    for group in groups:
         log.info("compiling for the %s", group)
         warm_up(group)
     log.info("ready")
@@ -81,12 +97,17 @@ def warm_up(group: str) -> None:
     log.setLevel(logging.WARNING)
     try:
         with tempfile.TemporaryDirectory() as folder, chdir(folder), warnings.catch_warnings(action="ignore"):
-            if group == "estimators":
-                _fit_estimators()
-            else:
-                _run_commands(["demo --save .", *_COMMANDS[group]])
+            for job in GROUPS[group]:
+                run_job(job)
     finally:
         log.setLevel(level)
+
+
+def run_job(job: str) -> None:
+    if job == "estimators":
+        _fit_estimators()
+    else:
+        _run_commands(["demo --save .", *_COMMANDS[job]])
 
 
 def _run_commands(commands: list[str]) -> None:

@@ -7,20 +7,23 @@ compiler to load one function. Here each signature has one self-checking object 
 
 import os
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import xxhash
 
 from crfdm.base.progress import log
-from crfdm.jit import machine
+from crfdm.jit import ahead, machine
 from crfdm.jit.fingerprint import fingerprint
 from crfdm.jit.signatures import Signature
 
 _CHECKSUM_BYTES = 8
+_LONGEST_WAIT = 30  # seconds, in case the process that is compiling a kernel has been suspended
 
 
 def cache_folders() -> list[Path]:
@@ -33,14 +36,64 @@ def cache_folders() -> list[Path]:
 
 
 def object_code(kernel: Any, signature: Signature) -> bytes:
-    """A kernel's machine code, which is compiled and kept if no folder has it."""
+    """A kernel's machine code, which is compiled and kept unless a folder has it or a process is at it."""
     name = _file_name(kernel, signature)
+    if code := _kept(name):
+        return code
+    _announce_compiling()
+    deadline = time.monotonic() + _LONGEST_WAIT
+    while True:
+        with claimed(name) as is_ours:
+            if is_ours:
+                ahead.start_workers(kernel, signature)
+            if is_ours is not False or time.monotonic() > deadline:
+                return _kept(name) or _compile(name, kernel, signature)
+        time.sleep(0.01)
+
+
+def compile_unless_begun(kernel: Any, signature: Signature) -> None:
+    name = _file_name(kernel, signature)
+    with claimed(name) as is_ours:
+        if is_ours and not _kept(name):
+            _compile(name, kernel, signature)
+
+
+@contextmanager
+def claimed(work: str, file: str = "kernels.lock") -> Iterator[bool | None]:
+    """Say whether no other process has this work in hand, or None if there is no folder to share it through.
+
+    A claim is a lock on one byte of the file, so it ends with its process.
+    """
+    with ExitStack() as open_files:
+        is_ours = None
+        for folder in cache_folders() if os.name == "posix" else ():
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                is_ours = _lock(open_files.enter_context((folder / file).open("ab")), work)
+                break
+        yield is_ours
+
+
+def _lock(file: BinaryIO, work: str) -> bool:
+    import fcntl
+
+    try:
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, xxhash.xxh32_intdigest(work.encode()) // 2)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def _kept(name: str) -> bytes | None:
     for folder in cache_folders():
         with suppress(OSError):
             content = (folder / name).read_bytes()
             if xxhash.xxh3_64_digest(content[_CHECKSUM_BYTES:]) == content[:_CHECKSUM_BYTES]:
                 return content[_CHECKSUM_BYTES:]
-    _announce_compiling()
+    return None
+
+
+def _compile(name: str, kernel: Any, signature: Signature) -> bytes:
     from crfdm.jit.compiler import require_numba
     from crfdm.jit.compiler.linking import compile_kernel
 

@@ -27,19 +27,19 @@ def _file_digest(module: str) -> str:
 
 
 # These shape every kernel's code, and no global of a kernel leads to all that they hold.
-COMPILER = (
-    *("cpython", "machine", "signatures", "simd"),
-    *(
-        f"compiler.{name}"
-        for name in ("c_calls", "entry", "intrinsics", "linking", "lowering", "row_loops", "vectors")
-    ),
-)
+_STAGES = "aggregates c_calls entry indexing intrinsics linking lowering pipeline row_loops vectors"
+COMPILER = ("cpython", "machine", "signatures", "simd", *(f"compiler.{name}" for name in _STAGES.split()))
 _COMPILER_DIGEST = " ".join([str(LANES), *(_file_digest(f".{module}") for module in COMPILER)])
 
 
 def fingerprint(*values: Any) -> str:
     """A digest of functions, constants and signatures that is the same in every process."""
     return xxhash.xxh3_64_hexdigest("\0".join([_COMPILER_DIGEST, *_describe(values, (), {})]).encode())
+
+
+def size_of(kernel: Any) -> int:
+    """How much there is of a kernel and its callees, as a guess at how long it takes to compile."""
+    return sum(map(len, _describe(kernel, (), {})))
 
 
 def _describe(value: Any, names: Iterable[str], seen: dict[Any, int]) -> Iterator[str]:

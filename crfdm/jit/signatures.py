@@ -1,5 +1,6 @@
 """What machine code must know of its arguments, as plain values that need no numba."""
 
+import importlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -47,6 +48,33 @@ def _kind_of(value: Any) -> Kind:
         if isinstance(value, python_type):
             return ScalarKind(dtype)
     raise TypeError(f"a kernel cannot take {type(value).__name__} {getattr(value, 'dtype', '')}".strip())
+
+
+def spelt(kind: Kind) -> str:
+    """A kind as words, such as `( int32:1:C bool )`. A named tuple opens with its class."""
+    if isinstance(kind, Signature):
+        name = "" if kind.container is tuple else f"{kind.container.__module__}:{kind.container.__qualname__}"
+        return " ".join([f"{name}(", *map(spelt, kind.items), ")"])
+    return ":".join(map(str, kind or [None]))
+
+
+def parsed(text: str) -> Signature:
+    """The signature that `spelt` wrote."""
+    containers: list[type] = []
+    items: list[list[Any]] = [[]]
+    for word in text.split():
+        first, *rest = word.removesuffix("(").split(":")
+        if word.endswith("("):
+            containers.append(getattr(importlib.import_module(first), *rest) if first else tuple)
+            items.append([])
+        elif word == ")":
+            finished = Signature(containers.pop(), tuple(items.pop()))
+            items[-1].append(finished)
+        elif rest:
+            items[-1].append(ArrayKind(first, int(rest[0]), rest[1]))
+        else:
+            items[-1].append(None if word == "None" else ScalarKind(word))
+    return finished
 
 
 def classes_in(value: Any) -> Iterator[type]:

@@ -62,7 +62,7 @@ def test_racing_first_runs_then_damage_then_an_edit_to_a_callee(start, tmp_path)
     assert (message.split()[0], result) == ("compiling", "2")
     (tmp_path / "trial_step.py").write_text(CALLEE.format(10))
     assert output(start())[-1] == "11"
-    assert len(list((tmp_path / "cache/crfdm").iterdir())) == 2
+    assert len(list((tmp_path / "cache/crfdm").glob("*.kernel"))) == 2
 
 
 def test_no_writable_folder_still_works(start, tmp_path):

@@ -1,5 +1,7 @@
 """Models and data that joblib has mapped read-only give the same answers, with no second compile."""
 
+import pickle
+
 import joblib
 import numpy as np
 import pytest
@@ -43,6 +45,7 @@ def test_a_tagger_and_its_corpus(demo_folder, mapped, new_code):
         return tagger.tag(corpus), tagger.tag(corpus, min_confidence=0.5), continued.tag(corpus)
 
     expected = use(tagger, corpus)
+    pickle.loads(pickle.dumps(tagger))  # Opening a model has kernels of its own.
     assert new_code(lambda: use(mapped(tagger), mapped(corpus))) == (expected, [])
 
 

@@ -1,33 +1,67 @@
+"""Run as a script, this rewrites the list of the calls that each job of `crfdm warmup` makes."""
+
+import importlib
+import json
+import pkgutil
 import subprocess
 import sys
+from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
-# Lists the kernels of every module that warmup leaves without machine code.
-SCRIPT = """
-import importlib, pkgutil, crfdm
+import crfdm
+from crfdm.cli import warmup
 from crfdm.cli.main import main
+from crfdm.jit.ahead import call_name
 from crfdm.jit.kernels import Kernel
-assert main(["warmup"]) == 0
-for module in pkgutil.walk_packages(crfdm.__path__, "crfdm."):
-    if not module.name.startswith(("crfdm.__main__", "crfdm.integrations")):  # The latter need extras.
-        for name, value in vars(importlib.import_module(module.name)).items():
-            if isinstance(value, Kernel) and value.__module__ == module.name:
-                print(module.name, name, len(value.signatures))
-"""
+from crfdm.jit.signatures import signature_of
+
+pytestmark = pytest.mark.slow
+EXPECTED = Path(crfdm.__file__).parent / "jit/expected.txt"
 
 
-@pytest.mark.slow
-def test_warmup_compiles_every_kernel():
-    rows = [
-        line.split()
-        for line in subprocess.check_output([sys.executable, "-c", SCRIPT], text=True).splitlines()
+def _watch_warmup():
+    """The lines of the list, and the kernels of every module that warmup leaves without machine code."""
+    jobs, callers, run_job, call = [], defaultdict(dict), warmup.run_job, Kernel.__call__
+
+    def watched(kernel, *arguments):
+        callers[call_name(kernel, signature_of(arguments))][jobs[-1]] = None
+        return call(kernel, *arguments)
+
+    warmup.run_job, Kernel.__call__ = lambda job: jobs.append(job) or run_job(job), watched
+    assert main(["warmup"]) == 0
+    lines = [f"{','.join(callers[name])} {name}" for name in sorted(callers)]
+    uncompiled = [
+        f"{module.name}.{name}"
+        for module in pkgutil.walk_packages(crfdm.__path__, "crfdm.")
+        if not module.name.startswith(("crfdm.__main__", "crfdm.integrations"))  # The latter need extras.
+        for name, value in vars(importlib.import_module(module.name)).items()
+        if isinstance(value, Kernel) and value.__module__ == module.name and not value.signatures
     ]
-    assert len(rows) > 20
-    uncompiled = {f"{module}.{name}" for module, name, signatures in rows if signatures == "0"}
+    return {"lines": lines, "uncompiled": uncompiled}
+
+
+@pytest.fixture(scope="module")
+def watched():
+    return json.loads(subprocess.check_output([sys.executable, "-P", __file__, "--json"]))
+
+
+def test_warmup_compiles_every_kernel_and_each_call_is_listed(watched):
+    assert len(watched["lines"]) > 20
     # The product calls these only from other kernels, whose cached code holds them.
-    assert uncompiled <= {
+    assert set(watched["uncompiled"]) <= {
         "crfdm.optim.mmd.add_block_gradient",
         "crfdm.optim.mmd.pairwise_estimate",
         "crfdm.io.columns.scanning._split_at_each_tab",
     }
+    assert EXPECTED.read_text().splitlines() == watched["lines"], "run python -m tests.project.test_warmup"
+
+
+if __name__ == "__main__":
+    found = _watch_warmup()
+    if "--json" in sys.argv:
+        print(json.dumps(found))
+    else:
+        EXPECTED.write_text("".join(f"{line}\n" for line in found["lines"]))
+        print("Warmup does not call", ", ".join(found["uncompiled"]))

@@ -16,6 +16,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from crfdm.jit.compiler.aggregates import FoldingBuilder, drop_unused
+from crfdm.jit.compiler.indexing import array_value
 from crfdm.jit.compiler.lowering import numba_type
 from crfdm.jit.machine import ENTRY_NAME
 from crfdm.jit.signatures import ArrayKind, Kind, ScalarKind, Signature
@@ -40,6 +42,7 @@ def entry_module(compiled: Any, signature: Signature) -> Any:
     """LLVM's module of the entry point to a function that numba has lowered."""
     writer = _Writer(compiled.target_context)
     writer.run(compiled, writer.items(writer.checked(writer.arguments), signature))
+    drop_unused(writer.builder.function)
     module = writer.builder.module
     # CPython reads this PyMethodDef even as it frees a function at exit, so it lies beside the code.
     name = writer.context.insert_const_string(module, compiled.fndesc.qualname)
@@ -48,25 +51,21 @@ def entry_module(compiled: Any, signature: Signature) -> Any:
     return module
 
 
-class _Writer:
-    def __init__(self, context: Any) -> None:
-        self.context = context
-        prototype = ir.FunctionType(_OBJECT, [_OBJECT, _OBJECT])
-        function = ir.Function(context.create_module("entry"), prototype, "enter")
-        self.known, self.arguments = function.args
-        start, self.mismatch = function.append_basic_block(), function.append_basic_block()
-        self.builder = ir.IRBuilder(self.mismatch)
-        self.builder.ret(self.call(_OBJECT, "Py_NewRef", self.item(self.known, _MISMATCH)))
-        self.builder.position_at_end(start)
-        self.classes = count(_FIRST_CLASS)
+class _Checks:
+    """What writes a function that goes to the block `mismatch` as soon as a requirement fails."""
+
+    builder: Any
+    mismatch: Any
 
     def call(self, result: Any, name: str, *arguments: Any) -> Any:
         prototype = ir.FunctionType(result, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(self.builder.module, prototype, name)
         return self.builder.call(function, arguments)
 
-    def item(self, items: Any, position: int) -> Any:
-        return self.call(_OBJECT, "PyTuple_GetItem", items, _SIZE(position))
+    def item(self, items: Any, position: Any) -> Any:
+        return self.call(
+            _OBJECT, "PyTuple_GetItem", items, _SIZE(position) if isinstance(position, int) else position
+        )
 
     def field(self, value: Any, fields: dict[str, Any], name: str) -> Any:
         layout = ir.LiteralStructType(fields.values())
@@ -79,16 +78,50 @@ class _Writer:
         self.builder.cbranch(self.builder.icmp_unsigned(comparison, found, wanted), onward, self.mismatch)
         self.builder.position_at_end(onward)
 
+
+class _ArrayCheck(_Checks):
+    """One function checks every array, since a kernel may take a hundred, and copies are slow to compile."""
+
+    def __init__(self, module: Any) -> None:
+        function = ir.Function(module, ir.FunctionType(_BYTE, [_OBJECT, _OBJECT, *[_SIZE] * 6]), "is_array")
+        function.attributes.add("noinline")
+        value, known, place_of_class, rank, mask, flags, kind, size = function.args
+        start, self.mismatch = function.append_basic_block(), function.append_basic_block()
+        ir.IRBuilder(self.mismatch).ret(_BYTE(0))
+        builder = self.builder = ir.IRBuilder(start)
+        self.require(self.field(value, _ANY, "class"), self.item(known, place_of_class))
+        self.require(builder.zext(self.field(value, _ARRAY, "rank"), _SIZE), rank)
+        self.require(builder.and_(builder.zext(self.field(value, _ARRAY, "flags"), _SIZE), mask), flags)
+        dtype = self.field(value, _ARRAY, "dtype")
+        self.require(builder.zext(self.field(dtype, _DTYPE, "kind"), _SIZE), kind)
+        self.require(self.field(dtype, _DTYPE, "size"), size)
+        self.require(self.field(dtype, _DTYPE, "order"), _SWAPPED, "!=")
+        builder.ret(_BYTE(1))
+
+
+class _Writer(_Checks):
+    def __init__(self, context: Any) -> None:
+        self.context = context
+        prototype = ir.FunctionType(_OBJECT, [_OBJECT, _OBJECT])
+        function = ir.Function(context.create_module("entry"), prototype, "enter")
+        self.known, self.arguments = function.args
+        start, self.mismatch = function.append_basic_block(), function.append_basic_block()
+        self.builder = FoldingBuilder(self.mismatch)
+        self.builder.ret(self.call(_OBJECT, "Py_NewRef", self.item(self.known, _MISMATCH)))
+        self.builder.position_at_end(start)
+        self.classes = count(_FIRST_CLASS)
+        self.is_array = _ArrayCheck(function.module).builder.function
+
     def checked(self, value: Any) -> Any:
         self.require(self.field(value, _ANY, "class"), self.item(self.known, next(self.classes)))
         return value
 
     def unpacked(self, value: Any, kind: Kind) -> Any:
+        if isinstance(kind, ArrayKind):
+            return self.array(value, kind)
         self.checked(value)
         if isinstance(kind, Signature):
             return self.context.make_tuple(self.builder, numba_type(kind), self.items(value, kind))
-        if isinstance(kind, ArrayKind):
-            return self.array(value, kind)
         return self.context.get_dummy_value() if kind is None else self.scalar(value, kind)
 
     def items(self, value: Any, kind: Signature) -> list[Any]:
@@ -96,23 +129,15 @@ class _Writer:
         return [self.unpacked(self.item(value, k), item) for k, item in enumerate(kind.items)]
 
     def array(self, value: Any, kind: ArrayKind) -> Any:
-        builder, wanted, (mask, flags) = self.builder, np.dtype(kind.dtype), _LAYOUTS[kind.layout]
-        self.require(self.field(value, _ARRAY, "rank"), kind.rank)
-        self.require(builder.and_(self.field(value, _ARRAY, "flags"), _INT(mask)), flags)
-        dtype = self.field(value, _ARRAY, "dtype")
-        self.require(self.field(dtype, _DTYPE, "kind"), ord(wanted.kind))
-        self.require(self.field(dtype, _DTYPE, "size"), wanted.itemsize)
-        self.require(self.field(dtype, _DTYPE, "order"), _SWAPPED, "!=")
+        builder, wanted, array_type = self.builder, np.dtype(kind.dtype), numba_type(kind)
+        numbers = next(self.classes), kind.rank, *_LAYOUTS[kind.layout], ord(wanted.kind), wanted.itemsize
+        self.require(builder.call(self.is_array, [value, self.known, *map(_SIZE, numbers)]), 1)
         shape, strides = (
             [builder.load(builder.gep(sizes, [_INT(axis)])) for axis in range(kind.rank)]
             for sizes in (self.field(value, _ARRAY, "shape"), self.field(value, _ARRAY, "strides"))
         )
-        array = self.context.make_array(numba_type(kind))(self.context, builder)
-        data = builder.bitcast(self.field(value, _ARRAY, "data"), array.data.type)
-        self.context.populate_array(
-            array, data=data, shape=shape, strides=strides, itemsize=wanted.itemsize, meminfo=None
-        )
-        return array._getvalue()
+        data = self.field(value, _ARRAY, "data")
+        return array_value(self.context, builder, array_type, data, shape, strides)
 
     def scalar(self, value: Any, kind: ScalarKind) -> Any:
         widest, converter = {

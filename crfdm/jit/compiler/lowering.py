@@ -16,7 +16,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import typeof_impl
 
-from crfdm.jit.compiler import c_calls, row_loops, vectors  # noqa: F401  (they register with numba)
+from crfdm.jit.compiler import c_calls, pipeline, row_loops, vectors  # noqa: F401  (they register with numba)
 from crfdm.jit.decorators import Subkernel
 from crfdm.jit.signatures import ArrayKind, Kind, ScalarKind
 
@@ -63,7 +63,8 @@ class Draft(JITCodeLibrary):
 class _DraftingCompiler(Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = Draft(self.state.targetctx.codegen(), _has_loop(self.state.func_id.code))
-        return super().define_pipelines()
+        self.state.typingctx = pipeline.remembering(self.state.typingctx)
+        return [pipeline.passes()]
 
 
 def _has_loop(code: CodeType) -> bool:

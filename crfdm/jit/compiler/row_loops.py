@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 
 from crfdm.base.arrays import LANES
+from crfdm.jit.compiler.indexing import ArrayValue
 from crfdm.jit.compiler.intrinsics import implements
 from crfdm.jit.compiler.vectors import broadcast, is_row, larger, vector_pointer
 from crfdm.jit.rows import add_rows, max_rows
@@ -48,7 +49,7 @@ def _fold(kinds: tuple[Any, ...], step: Callable[[Any, Any, Any, Any], Any]) -> 
             for total, target in zip(totals, targets, strict=True):
                 builder.store(builder.load(total), target, align=1)
 
-        length = context.make_array(out)(context, builder, values[0]).nitems
+        length = ArrayValue(context, builder, out, values[0]).field("nitems")
         with cgutils.for_range_slice(builder, index(0), length, index(_WIDEST)) as (start, _):
             widest, done = builder.append_basic_block(), builder.append_basic_block()
             switch = builder.switch(builder.sub(length, start), widest)

@@ -12,6 +12,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from crfdm.base.arrays import LANES
 from crfdm.jit import simd
+from crfdm.jit.compiler.indexing import ArrayValue
 from crfdm.jit.compiler.intrinsics import implements
 
 _INT = ir.IntType(32)
@@ -58,14 +59,13 @@ def vector_pointer(context: Any, builder: Any, kind: Any, array: Any, indices: l
     """The address of `width` items from array[indices]. NUMBA_BOUNDSCHECK checks the first and last."""
     if width > 1:
         keep_loops_rolled(builder)
-    view = context.make_array(kind)(context, builder, array)
+    view = ArrayValue(context, builder, kind, array)
     if config.BOUNDSCHECK:
-        last = [*indices[:-1], builder.add(indices[-1], indices[-1].type(width - 1))]
-        cgutils.get_item_pointer(context, builder, kind, view, last, boundscheck=True)
-    item = cgutils.get_item_pointer(
-        context, builder, kind, view, indices, boundscheck=bool(config.BOUNDSCHECK)
-    )
-    return builder.bitcast(item, ir.VectorType(context.get_data_type(kind.dtype), width).as_pointer())
+        last = builder.add(indices[-1], indices[-1].type(width - 1))
+        for axis, index in (*enumerate(indices), (len(indices) - 1, last)):
+            cgutils.do_boundscheck(context, builder, index, view.field("shape", axis))
+    vector = ir.VectorType(context.get_data_type(kind.dtype), width)
+    return builder.bitcast(view.pointer(indices), vector.as_pointer())
 
 
 @implements(simd.load)

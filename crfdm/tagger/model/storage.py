@@ -22,6 +22,7 @@ from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.rule_expressions import unmarked
 from crfdm.data.tokenization.rules import TokenizerRules
+from crfdm.jit.ahead import expect
 from crfdm.tagger.context.network import SecondPass
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.chain import ChainModel, Nesting, TemplateModel
@@ -99,6 +100,7 @@ def model_from(
     container: Container, *, encoder: StrPath | None = None, device: str | None = None
 ) -> TemplateModel:
     """Rebuild a model, and check all that a kernel will rely on."""
+    expect("tag", "nbest")
     model = _chain_from(container, encoder, device)
     if (nesting := container.metadata.get("nesting")) is None:
         return model

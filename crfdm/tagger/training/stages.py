@@ -15,6 +15,7 @@ from crfdm.base.threads import meanwhile
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus
 from crfdm.data.tokenization.long_sentences import with_sentence_breaks
+from crfdm.jit.ahead import expect
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.chain import Nesting, TemplateModel
 from crfdm.tagger.model.concealing import Concealment
@@ -64,6 +65,7 @@ def train(corpus: Corpus | StrPath | Sequence[StrPath] | None, options: TrainOpt
 
 def train_on(corpus: Any, options: TrainOptions, reading: Mapping[str, Any]) -> Tagger:
     """Train as `train` does, but read any paths with these keywords of `read`."""
+    expect("train", "tag", "nbest")
     sources = open_sources(corpus, options, reading)
     is_layered = any(text and text.further_layers for _, text in sources.labels.values())
     if is_layered or (sources.earlier and sources.earlier.nesting):
