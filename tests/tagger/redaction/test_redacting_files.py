@@ -179,8 +179,9 @@ def test_eval_counts_only_the_types_that_are_kept(cli, model, demo_folder):
 
 
 @pytest.mark.parametrize("lines", [[], ["--lines"]])
-def test_a_column_of_phones_is_known_throughout_its_file(cli, tmp_path, small_blocks, lines):
-    table = "name;order;Phone number\r\n" + '"a;b";712345678;612345678\r\nc;;\r\n' * 20
+@pytest.mark.parametrize("title", ["", "Phone list;;\r\n"])
+def test_a_column_of_phones_is_known_throughout_its_file(cli, tmp_path, small_blocks, lines, title):
+    table = title + "name;order;Phone number\r\n" + '"a;b";712345678;612345678\r\nc;;\r\n' * 20
     (tmp_path / "a.csv").write_bytes(table.encode())
     assert cli("redact", "a.csv", *lines).data.decode() == table.replace("612345678", "[PHONE]")
 
