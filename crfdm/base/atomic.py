@@ -13,7 +13,6 @@ see `Pool.check_replaceable` and `OutputFolder.fulfil`.
 
 import os
 import re
-import secrets
 import stat
 import sys
 from collections.abc import Iterable, Iterator
@@ -132,7 +131,7 @@ def atomic_write(path: StrPath, kind: FileKind | None = None) -> Iterator[Binary
             raise
         return
     target = Path(path).resolve()
-    partial = target.with_name(f".{target.name[:_NAME_LENGTH]}.{secrets.token_hex(4)}.partial")
+    partial = target.with_name(f".{target.name[:_NAME_LENGTH]}.{os.urandom(4).hex()}.partial")
     # The file that it replaces may be private, and a killed process leaves this copy behind.
     mode = 0o600 if target.exists() else 0o666
     try:

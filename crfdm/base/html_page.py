@@ -1,6 +1,5 @@
 """The shell of a self-contained HTML page. Callers pass users' text through `escape`."""
 
-import html
 import zlib
 
 from crfdm.base.terminal import printable
@@ -25,6 +24,8 @@ PAGE_END = "</body>\n</html>\n"
 
 def escape(text: str) -> str:
     """Text that stays text, in an element or in a quoted attribute."""
+    import html
+
     return html.escape(printable(text))
 
 

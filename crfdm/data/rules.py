@@ -1,7 +1,6 @@
 """What users know about their labels: the rules, and their TOML file. See docs/classifying.md."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from numbers import Integral, Real
@@ -200,6 +199,8 @@ def rules_from_tables(tables: Mapping[str, Any]) -> list[Rule]:
 
 def read_constraints(path: StrPath) -> list[Rule]:
     """Read the rules of a TOML file."""
+    import tomllib
+
     with Path(path).open("rb") as stream:
         content = stream.read(_FILE_BYTES + 1)
     if len(content) > _FILE_BYTES:

@@ -1,6 +1,5 @@
 """From users' rules to the bounds on counts that the dual decomposition master takes."""
 
-import difflib
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -25,6 +24,8 @@ _ROUNDING = 1e-9
 
 def check_label(rule: Rule, label: str, known: Collection[str]) -> None:
     if label not in known:
+        import difflib
+
         close = difflib.get_close_matches(label, known, 1)
         listing = ", ".join(list(known)[:20]) + (", ..." if len(known) > 20 else "")
         hint = f"did you mean {close[0]!r}?" if close else f"the labels are {listing}"

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from hashlib import sha256
 from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
@@ -19,10 +18,8 @@ from crfdm.base.sink import open_output
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.documents import Documents
-from crfdm.data.forcing import read_forced
 from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.data.rules import RowRule
-from crfdm.data.terms import TermSources
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.folders import files_in
@@ -36,15 +33,15 @@ from crfdm.tagger.decoding.entities import annotated, parsed_records, tagged_tex
 from crfdm.tagger.decoding.one_sentence import SentenceTagger
 from crfdm.tagger.decoding.prediction import PredictOptions, predict
 from crfdm.tagger.decoding.probabilities import LabelMarginals
-from crfdm.tagger.decoding.scored_text import constrained_model
 from crfdm.tagger.files.streaming import FileTagging
 from crfdm.tagger.model.chain import TemplateModel, require_flat, tagging_tokenizer
 from crfdm.tagger.model.record import RECORD_KEYS
 from crfdm.tagger.model.records import field_types
 from crfdm.tagger.model.storage import load_model, model_bytes, model_from, save_model
-from crfdm.tagger.redaction.redactor import THRESHOLD, Redactor
+from crfdm.tagger.redaction import THRESHOLD
 
 if TYPE_CHECKING:
+    from crfdm.data.terms import TermSources
     from crfdm.tagger.drift import Drift
     from crfdm.tagger.inspection.explanation import Explanation
     from crfdm.tagger.inspection.overview import Overview
@@ -113,6 +110,8 @@ class Tagger:
 
         The sources are the kinds of text and label that it learnt from. An older model has None for them.
         """
+        from hashlib import sha256
+
         origin = getattr(self._model.embedder, "origin", None)
         digest = sha256(model_bytes(self._model).data).hexdigest()
         sources = deepcopy(self._model.record.get("sources"))
@@ -128,11 +127,13 @@ class Tagger:
         """The rules that each record keeps to, whether training was given them or learnt them."""
         return list(self._model.records.rules)
 
-    def forcing(self, force: TermSources, *, encoding: str | None = None) -> "Tagger":
+    def forcing(self, force: "TermSources", *, encoding: str | None = None) -> "Tagger":
         """A tagger that also always tags these terms and `/regular expressions/`, and decodes the rest.
 
         `force` is a file, `TYPE=FILE`, a dict from term to type, or a list of those.
         """
+        from crfdm.data.forcing import read_forced
+
         require_flat(self._model, "take `force`")
         forced = read_forced(force, self._model.forced, encoding or "utf-8")
         return Tagger(replace(self._model, forced=forced))
@@ -172,6 +173,8 @@ class Tagger:
         corpus, model, executor = as_corpus(sentences), self._model, Executor(threads, scheduler)
         _check_compatible(keep_labels, constraints, map_types)
         if constraints is not None:
+            from crfdm.tagger.decoding.scored_text import constrained_model
+
             model = constrained_model(model, corpus, constraints)
         options = PredictOptions(
             keep_labels=keep_labels, min_confidence=min_confidence, type_map=self._type_map(map_types)
@@ -284,7 +287,7 @@ class Tagger:
         style: str = "type",
         format: str | None = None,
         builtin: bool = True,
-        force: TermSources | None = None,
+        force: "TermSources | None" = None,
     ) -> str | list[str]:
         """Replace the entities in a string, or in each of several, and keep every other character.
 
@@ -298,6 +301,8 @@ class Tagger:
             builtin: Also hide e-mail addresses, phone numbers, IP addresses, cards and IBANs by their form.
             force: Terms and `/regular expressions/` to hide as well, as for `forcing`.
         """
+        from crfdm.tagger.redaction.redactor import Redactor
+
         return Redactor(self._model, threshold, style, format, builtin, force).strings(text)
 
     def annotate(self, corpus: Corpus) -> Corpus:

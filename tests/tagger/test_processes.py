@@ -155,3 +155,6 @@ def test_train_and_tag_import_nothing_that_they_do_not_need(demo_folder, tmp_pat
     modules = modules_after(*commands)
     assert "llvmlite" in modules
     assert not {"sklearn", "seqeval", "scipy", "torch", "distributed", "conllu", "numba"} & modules
+    # Each of these costs a short run several milliseconds or megabytes.
+    unused = {"crfdm.data.terms", "crfdm.evaluation", "crfdm.io.readable", "hashlib", "tomllib"}
+    assert not unused & modules_after(commands[1])

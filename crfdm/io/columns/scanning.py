@@ -5,7 +5,7 @@ word. Most fields fit in a word, so no branch depends on their length. Positions
 they index, which spares numba's test for a negative index.
 """
 
-import secrets
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ _HIGH_BITS = uint64(0x8080808080808080)
 _ABOVE_SPACE = uint64(0x2121212121212121)
 
 # Ids follow first appearance, so the seed changes no result. It keeps a file from forcing collisions.
-_HASH_SEED = secrets.randbits(62) | 1
+_HASH_SEED = int.from_bytes(os.urandom(8)) >> 2 | 1
 
 
 class Text:

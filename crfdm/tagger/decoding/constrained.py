@@ -1,20 +1,22 @@
 """Constrained decoding: labels that the user gave are kept, and doubtful chunks are dropped."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.errors import warn
 from crfdm.data.corpus import Column, Corpus
-from crfdm.data.forcing import Forced
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.given_spans import read_spans, span_labels, with_spans
 from crfdm.data.labels.kept import chunks_around
 from crfdm.data.labels.layers import chunks_of, spans_of
 from crfdm.data.labels.schemes import UNKNOWN, Scheme, write_chunks
 from crfdm.data.spans import SpanMask
+
+if TYPE_CHECKING:
+    from crfdm.data.forcing import Forced
 
 
 class DecodedPath(NamedTuple):
@@ -36,7 +38,13 @@ class LabelConstraints:
 
     @classmethod
     def of(
-        cls, corpus: Corpus, codec: LabelCodec, forced: Forced | None, *, keep_labels: bool, whole_spans: bool
+        cls,
+        corpus: Corpus,
+        codec: LabelCodec,
+        forced: "Forced | None",
+        *,
+        keep_labels: bool,
+        whole_spans: bool,
     ) -> "LabelConstraints":
         """Gather what must stay. A label that is kept wins over a forced match."""
         labels = corpus.required_labels() if keep_labels else None

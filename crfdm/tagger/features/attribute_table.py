@@ -24,6 +24,7 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _HALF, _FINGERPRINT = np.uint64(32), np.uint64(0xFFFFFFFF00000000)
 _CODE, _ROW = 0, 1  # a slot is a code and its row plus one; zero marks an empty slot
 _KEYS_AHEAD = 16
+_CODES_AT_ONCE = 1 << 14  # Opening a model is the peak of a short run's memory.
 
 
 class AttributeTable(NamedTuple):
@@ -47,8 +48,12 @@ class AttributeTable(NamedTuple):
     @classmethod
     def _of_codes(cls, names: Strings, codes: Keys) -> "AttributeTable":
         slots = empty_slots(names.size)
-        entries = np.column_stack([codes, np.arange(1, len(codes) + 1, dtype=np.uint64)])
-        if _move_slots(entries, slots) != names.size:
+        moved = 0
+        for first in range(0, len(codes), _CODES_AT_ONCE):
+            some = codes[first : first + _CODES_AT_ONCE]
+            rows = np.arange(first + 1, first + 1 + len(some), dtype=np.uint64)
+            moved += _move_slots(np.column_stack([some, rows]), slots)
+        if moved != names.size:
             raise ValueError("two attributes have the same name")
         return cls(names, slots)
 
@@ -107,13 +112,15 @@ class AttributeTable(NamedTuple):
         names = Strings(content, starts)
         if f"{prefix}.fingerprints" not in container.arrays:
             return cls.of(names)
-        hidden = container.array(f"{prefix}.fingerprints", np.int32, None).view(np.uint32).astype(np.uint64)
+        hidden = container.array(f"{prefix}.fingerprints", np.int32, None).view(np.uint32)
         codes, is_empty = _codes_of(names.keys()), np.diff(starts) == 1
-        inner, last = np.split(hidden << _HALF, [is_empty.sum()])
+        inner, last = np.split(hidden, [is_empty.sum()])
         if len(inner) < is_empty.sum():
             raise ValueError("an attribute has neither a name nor a fingerprint")
-        codes[is_empty] = inner
-        return cls._of_codes(names.followed_by(Strings.empty(len(last))), np.append(codes, last))
+        codes[is_empty] = inner.astype(np.uint64) << _HALF
+        names, codes = names.followed_by(Strings.empty(len(last))), np.append(codes, last)
+        codes[len(is_empty) :] <<= _HALF
+        return cls._of_codes(names, codes)
 
 
 def empty_slots(room: int) -> Keys:

@@ -36,7 +36,6 @@ from crfdm.tagger.decoding.entities import (
     with_predictions,
 )
 from crfdm.tagger.decoding.prediction import Prediction, PredictOptions, predict
-from crfdm.tagger.decoding.scored_text import constrained_model
 from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
 
 Block = RawBlock | TextBlock | DocumentBlock | DocumentPiece
@@ -68,6 +67,8 @@ class TaggingJob:
         )
         corpora = [with_predictions(corpus, self.models[:-1]) for corpus in parsed if len(corpus)]
         whole = Corpus.join(corpora) if corpora else Corpus.from_sentences([])
+        from crfdm.tagger.decoding.scored_text import constrained_model
+
         shifted = constrained_model(self.models[-1], whole, constraints)
         return replace(self, models=(*self.models[:-1], shifted))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,6 @@ from crfdm.base.arrays import Indices
 from crfdm.base.errors import CrfdmError
 from crfdm.base.memory import without_cached
 from crfdm.data.corpus import Corpus, Layout
-from crfdm.data.forcing import Forced, ForcingTokenizer
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.passages import passage_bounds
 from crfdm.data.tokenization.recutting import is_cut_by, refined
@@ -28,6 +27,9 @@ from crfdm.tagger.model.profile import Profile
 from crfdm.tagger.model.records import NO_RECORDS, RecordModel, record_rules, type_names
 from crfdm.tagger.weights.batch import Features
 from crfdm.tagger.weights.potentials import AnyWeights, TransitionMask, scores_in_blocks
+
+if TYPE_CHECKING:
+    from crfdm.data.forcing import Forced
 
 
 class Featurizer(Protocol):
@@ -90,7 +92,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     record: dict[str, Any] = field(default_factory=dict)
     nesting: Nesting | None = None
     profiles: tuple[Profile, ...] = ()
-    forced: Forced | None = None
+    forced: "Forced | None" = None
     context: SecondPass | None = None
     records: RecordModel = NO_RECORDS
 
@@ -180,7 +182,11 @@ TemplateModel = ChainModel[TemplateFeaturizer]
 def tagging_tokenizer(models: Sequence[ChainModel[Any]], pretokenized: bool = False) -> Tokenizer:
     """Return the first model's tokenizer, which also cuts the text at the matches of every model's rules."""
     tokenizer, rules = models[0].tokenizer(pretokenized), [model.forced for model in models if model.forced]
-    return ForcingTokenizer(tokenizer, rules, cuts=not pretokenized) if rules else tokenizer
+    if not rules:
+        return tokenizer
+    from crfdm.data.forcing import ForcingTokenizer
+
+    return ForcingTokenizer(tokenizer, rules, cuts=not pretokenized)
 
 
 def require_flat(model: ChainModel[Any], purpose: str) -> None:

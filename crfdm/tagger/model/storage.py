@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pkgutil import resolve_name
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from crfdm.base import limits
 from crfdm.base.arrays import padded
@@ -18,9 +18,7 @@ from crfdm.base.container import (
 )
 from crfdm.base.errors import StrPath
 from crfdm.data.corpus import Layout
-from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.labels.codec import LabelCodec
-from crfdm.data.rule_expressions import unmarked
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.jit.ahead import expect
 from crfdm.tagger.context.network import SecondPass
@@ -31,6 +29,9 @@ from crfdm.tagger.model.profile import Profile
 from crfdm.tagger.model.records import NO_RECORDS, RecordModel
 from crfdm.tagger.weights.packed_rows import PackedRows
 from crfdm.tagger.weights.potentials import AnyWeights, QuantizedWeights, Weights
+
+if TYPE_CHECKING:
+    from crfdm.data.forcing import Forced
 
 KIND = "chain"
 # By name, since the stand-ins for other tools are built on this package.
@@ -154,11 +155,16 @@ def _without_embedder(container: Container) -> TemplateModel:
     )
 
 
-def _forced(metadata: dict[str, Any]) -> Forced | None:
+def _forced(metadata: dict[str, Any]) -> "Forced | None":
     """Format 2 has the key `forced`, in whose expressions no group marks the part to tag."""
+    if not metadata.keys() & {"forced", "rules"}:
+        return None
+    from crfdm.data.forcing import read_forced
+    from crfdm.data.rule_expressions import unmarked
+
     if "forced" in metadata:
         return read_forced((unmarked(entry), kind) for entry, kind in metadata["forced"])
-    return read_forced(map(tuple, metadata["rules"])) if "rules" in metadata else None
+    return read_forced(map(tuple, metadata["rules"]))
 
 
 def _weights(

@@ -18,10 +18,10 @@ from crfdm.io.readable.formats import TEXT_FORMATS, text_format, view_of
 from crfdm.io.readable.view import Piece, View
 from crfdm.io.text_columns import texts_and_rows
 from crfdm.tagger.model.chain import TemplateModel
+from crfdm.tagger.redaction import THRESHOLD
 from crfdm.tagger.redaction.chances import Chances, require_entities
 from crfdm.tagger.redaction.names import Names
 
-THRESHOLD = 0.1  # On folds of clinical text, the lowest that hides under 1% of the other characters.
 STYLES = ("type", "mask", "number")
 
 _LIKELY = 0.5
