@@ -7,7 +7,7 @@ from crfdm.base.exports import lazy_exports
 if TYPE_CHECKING:
     from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
     from crfdm.tagger.model.storage import load_model
-    from crfdm.tagger.redaction.redactor import STYLES, THRESHOLD
+    from crfdm.tagger.redaction import STYLES, THRESHOLD
     from crfdm.tagger.training.files import TextReader
     from crfdm.tagger.training.options import ADVANCED, GROUPS, TrainOptions
     from crfdm.tagger.training.semi.adapt.plan import too_little_text
@@ -20,7 +20,7 @@ __all__, __getattr__ = lazy_exports(
         "training.semi.adapt.plan": "too_little_text",
         "model.chain": "TemplateModel tagging_tokenizer",
         "training.options": "ADVANCED GROUPS TrainOptions",
-        "redaction.redactor": "STYLES THRESHOLD",
+        "redaction": "STYLES THRESHOLD",
         "model.storage": "load_model",
         "training.trainers": "ALGORITHMS",
         "training.files": "TextReader",

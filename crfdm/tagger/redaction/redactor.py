@@ -18,11 +18,9 @@ from crfdm.io.readable.formats import TEXT_FORMATS, text_format, view_of
 from crfdm.io.readable.view import Piece, View
 from crfdm.io.text_columns import texts_and_rows
 from crfdm.tagger.model.chain import TemplateModel
-from crfdm.tagger.redaction import THRESHOLD
+from crfdm.tagger.redaction import STYLES, THRESHOLD
 from crfdm.tagger.redaction.chances import Chances, require_entities
 from crfdm.tagger.redaction.names import Names
-
-STYLES = ("type", "mask", "number")
 
 _LIKELY = 0.5
 # A type is the user's text, and must not end a tag, a string or a cell.
