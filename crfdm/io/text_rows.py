@@ -103,13 +103,14 @@ def _are_grouped(rows: Sequence[list[str]], headings: Sequence[str]) -> bool:
 def _rows(lines: Iterator[tuple[int, str]], header: Header, path: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each row's first line, and a cell for each heading. A blank line has none."""
     width, line = len(header.headings), header.line + 1
-    reader = csv.reader((f"{text}\n" for _, text in lines), delimiter=header.delimiter, strict=True)
+    texts = (f"{text}\n" for _, text in lines)
+    reader = csv.reader(texts, delimiter=header.delimiter, strict=True, skipinitialspace=True)
     try:
         for cells in reader:
             if "".join(cells[width:]).strip():
                 message = f"{counted(len(cells), 'cell')}, but the header has {width}"
                 raise CrfdmError(f"{message}; put quotes around a cell with {header.delimiter!r}", path, line)
-            yield line, cells and (cells + [""] * width)[:width]
+            yield line, [] if cells in ([], [""]) else (cells + [""] * width)[:width]
             line = header.line + reader.line_num + 1
     except csv.Error as error:
         message = f"this row is not valid CSV ({error}); check its quotes, or save the table as JSON lines"

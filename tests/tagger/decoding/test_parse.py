@@ -329,6 +329,12 @@ def test_training_counts_only_the_sentences_that_it_learns_from(labelled, cli, t
     assert said.count("sentences") == said.count("training on 15 sentences") == 1
 
 
+def test_a_typed_table_may_have_stray_spaces(model, cli, tmp_path):
+    (tmp_path / "a.csv").write_text('id, text\n1, "7 Sample Lane, Nowhere"\n  \n2, Mock Street\n')
+    lines = cli("tag", "-m", model, tmp_path / "a.csv", "--format", "fields").out.splitlines()
+    assert [json.loads(line)["text"] for line in lines] == ["7 Sample Lane, Nowhere", "Mock Street"]
+
+
 def test_a_table_of_tokens_stays_one(model, cli, tmp_path):
     (tmp_path / "a.csv").write_text("id,text\n1,7\n1,Sample\n1,Lane\n2,Nowhere\n")
     lines = cli("tag", "-m", model, tmp_path / "a.csv", "--format", "fields").out.splitlines()
