@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from crfdm.io.formats import TOOL_FORMATS, output_formats
     from crfdm.io.options import ReadOptions
     from crfdm.io.pool import read_passages, read_pool, read_text_picks, read_text_pool
-    from crfdm.io.readable.formats import TEXT_FORMATS
+    from crfdm.io.readable import TEXT_FORMATS
     from crfdm.io.reading import check_shared_options, require_sentences
     from crfdm.io.rewriting import LabelledFile
     from crfdm.io.summary import log_summary
@@ -19,7 +19,7 @@ __all__, __getattr__ = lazy_exports(
     __name__,
     {
         "pool": "read_passages read_pool read_text_picks read_text_pool",
-        "readable.formats": "TEXT_FORMATS",
+        "readable": "TEXT_FORMATS",
         "reading": "check_shared_options require_sentences",
         "formats": "TOOL_FORMATS output_formats",
         "options": "ReadOptions",

@@ -2,6 +2,7 @@
 
 import re
 
+from crfdm.io.readable import TEXT_FORMATS
 from crfdm.io.readable.headings import PHONE_FIELD, is_for_phones, phone_cells
 from crfdm.io.readable.markup import markup_parts
 from crfdm.io.readable.view import (
@@ -17,12 +18,6 @@ from crfdm.io.readable.view import (
     decoded,
 )
 
-TEXT_FORMATS = {
-    "text": (),
-    "html": (".html", ".htm", ".xhtml", ".xml", ".svg"),
-    "json": (".json", ".jsonl", ".ndjson", ".ipynb"),
-    "csv": (".csv", ".tsv"),
-}
 _SIGNS = {
     "json": re.compile(r'\A\ufeff?\s*+(?:\[\s*+)?(?:\{\s*+|\[\s*+)"'),
     "html": re.compile(

@@ -14,7 +14,8 @@ from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.spans import Span
 from crfdm.data.terms import TermSources
 from crfdm.data.words import key_of
-from crfdm.io.readable.formats import TEXT_FORMATS, text_format, view_of
+from crfdm.io.readable import TEXT_FORMATS
+from crfdm.io.readable.formats import text_format, view_of
 from crfdm.io.readable.view import Piece, View
 from crfdm.io.text_columns import texts_and_rows
 from crfdm.tagger.model.chain import TemplateModel
