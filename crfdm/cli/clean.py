@@ -3,7 +3,8 @@
 import argparse
 
 import crfdm
-from crfdm.base import CrfdmError, is_container, log, read_container
+from crfdm import base
+from crfdm.base import CrfdmError, log
 from crfdm.cli.flags import add_model_output_flag, add_reading_flags, reading_options
 from crfdm.cli.guard import InputFile
 
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if is_container(arguments.model) and read_container(arguments.model).kind == "multilabel":
+    if base.is_container(arguments.model) and base.read_container(arguments.model).kind == "multilabel":
         if arguments.files:
             raise CrfdmError("a multi-label model is cleaned without its text; leave out the files")
         crfdm.MultiLabelCRF.load(arguments.model).cleaned().save(arguments.output)
