@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -47,9 +48,17 @@ def warn(
     """Issue a `CrfdmWarning` laid out as errors are."""
     text, held = _located(message, path, line, excerpt), _held.get()
     if held is None:
-        warnings.warn(text, CrfdmWarning, stacklevel=3)
+        warnings.warn(text, CrfdmWarning, stacklevel=_callers_level())
     else:
         held.append(text)
+
+
+def _callers_level() -> int:
+    """Return the `stacklevel`, as `warn` counts it, of the nearest code that is not crfdm's."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("crfdm", "contextlib"):
+        frame, level = frame.f_back, level + 1
+    return level
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.rules import RowRule, as_rules, split_rules
 from crfdm.data.terms import read_terms
-from crfdm.data.tokenization.recutting import cut_by, rules_for
+from crfdm.data.tokenization.recutting import cut_by, is_from_text, rules_for
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.io.reading import check_shared_options
 from crfdm.tagger.features.template import Template
@@ -119,7 +119,16 @@ def _read_texts(
     first = next(iter(own.values()), None)
     dev = None if options.dev is None else as_model_reads(reader.dev(options.dev, first), earlier)
     pool = reader.unlabelled(options.unlabeled, options.unlabeled_text, first, teacher)
-    return own, dev, pool and cut_by(pool, rules or _tokenizer_rules(pool, options, earlier))
+    return own, dev, pool and cut_by(pool, rules or _pool_rules(pool, options, earlier))
+
+
+def _pool_rules(pool: Corpus, options: TrainOptions, earlier: TemplateModel | None) -> TokenizerRules:
+    """A language model marks spans of the text, so its student cuts as finely as any model of spans."""
+    if options.llm is None or earlier is not None or not is_from_text(pool):
+        return _tokenizer_rules(pool, options, earlier)
+    name = options.tokenizer
+    rules = replace(TokenizerRules.atoms() if name is None else TokenizerRules.named(name), sees_gaps=True)
+    return rules.unsplit() if options.no_split else rules
 
 
 def _tokenizer_rules(text: Corpus, options: TrainOptions, earlier: TemplateModel | None) -> TokenizerRules:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import blake2b
 
@@ -36,6 +36,11 @@ class AnswerCache:
         row = self._teacher, question, json.dumps(list(labels))
         with self._database:
             self._database.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", row)
+
+    def forget(self, questions: Iterable[bytes]) -> None:
+        rows = [(self._teacher, question) for question in questions]
+        with self._database:
+            self._database.executemany("DELETE FROM answers WHERE teacher = ? AND question = ?", rows)
 
     def note_written(self, content: bytes) -> None:
         with self._database:

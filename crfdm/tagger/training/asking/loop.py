@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from crfdm.evaluation.scores import f1
 from crfdm.tagger.decoding.prediction import predict
 from crfdm.tagger.model.chain import TemplateModel
 from crfdm.tagger.training.asking.answer_cache import answer_cache
+from crfdm.tagger.training.asking.answer_checks import AFRESH, check_answers, entity_counts
 from crfdm.tagger.training.asking.answer_file import check_answer_file, write_answers
 from crfdm.tagger.training.asking.doubts import by_worth
 from crfdm.tagger.training.asking.questions import Questions
@@ -22,10 +24,14 @@ from crfdm.tagger.training.asking.student import Student, answer_weight
 from crfdm.tagger.training.asking.teachers import types_taught
 from crfdm.tagger.training.gathering import gathered, pool_width
 from crfdm.tagger.training.sources import Sources
-from crfdm.tagger.training.training_data import LabelledText, TrainingData, types_of
+from crfdm.tagger.training.training_data import LabelledText, TrainingData
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 5000
 _ROUNDS = 12
+_MOST_SAMPLED = 20_000
+# An F1 on less than this says nothing.
+_FEWEST_SENTENCES, _FEWEST_ENTITIES = 10, 5
+_LOW_AGREEMENT = 0.6
 
 
 class Asked(NamedTuple):
@@ -61,7 +67,7 @@ def asked(before: Sequence[LabelledText], sources: Sources) -> Asked:
         )
         loop.run()
         answers = questions.answered(questions.answers)
-        _check_answers(questions, answers, student)
+        check_answers(questions, answers, student)
         if options.answers is not None:
             write_answers(options.answers, answers, teacher.scheme, cache)
     record = {"asked_tokens": answers.token_count} | loop.final_agreement()
@@ -90,7 +96,8 @@ class _Loop:
         if not (missing or questions.candidates):
             return
         log.info("asking the teacher about %s", counted(questions.left, "token"))
-        teacher.announce(questions.left, questions.text[self.held_out or questions.candidates])
+        rounds = ceil(_ROUNDS * questions.left / questions.budget)
+        teacher.announce(questions.left, questions.text[questions.drawn(_MOST_SAMPLED)], rounds)
         try:
             with progress_bar("asking", questions.left, "tokens") as advance:
                 if missing:
@@ -130,9 +137,11 @@ class _Loop:
             )
 
     def _agreement(self, model: TemplateModel | None) -> float | None:
-        """Return the model's F1 against the held-out answers, unless they have nothing to find."""
-        text = self.questions.answered(self.held_out)
-        if model is None or not types_of(text.required_labels(), self.student.teacher.scheme):
+        """Return the model's F1 against the held-out answers, unless they are too few."""
+        text, scheme = self.questions.answered(self.held_out), self.student.teacher.scheme
+        if model is None or len(text) < _FEWEST_SENTENCES:
+            return None
+        if scheme and entity_counts(text, scheme).total() < _FEWEST_ENTITIES:
             return None
         return f1(text.required_labels(), predict(model, text).labels, text.offsets)
 
@@ -140,23 +149,13 @@ class _Loop:
         with holding_warnings():
             agreement = self._agreement(self.student.trained(self._learnt()))
         if agreement is None:
-            log.info("the answers are too few to tell how well the student agrees with the teacher")
+            log.info("the held-out answers are too few to tell how well the student agrees with the teacher")
             return {}
         held_out = counted(len(self.questions.answers.keys() & self.held_out), "random sentence")
         log.info("the student agrees with the teacher at F1 %.1f, on %s held out", 100 * agreement, held_out)
+        if agreement < _LOW_AGREEMENT:
+            warn(
+                f"the student agrees with the teacher at only F1 {100 * agreement:.1f}; raise `ask`, or see "
+                f"with `answers` whether the teacher is consistent; {AFRESH}"
+            )
         return {"agreement": agreement}
-
-
-def _check_answers(questions: Questions, answers: Corpus, student: Student) -> None:
-    failed = counted(questions.failures, "sentence")
-    if not len(answers) and questions.failures:
-        raise CrfdmError(f"the teacher gave no answer for any of {failed}")
-    if not len(answers) and questions.left == questions.budget < questions.text.token_count:
-        raise CrfdmError(f"no new sentence is as short as {counted(questions.budget, 'token')}; raise `ask`")
-    if questions.failures:
-        warn(f"the teacher gave no answer for {failed}, which training leaves out; another run asks again")
-    if not student.before and not types_of(answers.required_labels(), student.teacher.scheme):
-        raise CrfdmError(
-            f"the teacher marked nothing in {counted(len(answers), 'sentence')}, so there is nothing to "
-            "learn; raise `ask`, or check that the teacher suits this text"
-        )

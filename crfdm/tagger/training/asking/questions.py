@@ -116,6 +116,10 @@ class Questions:
                     self.answers[sentence] = labels
         self.failures += sum(sentence not in self.answers for sentence in sentences)
 
+    def forget(self) -> None:
+        """Take this run's answers off the disk."""
+        self._cache.forget(self._keys[sentence] for sentence in self.answers)
+
     def answered(self, sentences: Iterable[int]) -> Corpus:
         """Return those of the sentences that have an answer, in the pool's order."""
         chosen = sorted(self.answers.keys() & sentences)

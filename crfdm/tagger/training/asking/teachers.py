@@ -39,8 +39,8 @@ class Teacher(ABC):
     def identity(self) -> str:
         """Return all that decides the answers. Those on disk serve only a teacher with the same identity."""
 
-    def announce(self, tokens: int, sample: Corpus) -> None:  # noqa: B027
-        """Say what asking about this many tokens will send. `sample` has typical questions."""
+    def announce(self, tokens: int, sample: Corpus, rounds: int = 1) -> None:  # noqa: B027
+        """Say what asking about so many tokens in so many rounds will send. `sample` is typical of them."""
 
     @abstractmethod
     def answers(self, questions: Corpus) -> Generator[Answer, None, None]:

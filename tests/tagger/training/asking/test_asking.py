@@ -32,7 +32,7 @@ class Capitals(Teacher):
     def identity(self):
         return self.name
 
-    def announce(self, tokens, sample):
+    def announce(self, tokens, sample, rounds=1):
         self.calls.append(tokens)
 
     def report(self):
@@ -102,8 +102,9 @@ def test_another_teacher_is_asked_afresh():
 
 
 def test_a_failure_is_neither_learnt_nor_kept(tmp_path):
-    with pytest.warns(CrfdmWarning, match="no answer for 20 sentences"):
+    with pytest.warns(CrfdmWarning, match="no answer for 20 sentences") as caught:
         train(Capitals(fails=lambda words: words[0] == "walk"), 10_000, answers=tmp_path / "a.conll")
+    assert caught[0].filename == __file__
     assert crfdm.read(tmp_path / "a.conll").tokens == [words for words in POOL if words[0] != "walk"]
     train(again := Capitals(), 10_000)
     assert sorted(again.asked) == sorted(tuple(words) for words in POOL if words[0] == "walk")
@@ -129,11 +130,37 @@ def test_agreement_is_measured_on_sentences_that_the_student_has_not_learnt(capl
                 yield Answer(number, ["B-PER" if int(word) ** 3 % 1009 % 3 == 0 else "O" for word in words])
 
     pool = [[str(number) for number in range(first, first + 5)] for first in range(0, 1000, 5)]
-    with caplog.at_level(logging.INFO, "crfdm"):
+    with caplog.at_level(logging.INFO, "crfdm"), pytest.warns(CrfdmWarning, match="at only F1"):
         student = train(Arbitrary(), 1000, unlabeled=pool)
     assert student.record["agreement"] < 0.6
     assert f"F1 {100 * student.record['agreement']:.1f}, on 20 random sentences held out" in caplog.text
-    assert train(Capitals("easy"), 1000).record["agreement"] == 1
+    easy = [[*words, str(number)] for number in range(4) for words in POOL[len(PLAIN) :]]
+    assert train(Capitals("easy"), 1000, unlabeled=easy).record["agreement"] == 1
+    assert "agreement" not in train(Capitals("few"), 200, unlabeled=easy).record
+
+
+class Silent(Capitals):
+    def answers(self, questions):
+        return (Answer(number, ["O"] * len(labels)) for number, labels in super().answers(questions))
+
+
+@pytest.mark.parametrize("corpus", [None, crfdm.Corpus.from_sentences([["Al", "is"]], [["B-PER", "O"]])])
+def test_a_teacher_that_marks_nothing_stops_the_run_and_only_its_answers_are_forgotten(corpus):
+    train(Capitals("other"), 150, corpus)
+    with pytest.raises(CrfdmError, match="marked nothing"):
+        train(Silent(), 150, corpus)
+    assert train(mended := Capitals(), 150, corpus).tag([POOL[-1]]) == [labels_of(POOL[-1])]
+    assert mended.tokens > 150 - 4
+    train(other := Capitals("other"), 150, corpus)
+    assert other.asked == []
+
+
+def test_a_teacher_that_passes_over_one_of_the_users_types_gets_a_warning():
+    teacher = Capitals()
+    teacher.types = frozenset({"PER", "LOC"})
+    own = crfdm.Corpus.from_sentences([["Al", "in", "oslo"]], [["B-PER", "O", "B-LOC"]])
+    with pytest.warns(CrfdmWarning, match="marked 0 of type LOC"):
+        train(teacher, 150, own)
 
 
 def test_the_users_labels_replace_the_teachers_answers():

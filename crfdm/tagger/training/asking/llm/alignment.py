@@ -61,7 +61,10 @@ class _Labelling:
     def mark(self, spelling: str, kinds: list[str]) -> str:
         """Label a string that was listed once with each of these types. Longer strings must come first."""
         key = key_of(spelling)
-        found = [tokens for tokens, is_whole in self._occurrences(key) if is_whole]
+        fitting = [tokens for tokens, fits in self._occurrences(key) if fits]
+        words = [one for one in fitting if not (self._cuts_word(one.start) or self._cuts_word(one.stop))]
+        # A piece of a word, as in a compound, is meant only if the whole words are too few.
+        found = words if len(words) >= len(kinds) else fitting
         if not found:
             self._doubt_what_resembles(key)
             return IN_DOUBT if key and key in self.key else ABSENT
@@ -85,7 +88,7 @@ class _Labelling:
             end = start + len(key)
             first, after = bisect_right(self.bounds, start) - 1, bisect_left(self.bounds, end)
             fits = (self.bounds[first], self.bounds[after]) == (start, end)
-            yield range(first, after), fits and not (self._cuts_word(first) or self._cuts_word(after))
+            yield range(first, after), fits
             start = self.key.find(key, start + 1)
 
     def _cuts_word(self, token: int) -> bool:

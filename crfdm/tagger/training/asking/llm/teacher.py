@@ -2,9 +2,12 @@
 
 import json
 import math
+import multiprocessing
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, pairwise
 from multiprocessing.pool import ThreadPool
 
@@ -29,6 +32,7 @@ from crfdm.tagger.training.options import TrainOptions
 from crfdm.tagger.training.training_data import LabelledText
 
 _AT_A_TIME = 4
+_SECONDS_AFTER_INTERRUPTION = 3.0
 # Sentences share the cost of the instructions, but a long reply is likelier to be cut off or go astray.
 _REQUEST_SENTENCES = 8
 _REQUEST_TOKENS = 240
@@ -71,10 +75,13 @@ class LanguageModel(Teacher):
         """The examples are left out, so that training on corrected answers does not pay for all again."""
         return json.dumps([self._model, self._address.url, prompt.instructions(self._descriptions)])
 
-    def announce(self, tokens: int, sample: Corpus) -> None:
+    def announce(self, tokens: int, sample: Corpus, rounds: int = 1) -> None:
+        """Each round may end in a request that is not full, but has all the instructions."""
         sentences, scale = _sentences(sample), tokens / max(sample.token_count, 1)
         requests = [[sentences[number] for number in batch] for batch in _batches(sentences)]
-        size = sum(len(turn["content"]) for request in requests for turn in self._messages(request))
+        full = scale * len(requests)
+        count = rounds * math.ceil(full / rounds)
+        size = scale * sum(map(self._characters, requests)) + (count - full) * self._characters([])
         log.info(
             "up to %s of the text will go to %s at %s%s",
             counted(tokens, "token"),
@@ -84,8 +91,8 @@ class LanguageModel(Teacher):
         )
         log.info(
             "that is about %s and %s in all, and a reply may have up to %s of the model's tokens",
-            counted(math.ceil(scale * len(requests)), "request"),
-            counted(int(float(f"{scale * size:.2g}")), "character"),
+            counted(count, "request"),
+            counted(int(float(f"{size:.2g}")), "character"),
             f"{REPLY_TOKENS:,}",
         )
 
@@ -109,8 +116,16 @@ class LanguageModel(Teacher):
 
         # Unlike an executor's, this pool's threads do not keep an interrupted process waiting.
         with ThreadPool(_AT_A_TIME) as pool:
+            replies = pool.imap_unordered(ask, _batches(sentences))
             try:
-                yield from chain.from_iterable(pool.imap_unordered(ask, _batches(sentences)))
+                yield from chain.from_iterable(replies)
+            except KeyboardInterrupt:
+                stop.set()
+                deadline = time.monotonic() + _SECONDS_AFTER_INTERRUPTION
+                with suppress(StopIteration, multiprocessing.TimeoutError):
+                    while True:
+                        yield from replies.next(max(deadline - time.monotonic(), 0))
+                raise
             finally:
                 stop.set()
         if causes:
@@ -134,6 +149,9 @@ class LanguageModel(Teacher):
 
     def _messages(self, sentences: Sequence[Sentence]) -> list[dict[str, str]]:
         return prompt.messages(self._descriptions, self._examples, [one.text for one in sentences])
+
+    def _characters(self, sentences: Sequence[Sentence]) -> int:
+        return sum(len(turn["content"]) for turn in self._messages(sentences))
 
     def _labels(self, sentences: Sequence[Sentence], reply: Reply) -> list[_Labels]:
         """Read a reply. Only a well-formed empty list, in a reply that fits its texts, means no entities."""

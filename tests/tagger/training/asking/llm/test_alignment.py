@@ -54,6 +54,7 @@ def test_characters_as_tokens():
         == "O O B-LOC I-LOC O B-PER I-PER I-PER"
     )
     assert align("Al Ale", "Al/PER", tokens=r"\S")[0] == "B-PER I-PER O O O"
+    assert align("Ale", "Al/PER", tokens=r"\S")[0] == "B-PER I-PER O"
 
 
 def test_a_piece_of_a_japanese_word_is_unknown():

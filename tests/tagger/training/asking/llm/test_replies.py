@@ -277,6 +277,23 @@ def test_an_interruption_sends_no_more_and_waits_for_nothing(serve):
     release.set()
 
 
+def test_replies_that_come_just_after_ctrl_c_are_kept(serve):
+    release, arrived = threading.Event(), threading.Semaphore(0)
+
+    def respond(lists, number):
+        arrived.release()
+        return completion(lists) if number == 0 or release.wait(30) else None
+
+    answers = teacher_at(serve(MANY, respond).url).answers(as_questions(MANY[:32]))
+    kept = [next(answers) for _ in range(8)]
+    assert all(arrived.acquire(timeout=30) for _ in range(4))
+    release.set()
+    kept.append(answers.throw(KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        kept.extend(answers)
+    assert dict(kept) == dict(enumerate(MANY[:32].labels))
+
+
 @pytest.mark.parametrize("status", [400, 401, 503])
 def test_a_key_that_the_server_echoes_is_not_shown(serve, monkeypatch, caplog, status):
     caplog.set_level(logging.DEBUG, "crfdm")

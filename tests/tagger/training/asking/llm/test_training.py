@@ -1,8 +1,10 @@
 """From descriptions to a tagger, through `train` and the command line."""
 
 import json
+import logging
 import pickle
 import random
+import re
 
 import pytest
 
@@ -118,3 +120,37 @@ def test_a_stopped_run_goes_on_and_only_new_descriptions_ask_again(serve):
     assert not server.asked
     taught(server, types=TYPES | {"PER": "a man or a woman"}, ask=100)
     assert server.asked
+
+
+def taught_on_lines(serve, path, forms):
+    """Return a function that trains on each form with each name, from a server that lists the bare name."""
+    names = {form.format(name, n): name for form in forms for name in ("Bosch", "Opel") for n in range(9)}
+    path.write_text("\n\n".join(names))
+    server = serve(POOL)
+    server.truth = {"".join(line.split()): [{"text": name, "type": "PER"}] for line, name in names.items()}
+    usual = {"llm": "small", "llm_url": server.url, "types": TYPES, "adapt": "none", "threads": 1}
+    return lambda **options: crfdm.train(unlabeled_text=path, **usual | options)
+
+
+def test_plain_text_is_cut_finely_enough_for_names_beside_marks_and_digits(serve, tmp_path):
+    tagger = taught_on_lines(serve, tmp_path / "pool.txt", ["from {}:80{} on", "see {}_{}"])()
+    assert [one.text for one in tagger.tag_text("from Opel:8080 on").entities] == ["Opel"]
+    assert [one.text for one in tagger.tag_text("see Bosch_12").entities] == ["Bosch"]
+
+
+def test_names_inside_words_get_their_cause_and_a_remedy_that_works(serve, tmp_path):
+    train = taught_on_lines(serve, tmp_path / "pool.txt", ["das {}werk hat {}"])
+    for _ in range(2):  # The second run has its answers from the disk.
+        with pytest.raises(CrfdmError, match=r"18 of the 18 names.*werk.*tokenizer='characters'"):
+            train()
+    tagger = train(tokenizer="characters")
+    assert [one.text for one in tagger.tag_text("das Opelwerk hat 12").entities] == ["Opel"]
+    with pytest.warns(crfdm.CrfdmWarning, match="18 of the 36 names"):
+        taught_on_lines(serve, tmp_path / "pool.txt", ["das {}werk hat {}", "bei {} sind {}"])()
+
+
+def test_the_estimate_allows_for_each_rounds_last_request(serve, caplog):
+    caplog.set_level(logging.INFO, "crfdm")
+    taught(server := serve(POOL), adapt="none")
+    estimate = int(re.search(r"about (\d+) requests", caplog.text)[1])
+    assert len(server.requests) <= estimate <= 1.25 * len(server.requests)
