@@ -27,8 +27,10 @@ def docs_of(text: crfdm.Corpus, vocab: Any, *, labelled: bool) -> list[Doc]:
     return docs
 
 
-def trained(language: str, train: crfdm.Corpus, dev: crfdm.Corpus, folder: Path) -> tuple[Any, float]:
-    """The pipeline that was best on the dev text, and the seconds that training took."""
+def trained(
+    language: str, train: crfdm.Corpus, dev: crfdm.Corpus, folder: Path, flags: str = ""
+) -> tuple[Any, float]:
+    """The pipeline that was best on the dev text, and the seconds that training took, with any flags."""
     for name, text in (("train", train), ("dev", dev)):
         DocBin(docs=docs_of(text, spacy.blank(language).vocab, labelled=True)).to_disk(
             folder / f"{name}.spacy"
@@ -39,7 +41,9 @@ def trained(language: str, train: crfdm.Corpus, dev: crfdm.Corpus, folder: Path)
         subprocess.run(words, cwd=folder, check=True, stdout=sys.stderr)
 
     run(f"init config config.cfg --lang {language} --pipeline ner --optimize efficiency")
-    taken = seconds(run, "train config.cfg --output . --paths.train train.spacy --paths.dev dev.spacy")
+    taken = seconds(
+        run, f"train config.cfg --output . --paths.train train.spacy --paths.dev dev.spacy {flags}"
+    )
     return spacy.load(folder / "model-best"), taken
 
 
