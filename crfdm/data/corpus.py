@@ -1,9 +1,10 @@
 """Documents of sentences of tokens, in memory: what every reader makes and every model takes."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -31,8 +32,8 @@ class Column(NamedTuple):
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Column":
-        index: dict[str, int] = {}
-        ids = np.array([index.setdefault(string, len(index)) for string in strings], np.int32)
+        index = defaultdict[str, int](count().__next__)
+        ids = np.fromiter(map(index.__getitem__, strings), np.int32)
         return cls(list(index), ids)
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice, pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,13 +97,10 @@ class Documents:
 
     def surface(self) -> list[str]:
         """The tokens as the text spells them."""
-        starts, ends = self.places()
-        places = zip(starts.tolist(), ends.tolist(), strict=True)
-        return [
-            (document.text or "")[start:end]
-            for document, (first, after) in zip(self.items, pairwise(self.bounds.tolist()), strict=True)
-            for start, end in islice(places, after - first)
-        ]
+        texts = [document.text or "" for document in self.items]
+        shifts = offsets_of(list(map(len, texts)))[:-1].repeat(self.bounds[1:] - self.bounds[:-1])
+        starts, ends = ((side + shifts).tolist() for side in self.places())
+        return list(map("".join(texts).__getitem__, map(slice, starts, ends)))
 
     @classmethod
     def named(cls, names: Iterable[object], bounds: Indices, unit: str) -> "Documents":

@@ -15,6 +15,9 @@ _UNFIT = {
 
 def check_fields(corpus: Corpus, column: Column, separator: str) -> None:
     """Refuse a value, of the corpus's tokens, that would not be read back as one field."""
+    joined = "".join(column.values)
+    if joined.isprintable() and " " not in joined and all(column.values):
+        return
     for value_id, value in enumerate(column.values):
         if problem := _problem(value, separator):
             tokens = np.flatnonzero(column.ids == value_id)

@@ -95,10 +95,9 @@ class TaggingJob:
         if has_spans:
             _warn_of_inner_spans(corpus)
         surface = Column.of(corpus.required_documents().surface())
-        as_typed = (
-            surface.respelt(without_surrogates).respelt(on_one_line if has_spans else str),
-            *corpus.columns[1:],
-        )
+        if not "".join(surface.values).isprintable():
+            surface = surface.respelt(without_surrogates).respelt(on_one_line if has_spans else str)
+        as_typed = (surface, *corpus.columns[1:])
         written, rows = io.BytesIO(), replace(corpus, columns=as_typed).with_layers([])
         goes_on = isinstance(block, DocumentPiece) and not block.seam.opens
         write_columns(rows, written, extra=extra, marks_documents=self.marks_documents and not goes_on)
