@@ -45,6 +45,13 @@ def test_so_do_the_kinds_that_format_2_brought(version, kind, suffix):
     test_a_saved_model_gives_the_same_answers(version, f"{kind}.{suffix}")
 
 
+@pytest.mark.parametrize("suffix", ["crf", "pickle"])
+@pytest.mark.parametrize("kind", ["records", "words"])
+@pytest.mark.parametrize("version", range(3, FORMAT_VERSION + 1))
+def test_and_those_that_format_3_brought(version, kind, suffix):
+    test_a_saved_model_gives_the_same_answers(version, f"{kind}.{suffix}")
+
+
 @pytest.mark.parametrize("path", TAGGERS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_pickled_tagger_opens_whole(path, tmp_path):
     pickle.loads(path.with_suffix(".pickle").read_bytes()).save(tmp_path / "saved")
