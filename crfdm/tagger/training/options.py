@@ -226,7 +226,7 @@ class TrainOptions:
     llm: str | None = option(
         "A language model as the teacher, by the name that its server knows. It needs `types`, and is "
         "asked about 20,000 tokens unless you give `ask`.",
-        "MODEL",
+        "NAME",
         group=_WEAK,
     )
     types: StrPath | Mapping[str, str] | None = option(
