@@ -57,7 +57,8 @@ def names(flags: argparse.Namespace) -> Rows:
         taggers = whole, whole.cleaned(corpus)
         before, after = (f1(tagger, records_of(task, "test")) for tagger in taggers)
         files = [pickle.dumps(tagger) for tagger in taggers]
-        rare = rare_strings(records_of(task, "train"), strings_in(f"{any_model} {whole.labels}"))
+        own_words = whole.labels, [type(rule).__name__ for rule in whole.constraints]
+        rare = rare_strings(records_of(task, "train"), strings_in(f"{any_model} {own_words}"))
         found = (len(rare & strings_in(file.decode(errors="replace"))) for file in files)
         changes.append(after - before)
         size = f"{len(files[1]) / len(files[0]):.0%}"
