@@ -150,12 +150,17 @@ CELLS = {
         "crfdm": (["crfdm", "its default"], "Seconds"),
         "CRFsuite": (["CRFsuite", "10 epochs of `pa`"], "Seconds"),
     },
-    "Time to tag 2.1 million tokens": {
-        "crfdm": (["crfdm", "2.1"], "Seconds"),
-        "CRFsuite": (["CRFsuite", "2.1"], "Seconds"),
+    "Tokens a second, from a file of prose to JSON": {
+        "crfdm": (["crfdm, two threads"], "Tokens a second"),
+        "CRFsuite": (["CRFsuite"], "Tokens a second"),
+        "spaCy": (["spaCy"], "Tokens a second"),
+    },
+    "Whole citations parsed rightly, in percent": {
+        "crfdm": (["citations", "crfdm"], "Whole records right, %"),
+        "CRFsuite": (["citations", "CRFsuite"], "Whole records right, %"),
     },
     "Mean F1 on ten kinds of work": {
-        "crfdm": (["Mean"], "crfdm, atoms"),
+        "crfdm": (["Mean"], "crfdm, raw text"),
         "CRFsuite": (["Mean"], "CRFsuite, atoms"),
     },
     "F1 on NCBI disease": {

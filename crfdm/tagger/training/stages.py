@@ -20,7 +20,6 @@ from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.chain import Nesting, TemplateModel
 from crfdm.tagger.model.concealing import Concealment
 from crfdm.tagger.tagger import Tagger, chain_of
-from crfdm.tagger.training.asking.loop import asked
 from crfdm.tagger.training.calibration import calibrated
 from crfdm.tagger.training.gathering import gathered, labelled_texts
 from crfdm.tagger.training.monitor import Monitor, held_out_f1
