@@ -78,6 +78,8 @@ def _chain(sources: Sources) -> TemplateModel:
     texts, pool, options = labelled_texts(sources), sources.pool, sources.options
     record, in_documents = dict[str, Any](), None
     if options.asks:
+        from crfdm.tagger.training.asking.loop import asked  # Other runs need not wait for it.
+
         texts, in_documents, pool, record = asked(texts, sources)
     training_data = gathered(texts, sources)
     if pool is not None and options.labels_the_pool:
