@@ -54,7 +54,7 @@ _TELLING_SHARES = {(UPPER, LOWER): 0.05, (CASELESS,): 0.01, (DIGIT,): 0.005, (MA
 _SHARE_FOR_ENDINGS = 0.001
 _STEP, _LEAST_GRADIENT = 0.15, 0.03
 _PLACES_A_FIT, _FEWEST_EPOCHS, _MOST_EPOCHS = 40_000, 4, 30
-_LEAST_ROOM, _LONG_RUN = 2**13, 64
+_LEAST_ROOM, _LONG_RUN, _LONGEST_RUN = 2**13, 64, 1000
 # These learn faster, so that a few words such as `co-op` teach a rule, and not only themselves.
 _PACES = tuple(4.0 if template in ("c|c", "cc|c", "c|cc") else 1.0 for template in TEMPLATES)
 # A shape that stands inside entities before this share of its stops ends no sentence, whatever the word.
@@ -95,7 +95,10 @@ def with_joins(rules: TokenizerRules, text: Text, cuts: Indices) -> TokenizerRul
     is_cut[cuts] = True
     is_joined = is_decided & ~is_cut[pieces[:, START]]
     bounds = _run_bounds(is_first, is_joined)
-    runs = _few_of_each(pieces, is_joined, bounds, np.flatnonzero(np.add.reduceat(is_decided, bounds[:-1])))
+    runs = np.flatnonzero(np.add.reduceat(is_decided, bounds[:-1]) * (np.diff(bounds) <= _LONGEST_RUN))
+    if not len(runs):
+        return rules
+    runs = _few_of_each(pieces, is_joined, bounds, runs)
     lengths, random = np.diff(bounds)[runs], np.random.default_rng(0)
     scratch = np.empty((2, lengths.max() + 1, WEIGHTS), np.float32)
     epochs = int(np.clip(_PLACES_A_FIT // lengths.sum(), _FEWEST_EPOCHS, _MOST_EPOCHS))

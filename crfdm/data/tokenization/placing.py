@@ -1,5 +1,6 @@
 """The last step of tokenising: pieces become tokens, each with its place and the word that a model sees."""
 
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from crfdm.jit.simd import rolled_loops
 _FEED, _SPACE, _QUOTE, _LEFT_QUOTE, _APOSTROPHE, _CURLY_APOSTROPHE = map(ord, "\n \"“'’")
 _OPENERS = tuple(map(ord, "(["))
 _FIRST_SURROGATE, _LAST_SURROGATE, _REPLACEMENT = 0xD800, 0xDFFF, 0xFFFD
+# No text can be made in advance whose words all collide. The ids do not depend on it.
+_MULTIPLIER = int.from_bytes(os.urandom(7)) | 1
 
 
 class Spellings(NamedTuple):
@@ -57,6 +60,7 @@ class Room(NamedTuple):
     letters: Codes  # the distinct words, each followed by a line feed
     word_starts: Indices
     slots: NDArray[np.int32]  # a hash table of the words' ids, plus 1
+    multiplier: int
 
     @classmethod
     def of(cls, pieces: int, characters: int, texts: int, spellings: Spellings) -> "Room":
@@ -65,7 +69,7 @@ class Room(NamedTuple):
         letters = np.empty(characters + most + 2 * len(spellings.names), np.uint32)
         ids, gaps, bounds = np.empty(most, np.int32), np.empty(most, np.uint8), np.empty(texts + 1, np.int64)
         slots = np.zeros(2 << most.bit_length(), np.int32)
-        return cls(ids, starts, ends, gaps, bounds, offsets, letters, word_starts, slots)
+        return cls(ids, starts, ends, gaps, bounds, offsets, letters, word_starts, slots, _MULTIPLIER)
 
     def words(self, length: int) -> list[str]:
         return str(self.letters[:length].data, "utf-32-le").split("\n")[:-1]
@@ -115,8 +119,8 @@ def _interned(room: Room, count: Index, length: int) -> int:
     start, key, mask = room.word_starts[count], np.int64(0), len(room.slots) - 1
     room.letters[start + length] = _FEED
     for place in range(start, start + length):
-        key = (key * 1_000_003 + room.letters[place]) & 0xFFFFFFFFFF
-    slot = mixed(key >> 20, key) & mask
+        key = (key + room.letters[place]) * room.multiplier
+    slot = mixed(key >> 32, key) & mask
     while room.slots[slot]:
         known, same = room.word_starts[room.slots[slot] - 1], 0
         while same <= length and room.letters[known + same] == room.letters[start + same]:
