@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import pytest
 
+import crfdm
+
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
@@ -118,9 +120,8 @@ def test_pages_that_the_source_names_exist():
 @pytest.mark.parametrize("name", ["architecture.md", "contributing.md"])
 def test_the_code_that_a_maintainers_page_names_exists(name):
     """A path may leave out its first folders. In "`name` in `path`", that module must define the name."""
-    modules = [
-        path for folder in ("crfdm", "tests", "benchmarks", "docs") for path in (ROOT / folder).rglob("*.py")
-    ]
+    folders = [Path(crfdm.__file__).parent, *(ROOT / folder for folder in ("tests", "benchmarks", "docs"))]
+    modules = [path for folder in folders for path in folder.rglob("*.py")]
     named = re.findall(r"(?:`(\w+)`\sin\s)?`([\w/]+(?:\.py|/))`", without_blocks(ROOT / "docs" / name))
     assert named
 
