@@ -108,6 +108,8 @@ def run_job(job: str) -> None:
         _fit_estimators()
     else:
         _run_commands(["demo --save .", *_COMMANDS[job]])
+    if job == "nbest":  # One short text from Python has kernels of its own.
+        crfdm.load("model").tag_text("Ada ran off.")
 
 
 def _run_commands(commands: list[str]) -> None:

@@ -50,11 +50,12 @@ class TaggedTexts(ResultList[TaggedText]):
 
 def texts_and_rows(texts: Any) -> tuple[list[str], Any]:
     """The strings, with an empty one for each missing value, and their index if they are a pandas column."""
+    if isinstance(texts, str):
+        return [texts], None
     if isinstance(texts, Mapping):
         raise CrfdmError('the text is a dict; give one of its values, as in record["text"]')
-    if isinstance(texts, str) or (not isinstance(texts, Iterable) and is_missing(texts)):
+    if not isinstance(texts, Iterable) and is_missing(texts):
         check_string("the text", texts)
-        return [texts], None
     if getattr(texts, "ndim", 1) > 1:
         raise CrfdmError('the text is a whole table; give one of its columns, as in table["text"]')
     lines = as_list("the text is", texts, "strings")

@@ -30,7 +30,6 @@ from crfdm.io.text_columns import TaggedTexts, texts_and_rows
 from crfdm.old_pickles.models import tagger_state
 from crfdm.tagger import drift, inspection
 from crfdm.tagger.decoding.entities import annotated, parsed_records, tagged_texts, with_predictions
-from crfdm.tagger.decoding.one_sentence import SentenceTagger
 from crfdm.tagger.decoding.prediction import PredictOptions, predict
 from crfdm.tagger.decoding.probabilities import LabelMarginals
 from crfdm.tagger.files.streaming import FileTagging
@@ -42,6 +41,7 @@ from crfdm.tagger.redaction import THRESHOLD
 
 if TYPE_CHECKING:
     from crfdm.data.terms import TermSources
+    from crfdm.tagger.decoding.one_sentence import SentenceTaggers
     from crfdm.tagger.drift import Drift
     from crfdm.tagger.inspection.explanation import Explanation
     from crfdm.tagger.inspection.overview import Overview
@@ -64,8 +64,10 @@ class Tagger:
         self._model = model_from(unpickled_container(saved["file"]), device=saved["device"])
 
     @cached_property
-    def _one_sentence(self) -> SentenceTagger | None:
-        return SentenceTagger(self._model) if SentenceTagger.serves(self._model) else None
+    def _one_sentence(self) -> "SentenceTaggers":
+        from crfdm.tagger.decoding.one_sentence import SentenceTaggers
+
+        return SentenceTaggers(self._model)
 
     def __repr__(self) -> str:
         states, attributes = len(self._model.codec.states), self._model.featurizer.unary.size
@@ -168,7 +170,7 @@ class Tagger:
         is_plain = (
             min_confidence is map_types is constraints is threads is scheduler is None and not keep_labels
         )
-        if is_plain and self._one_sentence and (labels := self._one_sentence.labels(sentences)):
+        if is_plain and (quick := self._one_sentence.own) and (labels := quick.labels(sentences)):
             return [labels]
         corpus, model, executor = as_corpus(sentences), self._model, Executor(threads, scheduler)
         _check_compatible(keep_labels, constraints, map_types)
@@ -227,7 +229,11 @@ class Tagger:
         """
         lines, rows = texts_and_rows(text)
         is_plain = len(lines) == 1 and min_confidence is map_types is documents is None and not after
-        if is_plain and self._one_sentence and (tagged := self._one_sentence.tagged(lines[0], pretokenized)):
+        if (
+            is_plain
+            and (quick := self._one_sentence.own)
+            and (tagged := quick.tagged(lines[0], pretokenized))
+        ):
             results = [tagged]
         else:
             models = [chain_of(tagger) for tagger in (*after, self)]
@@ -262,7 +268,7 @@ class Tagger:
             after: Taggers to run first. Each adds a column.
         """
         lines, rows = texts_and_rows(text)
-        quick = self._one_sentence if len(lines) == 1 and not after else None
+        quick = self._one_sentence.own if len(lines) == 1 and not after else None
         if quick and (record := quick.parsed(lines[0])) is not None:
             records = [record]
         else:

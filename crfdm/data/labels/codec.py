@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -121,7 +120,7 @@ class LabelCodec:
         """Return the labels of a path, in the user's scheme."""
         if self.scheme is None or self.inner == "none":
             return Column(self.states, np.asarray(states, np.int32))
-        (labels, ids), links = self._labels_by_links, self._links_along(states, offsets)
+        (labels, ids), links = self.labels_by_links, self._links_along(states, offsets)
         return Column(labels, ids.take(states * 9 + links[:-1] * 3 + links[1:]))
 
     def chunks(self, states: NDArray[np.int32], offsets: Indices) -> SpanMask:
@@ -132,12 +131,6 @@ class LabelCodec:
             return SpanMask(self.types, kind, inside, inside.copy())
         is_cut = self._links_along(states, offsets) != JOINED
         return SpanMask(self.types, kind, inside & is_cut[:-1], inside & is_cut[1:])
-
-    def decode_sentence(self, path: list[int]) -> tuple[list[str], list[int]]:
-        """Return one short path's labels, and the link before each token and after the last."""
-        between, names = self._tables_as_lists
-        links = [APART, *[between[state][following] for state, following in pairwise(path)], APART]
-        return [names[state][a][b] for state, a, b in zip(path, links, links[1:], strict=False)], links
 
     def _links_along(self, states: NDArray[np.int32], offsets: Indices) -> NDArray[np.int32]:
         """The link before each token, and after the last."""
@@ -153,19 +146,12 @@ class LabelCodec:
         return np.add(alike, self.joins, dtype=np.int32)
 
     @cached_property
-    def _labels_by_links(self) -> tuple[list[str], NDArray[np.int32]]:
-        assert self.scheme is not None
+    def labels_by_links(self) -> tuple[list[str], NDArray[np.int32]]:
+        """The labels, and the id of one for each state, link before it and link after it."""
+        if self.scheme is None or self.inner == "none":
+            return self.states, np.arange(len(self.states), dtype=np.int32).repeat(9).reshape(-1, 3, 3)
         labels, ids = chunk_labels(self.types, self.scheme)
         return labels, ids[self.state_type]
-
-    @cached_property
-    def _tables_as_lists(self) -> tuple[list[bytes], list[list[list[str]]]]:
-        """The links, and the labels by state and both links. Python reads a list's entries faster."""
-        is_plain = self.scheme is None or self.inner == "none"
-        own = np.arange(len(self.states)).repeat(9).reshape(-1, 3, 3)
-        labels, ids = (self.states, own) if is_plain else self._labels_by_links
-        links = list(map(bytes, self.links.astype(np.uint8)))
-        return (links, np.array(labels, object)[ids].tolist())
 
     __getstate__ = without_cached
 

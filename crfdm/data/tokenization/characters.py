@@ -61,7 +61,7 @@ _SCRIPTS = {
 _CATEGORIES = {"Lu": UPPER, "Lt": UPPER, "Ll": LOWER, "Cf": INVISIBLE}
 
 # Filled as characters are met. Untouched pages take no memory.
-_TABLE = np.zeros(0x110000, np.int32)
+TRAITS = np.zeros(0x110000, np.int32)
 
 
 class Text(NamedTuple):
@@ -99,12 +99,12 @@ def codes_of(text: str) -> Codes:
 
 
 def traits_of(codes: Codes) -> Traits:
-    traits = _TABLE.take(codes)
+    traits = TRAITS.take(codes)
     if np.count_nonzero(traits) == len(traits):
         return traits
     for code in np.flatnonzero(np.bincount(codes[traits == 0])).tolist():
         _known_traits(code)
-    return _TABLE.take(codes)
+    return TRAITS.take(codes)
 
 
 def kinds_of(text: str) -> Traits:
@@ -120,8 +120,8 @@ def is_inside_word(text: str, place: int, letters: Container[int] = (UPPER, LOWE
 
 
 def _known_traits(code: int) -> int:
-    _TABLE[code] = _TABLE[code] or _traits(chr(code))
-    return int(_TABLE[code])
+    TRAITS[code] = TRAITS[code] or _traits(chr(code))
+    return int(TRAITS[code])
 
 
 def _traits(character: str) -> int:

@@ -33,6 +33,7 @@ class Tokenizer:
         self.rules = rules = TokenizerRules.named("blanks").unsplit() if pretokenized else rules
         self._pretokenized = pretokenized
         self._expression = compiled(rules.expression) if rules.expression else None
+        self.keeps_traits = not (pretokenized or rules.expression)  # of each character, in `text_of`
         self.chain = Chain(rules.table, rules.unit)
         self.ends = SentenceEnds(rules.table, rules.least_gap, rules.unsplit_tokens, rules.unit >= WORDS)
         self.spellings = Spellings.of(dict(rules.spellings))

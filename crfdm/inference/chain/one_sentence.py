@@ -1,13 +1,11 @@
 """The passes over one short sentence after another, in working memory that is made once."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import aligned
-from crfdm.data.spans import SpanMask
 from crfdm.inference.chain.lattice import Lattice, ScoreArray, new_lattice
 from crfdm.inference.chain.passes import ChainScores, all_best_paths
 from crfdm.inference.chain.path_probabilities import PathWork, all_paths
@@ -17,6 +15,7 @@ from crfdm.inference.chain.span_probabilities import Chunking, SpanWork, all_spa
 from crfdm.inference.chain.viterbi import new_trellis
 
 SHORT = 128  # tokens
+Mask = tuple[NDArray[np.int32], NDArray[np.bool_], NDArray[np.bool_]]  # a `SpanMask` without its types
 
 
 class SentencePasses:
@@ -28,51 +27,45 @@ class SentencePasses:
         (_, labels, width), dtype = edges.shape, edges.dtype
         self.offsets, self.unary = np.zeros(2, np.int64), aligned((SHORT, width), dtype)
         self._scores, self._chunking = ChainScores(self.offsets, self.unary, edges), chunking
-        self._trellis, self._path = new_trellis(SHORT, labels, dtype, edges), np.zeros(SHORT, np.int32)
+        self._trellis, self.path = new_trellis(SHORT, labels, dtype, edges), np.zeros(SHORT, np.int32)
         self._scale = np.float32(1 / temperature)
         self._rules, self._is_searched = rules, False
+        self._bans = rules if rules is not None and rules.is_ban.any() else None
         self._path_work: dict[float, PathWork] = {}
         self._log = np.zeros(1)
         if rules is not None:
             self._search = Search.of(SHORT, edges, rules)
-            self._found = RecordPaths.room(SHORT, 1, rules)._replace(labels=self._path)
+            self._found = RecordPaths.room(SHORT, 1, rules)._replace(labels=self.path)
 
-    def best_path(self, length: int) -> list[int]:
+    def find_path(self) -> None:
         if self._rules is None:
-            all_best_paths(self._scores, self._trellis, self._path)
+            all_best_paths(self._scores, self._trellis, self.path)
         else:
             self._is_searched = all_records(self._scores, self._rules, self._search, self._found)
-        return self._path[:length].tolist()
 
     def path_log_probability(self, temperature: float) -> float:
         """Compute that of the best path, which is 0 if it breaks a ban."""
-        rules = self._rules if self._is_searched else None
-        if rules and rules.breaks_ban(self._path[: self.offsets[1]], self.offsets)[0]:
+        bans = self._bans if self._is_searched else None
+        if bans and bans.breaks_ban(self.path[: self.offsets[1]], self.offsets)[0]:
             return -np.inf
         if temperature not in self._path_work:
             self._path_work[temperature] = PathWork.of(SHORT, self._scores.edges, temperature)
-        all_paths(self._scores, self._path, self._path_work[temperature], self._log)
+        all_paths(self._scores, self.path, self._path_work[temperature], self._log)
         return self._log.item()
 
-    def span_probabilities(self, length: int, spans: Sequence[tuple[int, int, int]]) -> list[float]:
-        """Compute the probability of each (start, end, kind). The scores are used up."""
-        scores, mask, lattice, work, result = self._for_spans
+    def span_probabilities(self, length: int, mask: Mask) -> NDArray[np.float64]:
+        """Give each token the probability of its span. The scores are used up."""
+        scores, lattice, work, result = self._for_spans
         unary = self.unary[:length]
         np.multiply(unary, self._scale, unary)
-        mask.begins.fill(False)
-        mask.ends.fill(False)
-        for first, after, kind in spans:
-            mask.kind[first], mask.begins[first], mask.ends[after - 1] = kind, True, True
-        all_spans(scores, mask[1:], False, self._chunking, lattice, work, result)
-        return [result.item(first) for first, _, _ in spans]
+        all_spans(scores, mask, False, self._chunking, lattice, work, result)
+        return result
 
     @cached_property
-    def _for_spans(self) -> tuple[ChainScores, SpanMask, Lattice, SpanWork, NDArray[np.float64]]:
+    def _for_spans(self) -> tuple[ChainScores, Lattice, SpanWork, NDArray[np.float64]]:
         edges = self._scores.edges
-        mask = SpanMask([], np.zeros(SHORT, np.int32), np.zeros(SHORT, bool), np.zeros(SHORT, bool))
         return (
             self._scores._replace(edges=edges * self._scale),
-            mask,
             new_lattice(SHORT, edges.shape[1], False, edges.dtype),
             SpanWork.of(SHORT, edges),
             np.empty(SHORT),

@@ -81,10 +81,14 @@ class RecordRules(NamedTuple):
         firsts = np.flatnonzero(self.other >= np.arange(len(self.other)))
         return np.minimum(missed[..., firsts], missed[..., self.other[firsts]])
 
+    @property
+    def is_ban(self) -> NDArray[np.bool_]:
+        """Whether each choice has no cost of its own."""
+        return self.costs[self.other >= np.arange(len(self.other))] >= HIGHEST_COST
+
     def breaks_ban(self, labels: NDArray[np.int32], offsets: Indices) -> NDArray[np.bool_]:
-        """Whether each sentence's path breaks a rule that has no cost of its own."""
-        is_ban = self.costs[self.other >= np.arange(len(self.other))] >= HIGHEST_COST
-        if not is_ban.any():
+        """Whether each sentence's path breaks a ban."""
+        if not (is_ban := self.is_ban).any():
             return np.zeros(len(offsets) - 1, bool)
         return np.asarray(self.breaches(entity_counts(labels, offsets, self.counting))[:, is_ban].any(axis=1))
 

@@ -1,25 +1,29 @@
 """One short sentence a call, as a service or a loop gives them.
 
 The kernels of `predict` take a fifth of its time on twenty tokens, and making their arguments takes the rest.
-Here the same kernels get arguments that each thread has made once, and the labels are read off in Python.
+Here the same kernels get arguments that each thread has made once.
 A method returns None for what it does not serve, faulty input included, and `predict` then takes over.
 """
 
 import threading
 import unicodedata
 from collections.abc import Sequence
-from itertools import chain, pairwise
-from typing import Any
+from functools import cache, cached_property
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crfdm.base.checks import is_text
 from crfdm.data.corpus import GAPS
-from crfdm.data.labels.schemes import JOINED
-from crfdm.data.tokenization.one_sentence import SentenceTokenizer
-from crfdm.inference.chain.one_sentence import SHORT, SentencePasses
-from crfdm.io.parsed_records import Field, ParsedRecord, joined_runs, parsed_record
+from crfdm.data.labels.schemes import APART, JOINED
+from crfdm.data.tokenization.one_sentence import SentenceTokenizer, id_room
+from crfdm.inference.chain.one_sentence import SHORT, Mask, SentencePasses
+from crfdm.io.parsed_records import ParsedRecord, joined_runs, parsed_record
 from crfdm.io.tagged_text import TaggedText
+from crfdm.jit.kernels import kernel
+from crfdm.jit.simd import rolled_loops
 from crfdm.tagger.decoding.entities import entity_in
 from crfdm.tagger.decoding.probabilities import chunking_of
 from crfdm.tagger.features.one_sentence import SentenceAttributes
@@ -28,111 +32,183 @@ from crfdm.tagger.model.records import Calibration, field_kinds, type_names
 from crfdm.tagger.weights.batch import NO_ROWS, Batch, SparseRows
 from crfdm.tagger.weights.potentials import shared_edges
 
+_GAP_LINES = "".join(f"{gap}\n" for gap in GAPS)
+_NO_VECTORS = np.empty((SHORT, 0), np.float32)
+
+
+def _passes_of(model: ChainModel[Any]) -> SentencePasses:
+    edges = shared_edges(model.weights, model.transition_mask)
+    return SentencePasses(edges, chunking_of(model.codec), model.temperature, model.record_rules)
+
 
 class SentenceDecoder(threading.local):
     """The best path, for a chain with no attributes on edges and no dense vectors."""
 
     def __init__(self, model: ChainModel[Any]) -> None:
-        edges = shared_edges(model.weights, model.transition_mask)
-        self.passes = SentencePasses(edges, chunking_of(model.codec), model.temperature, model.record_rules)
-        self._score = model.weights.unary_scorer(model.transition_mask)
-        self._no_vectors = np.empty((SHORT, 0), np.float32)
+        self._passes, self._score = _passes_of(model), model.weights.unary_scorer(model.transition_mask)
 
     def best_path(self, rows: SparseRows, length: int) -> list[int]:
-        passes = self.passes
+        passes = self._passes
         passes.offsets[1] = length
-        self._score(Batch(passes.offsets, rows, NO_ROWS, self._no_vectors), passes.unary)
-        return passes.best_path(length)
+        self._score(Batch(passes.offsets, rows, NO_ROWS, _NO_VECTORS), passes.unary)
+        passes.find_path()
+        return passes.path[:length].tolist()
 
 
-class SentenceTagger(SentenceDecoder):
-    @staticmethod
-    def serves(model: TemplateModel) -> bool:
-        """Whether the labels follow from the tokens' own cells and nothing else."""
-        featurizer = model.featurizer
-        is_plain = model.nesting is None and not model.forced and model.embedder is None
-        return is_plain and not featurizer.template.pair_lines and featurizer.token_plan.reads_cells_alone
+class SentenceTaggers(threading.local):
+    """Each thread has its `own`, if the labels follow from the tokens' own cells and nothing else."""
 
     def __init__(self, model: TemplateModel) -> None:
-        super().__init__(model)
-        self._model, self._width = model, model.featurizer.template.columns_needed
-        self._sees_gaps = model.tokenizer_rules.sees_gaps
-        self._tokenizers: dict[bool, SentenceTokenizer] = {}
-        self._kinds = model.codec.state_type.tolist()
-        types = [*type_names(model.codec), ""]
-        self._names = [types[kind] for kind in field_kinds(model.codec)]
-        self._goes_on = [
-            *map(bytes, model.codec.joins),
-            bytes(len(self._kinds)),
-        ]  # The last row is the start's.
+        featurizer = model.featurizer
+        is_plain = model.nesting is None and not model.forced and model.embedder is None
+        is_served = (
+            is_plain and not featurizer.template.pair_lines and featurizer.token_plan.reads_cells_alone
+        )
+        self.own = SentenceTagger(model) if is_served else None
+
+
+class _Reading(NamedTuple):
+    """The codec's tables, and then room for what a path says: its labels, and its chunks in two forms."""
+
+    links: NDArray[np.int32]
+    label_ids: NDArray[np.int32]
+    state_kinds: NDArray[np.int32]
+    labels: NDArray[np.int32]
+    mask: Mask
+    chunks: NDArray[np.int32]  # the first token of each, its last and its kind
+
+
+class _Route:
+    """The way from one kind of input to the best path."""
+
+    def __init__(self, model: TemplateModel, passes: SentencePasses, room: int) -> None:
+        self.attributes = SentenceAttributes(
+            model.featurizer.token_plan, model.featurizer.unary, passes.offsets, room
+        )
+        self._passes, self._offsets = passes, passes.offsets.data
+        self._score = model.weights.unary_scorer(model.transition_mask)
+        starts, ids, ones = self.attributes.rows
+        # Scoring looks some tokens ahead, so it must not see what is left of a longer sentence.
+        self._batch_of = cache(
+            lambda length: Batch(
+                passes.offsets, SparseRows(starts[: length + 1], ids, ones), NO_ROWS, _NO_VECTORS
+            )
+        )
+
+    def decodes(self, columns: Sequence[str], length: int) -> bool:
+        for cells in columns:
+            if not (cells.isascii() or (is_text(cells) and unicodedata.is_normalized("NFC", cells))):
+                return False
+        self._offsets[1] = length
+        if not self.attributes.find(columns):
+            return False
+        self._score(self._batch_of(length), self._passes.unary)
+        self._passes.find_path()
+        return True
+
+
+class _TextRoute(_Route):
+    def __init__(self, model: TemplateModel, passes: SentencePasses, pretokenized: bool) -> None:
+        super().__init__(model, passes, id_room(SHORT))
+        self._tokenizer = SentenceTokenizer(model.tokenizer(pretokenized), SHORT, self.attributes.ids_of(0))
+        room, self._gaps = self._tokenizer.room, self.attributes.ids_of(-1)
+        self.starts, self.ends = room.starts.data, room.ends.data
+        is_spaced = not (pretokenized and model.tokenizer_rules.sees_gaps)
+        self._is_served = is_spaced and model.featurizer.template.columns_needed <= 1
+
+    def decoded(self, text: str) -> int:
+        """Return the number of tokens, or 0 if the text is not served."""
+        length, words = self._tokenizer.words(text) if self._is_served else (0, "")
+        if self._gaps is not None:
+            self._gaps[:] = self._tokenizer.room.gaps
+        return length if length and self.decodes((words, _GAP_LINES), length) else 0
+
+
+class SentenceTagger:
+    """It serves one thread. Python reads the results through memoryviews, which are quicker than arrays."""
+
+    def __init__(self, model: TemplateModel) -> None:
+        self._model, self._passes, codec = model, _passes_of(model), model.codec
+        self._width = max(model.featurizer.template.columns_needed, 1)
+        self._most_tokens = 0 if model.tokenizer_rules.sees_gaps else SHORT
+        passes = self._passes
+        self._text_route = cache(lambda pretokenized: _TextRoute(model, passes, pretokenized))
+        labels, ids = codec.labels_by_links
+        mask = np.zeros(SHORT, np.int32), np.zeros(SHORT, bool), np.zeros(SHORT, bool)
+        chunks, found = np.zeros((3, SHORT), np.int32), np.zeros(SHORT, np.int32)
+        self._reading = _Reading(codec.links, ids, codec.state_type, found, mask, chunks)
+        self._field_reading = self._reading._replace(state_kinds=field_kinds(codec))
+        self._firsts, self._lasts, self._kinds = (row.data for row in chunks)
+        self._label_ids, self._label_of, self._names = found.data, labels.__getitem__, type_names(codec)
         self._calibration = model.records.calibration or Calibration(model.temperature)
-        self._attributes = SentenceAttributes(model.featurizer.token_plan, model.featurizer.unary)
+
+    @cached_property
+    def _token_route(self) -> _Route:
+        return _Route(self._model, self._passes, SHORT)
 
     def labels(self, sentences: Any) -> list[str] | None:
         tokens = sentences[0] if type(sentences) is list and len(sentences) == 1 else None
-        is_short = isinstance(tokens, list | tuple) and len(tokens) <= SHORT and not self._sees_gaps
-        path = self._path(_columns_of(tokens)) if tokens is not None and is_short else None
-        return None if path is None else self._model.codec.decode_sentence(path)[0]
+        if not (isinstance(tokens, list | tuple) and 0 < len(tokens) <= self._most_tokens):
+            return None
+        columns, length = _columns_of(tokens), len(tokens)
+        if len(columns) < self._width or not self._token_route.decodes(columns, length):
+            return None
+        _read_path(self._passes.path, length, self._reading)
+        return list(map(self._label_of, self._label_ids[:length]))
 
     def tagged(self, text: str, pretokenized: bool) -> TaggedText | None:
-        if (found := self._text_path(text, pretokenized)) is None:
+        route = self._text_route(bool(pretokenized))
+        if not (length := route.decoded(text)):
             return None
-        path, starts, ends = found
-        codec = self._model.codec
-        labels, links = codec.decode_sentence(path)
-        bounds = [token for token, link in enumerate(links) if link != JOINED]
-        spans = [
-            (first, after, kind)
-            for first, after in pairwise(bounds)
-            if (kind := self._kinds[path[first]]) >= 0
-        ]
-        confidences = self.passes.span_probabilities(len(path), spans) if spans else ()
-        entities = [
-            entity_in(text, starts[first], ends[after - 1], codec.types[kind], confidence)
-            for (first, after, kind), confidence in zip(spans, confidences, strict=True)
-        ]
-        return TaggedText(
-            text, entities, [[text[start:end] for start, end in zip(starts, ends, strict=True)]], [labels]
-        )
+        starts, ends, entities = route.starts, route.ends, []
+        if count := _read_path(self._passes.path, length, self._reading):
+            sure = self._passes.span_probabilities(length, self._reading.mask)
+            for k in range(count):
+                first, kind = self._firsts[k], self._names[self._kinds[k]]
+                entities.append(entity_in(text, starts[first], ends[self._lasts[k]], kind, sure.item(first)))
+        tokens = [text[starts[t] : ends[t]] for t in range(length)]
+        return TaggedText(text, entities, [tokens], [list(map(self._label_of, self._label_ids[:length]))])
 
     def parsed(self, text: str) -> ParsedRecord | None:
-        if (found := self._text_path(text, False)) is None:
+        route = self._text_route(False)
+        if not (length := route.decoded(text)):
             return None
-        path, starts, ends = found
-        fields, names, goes_on, before = list[Field](), self._names, self._goes_on, -1
-        for state, start, end in zip(path, starts, ends, strict=True):
-            if names[state]:
-                fields.append((fields.pop()[0] if goes_on[before][state] else start, end, names[state]))
-            before = state
-        log = self.passes.path_log_probability(self._calibration.temperature)
+        starts, ends, firsts, lasts = route.starts, route.ends, self._firsts, self._lasts
+        names, kinds = self._names, self._kinds
+        count = _read_path(self._passes.path, length, self._field_reading)
+        fields = [(starts[firsts[k]], ends[lasts[k]], names[kinds[k]]) for k in range(count)]
+        log = self._passes.path_log_probability(self._calibration.temperature)
         fields = fields if self._model.codec.scheme else joined_runs(text, fields)
         return parsed_record(text, fields, self._calibration.confidence(log))
 
-    def _text_path(self, text: str, pretokenized: bool) -> tuple[list[int], list[int], list[int]] | None:
-        """Return the states of the text's tokens, and where those start and end."""
-        if pretokenized not in self._tokenizers:
-            self._tokenizers[pretokenized] = SentenceTokenizer(self._model.tokenizer(pretokenized), SHORT)
-        sentence = self._tokenizers[pretokenized].sentence(text)
-        if sentence is None or self._width > 1 or (pretokenized and self._sees_gaps):
-            return None
-        words, gaps, starts, ends = sentence
-        path = self._path([words, [GAPS[gap] for gap in gaps]] if self._sees_gaps else [words])
-        return None if path is None else (path, starts, ends)
 
-    def _path(self, columns: Sequence[Sequence[str]]) -> list[int] | None:
-        if len(columns) < max(self._width, 1):
-            return None
-        cells = "\n".join(map("\n".join, columns))
-        if not (cells.isascii() or (is_text(cells) and unicodedata.is_normalized("NFC", cells))):
-            return None
-        return self.best_path(self._attributes.find(columns), len(columns[0]))
-
-
-def _columns_of(tokens: Sequence[Any]) -> Sequence[Sequence[str]]:
-    """Return the tokens' columns: none, unless they are all strings, or all rows of as many strings."""
+def _columns_of(tokens: Sequence[Any]) -> list[str]:
+    """Return each column as lines: none, unless the tokens are all strings, or all rows of as many."""
     kinds = set(map(type, tokens))
     if kinds == {str}:
-        return [tokens]
+        lines = "\n".join(tokens) + "\n"
+        return [lines] if lines.count("\n") == len(tokens) else []
     is_table = kinds <= {tuple, list} and len(set(map(len, tokens))) == 1
-    is_table = is_table and set(map(type, chain.from_iterable(tokens))) == {str}
-    return list(zip(*tokens, strict=True)) if is_table else ()
+    if not (is_table and set(map(type, chain.from_iterable(tokens))) == {str}):
+        return []
+    columns = list(map(_columns_of, zip(*tokens, strict=True)))
+    return list(chain.from_iterable(columns)) if all(columns) else []
+
+
+@kernel
+def _read_path(path: NDArray[np.int32], length: int, reading: _Reading) -> int:
+    """Fill in the path's labels and chunks, and return the number of chunks."""
+    rolled_loops()
+    (kinds, begins, ends), chunks = reading.mask, reading.chunks
+    count, before = 0, APART
+    for t in range(length):
+        after = reading.links[path[t], path[t + 1]] if t + 1 < length else APART
+        reading.labels[t], kinds[t] = reading.label_ids[path[t], before, after], reading.state_kinds[path[t]]
+        begins[t], ends[t] = kinds[t] >= 0 and before != JOINED, kinds[t] >= 0 and after != JOINED
+        if begins[t]:
+            chunks[0, count] = t
+        if ends[t]:
+            chunks[1, count], chunks[2, count] = t, kinds[t]
+            count += 1
+        before = after
+    return count

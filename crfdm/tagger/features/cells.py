@@ -65,6 +65,13 @@ class _Spelling(NamedTuple):
         memo = WordMemo((lambda word: spell(word).lower()) if self.lowered else spell)
         return lambda words: list(map(memo.__getitem__, words))
 
+    def of_lines(self) -> Callable[[str], str]:
+        """Return the same for one string, which has a line feed after each value."""
+        if not self.name:
+            return str.lower if self.lowered else str
+        spell = self.function()
+        return lambda lines: "\n".join([*spell(lines.split("\n")[:-1]), ""])
+
 
 class CellPlan:
     """All that some template lines need before they see a text. Threads may share one.
@@ -90,6 +97,7 @@ class CellPlan:
                 macros.append((number, row, view, outside, len(self._fixed)))
                 self._fixed.append(literal)
         self.sources, self._widths = list(spellings), np.array(list(map(len, spellings.values())), np.int64)
+        self._spellings = spellings
         self._all_fixed = "\n".join(self._fixed)
         self._functions = [[spelling.function() for spelling in made] for made in spellings.values()]
         self._first_macro = offsets_of([len(line.macros) for line in lines])
@@ -133,12 +141,24 @@ class CellPlan:
                 joined += spell(own)
             count += len(own) * len(functions)
         spelt, bounds = Strings.of_joined(joined, count) or Strings.of(self._one_by_one(values))
-        content = np.empty(len(spelt) * (1 + self._respelt), np.uint8)
+        content = self.room_to_respell(len(spelt))
         content[: len(spelt)] = spelt
         spans = ByteSpans(content, text.strings.starts, text.strings.ends)
-        while not _fill_views(bounds, sizes, self._widths, self._views, text.cells, spans, KINDS):
+        while not self.fill_views(bounds, sizes, text.cells, spans):
             learn_kinds(joined)
         return spans
+
+    def room_to_respell(self, size: int) -> NDArray[np.uint8]:
+        """Make room for this many bytes of spellings, and then for their shapes and classes."""
+        return np.empty(size * (1 + self._respelt), np.uint8)
+
+    def fill_views(self, bounds: Indices, sizes: Indices, cells: Cells, spans: ByteSpans) -> bool:
+        return _fill_views(bounds, sizes, self._widths, self._views, cells, spans, KINDS)
+
+    def line_spellings(self) -> tuple[list[str], list[tuple[int, list[Callable[[str], str]]]]]:
+        """Return the fixed strings, and each source's column with what spells its values as lines."""
+        sources = self._spellings.items()
+        return self._fixed, [(source.column, [one.of_lines() for one in own]) for source, own in sources]
 
     def _one_by_one(self, values: Sequence[Sequence[str]]) -> list[str]:
         sources = zip(values, self._functions, strict=True)

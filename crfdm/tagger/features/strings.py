@@ -38,7 +38,7 @@ class Strings(NamedTuple):
     def of_joined(cls, parts: Sequence[str], count: int) -> "Strings | None":
         """`count` strings, with line feeds between those of one part. None if a string holds one itself."""
         strings = cls(_encoded(parts), np.empty(count + 1, np.int64))
-        return strings if _find_starts(*strings) else None
+        return strings if find_starts(*strings) else None
 
     @classmethod
     def empty(cls, count: int) -> "Strings":
@@ -122,7 +122,7 @@ def key_and_power(content: NDArray[np.uint8], start: int, end: int) -> tuple[np.
 
 
 @kernel
-def _find_starts(content: NDArray[np.uint8], starts: NDArray[np.int64]) -> bool:
+def find_starts(content: NDArray[np.uint8], starts: NDArray[np.int64]) -> bool:
     """A string starts after each line feed. Say whether those were as many as the strings."""
     rolled_loops()
     starts[0], count = 0, 1

@@ -40,7 +40,15 @@ def by_predict(tagger, tokens):
 
 def test_sentences_of_any_length_in_any_order_get_the_same_labels(tagger, demo):
     words = [word for sentence in demo[1] for word in sentence]
-    odd = [[], [""], ["a\nb", "Paris"], ["Andre\u0301", "\udce9"], words[:SHORT], words[: SHORT + 1]]
+    odd = [
+        [],
+        [""],
+        ["a\nb", "Paris"],
+        ["Andre\u0301", "\udce9"],
+        ["Anna" * 10_000],
+        words[:SHORT],
+        words[: SHORT + 1],
+    ]
     for tokens in [*demo[1], *odd, *demo[1][::-1]]:
         assert tagger.tag([tokens]) == by_predict(tagger, tokens)
 
@@ -77,6 +85,17 @@ def test_tokens_with_further_columns(demo):
     ]:
         with pytest.raises(crfdm.CrfdmError, match=fault):
             tagger.tag([tokens])
+
+
+@pytest.mark.filterwarnings("ignore:.*the model finds only")
+def test_gaps_regular_expressions_and_long_words(demo, tmp_path):
+    template = tmp_path / "template"
+    template.write_text('U0:%gap[1,0]\nU1:%lower[0,0]%gap[0,0]\nU2:%regex[0,0,"[A-Z]."]\nU3:%class[0,0]\nB\n')
+    tagger = crfdm.train(demo[0], template=template, epochs=2)
+    texts = [" ".join(sentence).replace(" ,", ",") for sentence in demo[1]]
+    for text in [*texts, "ΟΔΟΣ İzmir Anna Anna", "𐐀" * 4000 + " in Paris", "Anna " * SHORT]:
+        assert tagger.tag_text(text) == tagger.tag_text([text, ""])[0]
+        assert tagger.parse(text) == tagger.parse([text, ""])[0]
 
 
 def test_threads_do_not_share_working_memory(tagger, demo):
