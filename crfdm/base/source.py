@@ -8,13 +8,16 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 
 from crfdm.base import limits
+from crfdm.base.archives import open_file
 from crfdm.base.atomic import check_not_reserved
+from crfdm.base.binary_files import check_is_text
 from crfdm.base.checks import codec_name
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import UNPACKERS, UNPACKING_ERRORS
@@ -66,7 +69,7 @@ def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
         return
     check_not_reserved(path)
     suffix = Path(path).suffix.lower()
-    with Path(path).open("rb") as packed:
+    with open_file(path) as packed:
         if suffix not in UNPACKERS:
             yield packed
             return
@@ -172,12 +175,17 @@ def _check_first_line(data: bytes, name: str, line: int) -> None:
 
 
 def byte_pieces(path: StrPath, size: int) -> Iterator[bytes]:
+    """Yield the bytes of a file of text. Any other kind of file is named, and refused."""
     live = is_live(path) and Path(path).suffix.lower() not in UNPACKERS
     with open_bytes(path) as stream:
         if live:
-            yield from _arrivals(cast(io.BufferedReader, stream), size)
+            pieces = _arrivals(cast(io.BufferedReader, stream), size)
         else:
-            yield from iter(lambda: stream.read(size), b"")
+            pieces = iter(lambda: stream.read(size), b"")
+        for first in islice(pieces, 1):
+            check_is_text(first, source_name(path))
+            yield first
+        yield from pieces
 
 
 def _arrivals(stream: io.BufferedReader, size: int) -> Iterator[bytes]:

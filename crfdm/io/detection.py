@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from crfdm.base.archives import is_file, is_folder
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import partner_of, role_of
 from crfdm.base.source import content_suffix, is_live, open_bytes
@@ -13,17 +14,18 @@ from crfdm.io.formats.json_parsing import holds_lines
 from crfdm.io.options import ReadOptions
 
 _NEVER_WRITTEN = (
-    ".ann .arrow .doc .docx .feather .ods .odt .parquet .pdf .pickle .pkl .spacy .xls .xlsx .yaml"
+    ".ann .arrow .doc .docx .feather .ods .odt .parquet .pdf .pickle .pkl .spacy .xls .xlsx .yaml .zip"
 )
+_UNREAD = {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".arff": "ARFF", ".html": "HTML", ".htm": "HTML"}
 
 
 def format_of(path: StrPath, options: ReadOptions) -> str | None:
     """Return the format that was asked for or that the file shows. None leaves it to the column reader."""
-    is_file = path != "-" and not is_live(path) and not Path(path).is_dir()
+    is_stored = path != "-" and not is_live(path) and not is_folder(path)
     format = options.input_format or format_by_suffix(path) or _by_partner(path, options)
-    if format is None and is_file:
+    if format is None and is_stored:
         format = _by_start(path, options)
-    return "jsonl" if format == "json" and is_file and holds_lines(path, options.encoding) else format
+    return "jsonl" if format == "json" and is_stored and holds_lines(path, options.encoding) else format
 
 
 def format_by_suffix(path: StrPath) -> str | None:
@@ -37,12 +39,15 @@ def _by_partner(path: StrPath, options: ReadOptions) -> str | None:
     role = role_of(path)
     if role is None or (role == ".txt" and not options.labeled):
         return None
-    if Path(path).name != role and not Path(partner_of(path) or "").is_file():
+    if Path(path).name != role and not is_file(partner_of(path) or ""):
         return None
     return next(format.name for format in FORMATS.values() if role in format.pair)
 
 
 def _by_start(path: StrPath, options: ReadOptions) -> str | None:
+    if language := _UNREAD.get(content_suffix(path)):
+        message = f"{language} is not among the formats of tokens or spans that are read"
+        raise CrfdmError(f"{message}; save the examples as JSON lines, or read the file as plain text", path)
     with open_bytes(path) as stream:
         head = stream.read(HEAD_BYTES).decode(options.encoding, "replace").lstrip("\ufeff \r\n")
         lines = head.replace("\r\n", "\n").replace("\r", "\n").split("\n")[: -1 if stream.read(1) else None]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from crfdm.base.archives import is_folder, walk
 from crfdm.base.atomic import identity
 from crfdm.base.checks import as_paths
 from crfdm.base.errors import CrfdmError, StrPath, warn
@@ -26,12 +27,13 @@ _NAMES_SHOWN = 10
 def files_in(paths: StrPath | Iterable[StrPath], *, as_text: bool = False) -> list[StrPath]:
     """The paths, with each folder replaced by the files in it and below it, in the order of their names.
 
+    A zip archive counts as a folder, unless it is found in one.
     Where annotations stand beside their text, `as_text` takes the text, and otherwise the annotations.
     Whatever a folder holds besides is named in the log or, if it may be data, in a warning.
     """
     files: list[StrPath] = []
     for path in as_paths(paths):
-        if path == "-" or not Path(path).is_dir():
+        if not is_folder(path):
             files.append(path)
         elif found := _Listing(os.fspath(path), as_text).files:
             files += found
@@ -67,7 +69,7 @@ class _Listing:
             redirected = identity(sys.stdout.fileno())
         # A link to a folder that is read anyway, or to one above, would give the same files again.
         seen = {root, *root.parents}
-        for parent, folders, names in os.walk(folder, onerror=_reraise, followlinks=True):
+        for parent, folders, names in walk(folder):
             inner = self._shown(parent, folders)
             folders.clear()
             for path in map(Path, inner):
@@ -118,10 +120,6 @@ class _Listing:
             if paths:
                 names = f" ({named(paths)})" * (len(paths) > 1)
                 warn(f"left out {counted(len(paths), noun)} {cause}{names}; {remedy}", paths[0])
-
-
-def _reraise(error: OSError) -> None:
-    raise error
 
 
 def _is_hidden(name: str) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 import xxhash
 
+from crfdm.base.archives import is_member
 from crfdm.base.atomic import is_partial, remove_partials, revision
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.file_kinds import partner_of
@@ -143,6 +144,8 @@ class OutputFolder:
             raise CrfdmError("neither this input nor the output folder may lie inside the other", path)
         start = len(os.path.join(root if root.is_dir() else root.parent, ""))  # noqa: PTH118
         for source in map(str, files_in(root, as_text=as_text)):
+            if is_member(source):
+                raise CrfdmError("an archive's files cannot be tagged into a folder; unpack it first", path)
             status = os.stat(source)  # noqa: PTH116
             if not S_ISREG(status.st_mode):
                 raise CrfdmError("only regular files can be tagged into a folder; save it as one", source)

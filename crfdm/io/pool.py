@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from crfdm.base.archives import is_folder
 from crfdm.base.atomic import reserving
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import BOM, ByteBlock, is_live, line_blocks
@@ -88,12 +88,12 @@ def read_pool(path: StrPath, options: ReadOptions) -> Pool:
 
     Formats that cannot be written back as they are come out as JSON lines.
     """
-    format, is_folder = format_of(path, options), Path(path).is_dir()
-    if has_columns(format) and not is_folder:
+    format, is_many = format_of(path, options), is_folder(path)
+    if has_columns(format) and not is_many:
         blocks = in_whole_passages(stream(path, options))
         return _column_pool(blocks, None if format == "crfpp" else options.encoding)
     corpus = read_corpus(path, options)
-    if format != "jsonl" or is_folder or path == "-" or is_live(path):  # A pipe cannot be read twice.
+    if format != "jsonl" or is_many or path == "-" or is_live(path):  # A pipe cannot be read twice.
         return _rewritten(corpus)
     numbers, starts = np.unique(np.asarray(corpus.lines), return_index=True)
     opening, lines = _lines(_text(path, options.encoding))
@@ -132,7 +132,7 @@ def read_text_picks(
     path: StrPath, pool: Pool, tokenizer: Tokenizer, options: ReadOptions
 ) -> list[list[str]] | None:
     """Return the sentences of a file of plain text, such as this pool's picks. Any other gives None."""
-    if path == "-" or is_live(path) or Path(path).is_dir():
+    if path == "-" or is_live(path) or is_folder(path):
         return None
     if not has_columns(format_of(path, options)):
         return None

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
+from crfdm.base.archives import is_folder
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import BLOCK_BYTES, decoded_lines, source_name
 from crfdm.base.wording import counted
@@ -147,7 +147,7 @@ def read_in_blocks(path: StrPath, **reading: Any) -> CorpusBlocks:
 
 
 def is_column_file(path: StrPath, options: ReadOptions) -> bool:
-    return (path == "-" or not Path(path).is_dir()) and has_columns(format_of(path, options))
+    return not is_folder(path) and has_columns(format_of(path, options))
 
 
 def check_shared_options(paths: Sequence[StrPath], **reading: Any) -> None:

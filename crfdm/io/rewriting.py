@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, BinaryIO
 
+from crfdm.base.archives import is_folder
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.progress import log
 from crfdm.base.source import source_name
@@ -59,12 +59,12 @@ class LabelledFile:
         else:
             # Spans are written as they were given, so none that overlap are left out.
             has_rows = format is not None and writer_of(format).shows == "rows"
-            if not has_rows and format_of(path, options) in SPAN_FORMATS:
+            if not has_rows and (is_folder(path) or format_of(path, options) in SPAN_FORMATS):
                 reading["nested"] = True
             text = read_in_blocks(path, type_map=self._type_map, **reading)
             self.text = text if text.depth > 1 else text.map(with_label_parts)
         read_as = self.text.first.layout.format
-        if len(self.text) and not Path(path).is_dir():
+        if len(self.text) and not is_folder(path):
             check_json_options_apply([read_as], options)
         own = nearest_format(read_as)
         self.format = format or own

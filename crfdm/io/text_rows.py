@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, pairwise
-from pathlib import Path
 
+from crfdm.base.archives import is_folder
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import content_suffix, decoded_lines, is_live, source_name
 from crfdm.base.wording import counted, listed
@@ -33,7 +33,7 @@ def holds_texts(path: StrPath, options: ReadOptions, *, is_text: bool, as_record
     suffix = content_suffix(path)
     if options.input_format != "csv" and (options.input_format or suffix not in (".csv", ".tsv")):
         return False
-    if Path(path).is_dir():
+    if is_folder(path):
         return False
     if path == "-" or is_live(path):  # A pipe cannot be read twice.
         return is_text or as_records

@@ -59,7 +59,7 @@ _JSON_START = r'(?:\[\s*){,2}(?:"(?:[^"\\]|\\.)*+",\s*)?\{\s*"[^"\r\n]+":(?!\t)'
 _IOB_TOKEN = r"(?>\S+\|" + tag_pattern(r"[^\s|]+") + r"(?!\S))"
 _IOB_START = rf"(?:{_IOB_TOKEN}\s+)*?{_IOB_TOKEN} +{_IOB_TOKEN}"
 # A declaration, or a first field. A column file may start with tokens such as `<s>`.
-_XML_START = r"<\?xml\s|<!DOCTYPE\s|(?:<[\w.-]+>\s*){2}<([\w.-]+)>[^<\t\n]+</\1>"
+_XML_START = r"<\?xml\s|<!(?i:DOCTYPE)\s|<[\w.:-]+ xmlns|(?:<[\w.-]+>\s*){1,2}<([\w.-]+)>[^<\t\n]+</\1>"
 
 FORMATS = {
     format.name: format

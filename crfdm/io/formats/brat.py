@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crfdm.base import limits
+from crfdm.base.archives import is_file
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import partner_of
 from crfdm.base.source import BOM, content_suffix, open_bytes, source_name, whole_text
@@ -23,7 +24,7 @@ def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
     if partner is None or content_suffix(path) not in (".ann", ".txt"):
         raise CrfdmError("brat keeps a document in a .txt and an .ann file; name one, or their folder", name)
     text_file, annotations = (partner, name) if content_suffix(path) == ".ann" else (name, partner)
-    if not Path(partner).is_file() and Path(path).exists() and (options.labeled or partner == text_file):
+    if not is_file(partner) and is_file(path) and (options.labeled or partner == text_file):
         raise CrfdmError(f"brat needs {Path(partner).name} beside this file; put it there", name)
     text = whole_text(text_file, options.encoding)
     mentions = list(_mentions(annotations, options.encoding)) if options.labeled else []

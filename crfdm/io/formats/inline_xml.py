@@ -26,6 +26,8 @@ _ROOT, _RECORD, _OUTSIDE = "dataset", "sequence", "O"
 # Both tools pass over attributes, so these can say what their layouts cannot.
 _SPACE, _APART = "xml:space", "apart"
 _LAYOUT = "inline XML is a list of records, as in <list><record><city>Oslo</city></record></list>"
+# Small files of these can pass for records, whose fields would then be learnt as types.
+_OTHER_ROOTS = {"html": "HTML", "tei": "TEI", "xmi:xmi": "UIMA's XMI", "gatedocument": "GATE's XML"}
 
 _PIECE_BYTES = 2**16
 _BLANKS = re.compile(r"[ \t\n]+")
@@ -100,6 +102,8 @@ class _Records:
             self.refuse("this XML refers to another file, which is refused; remove its DOCTYPE")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if not self._open and (kind := _OTHER_ROOTS.get(tag.lower())):
+            self.refuse(f"this is {kind}, which is not read; {_LAYOUT}")
         if len(self._open) == _IN_FIELD:
             self.refuse(f"<{tag:.40}> is inside the field <{self._open[-1][0]:.40}> of this XML; {_LAYOUT}")
         self._open.append((tag, attributes, self._parser.CurrentLineNumber))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
+from crfdm.base.archives import is_file
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import partner_of, role_of
 from crfdm.base.source import decoded_lines, source_name
@@ -19,7 +20,7 @@ def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
     role, partner = role_of(path), partner_of(path) or ""
     if options.labeled and role not in ("seq.in", "seq.out"):
         raise CrfdmError("this format is a pair of files; name them seq.in and seq.out", source_name(path))
-    if (options.labeled or role == "seq.out") and Path(path).exists() and not Path(partner).is_file():
+    if (options.labeled or role == "seq.out") and is_file(path) and not is_file(partner):
         raise CrfdmError(f"this format needs {Path(partner).name} beside this file; put it there", path)
     words, tags = (partner, path) if role == "seq.out" else (path, partner)
     name = source_name(words)

@@ -15,15 +15,8 @@ from crfdm.base.source import BLOCK_BYTES, byte_pieces, source_name
 _MARKED_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 _UNMARKED = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 _CONTROL = re.compile("[\0-\6\x0e-\x19]")
-# These can pass for text, but hold theirs in a form that no rule and no model can read.
-_ENCODED = {
-    "a PDF file": re.compile(r"\A\s*%PDF-\d"),
-    "a PostScript file": re.compile(r"\A%!PS"),
-    "an RTF file": re.compile(r"\A\ufeff?\s*\{\\rtf"),
-    "a message with encoded parts": re.compile(
-        r"-[Ee]ncoding:\s*+(?i:base64|quoted-printable|x-uuencode)|=\?[\w-]+\?[BbQq]\?"
-    ),
-}
+# This can pass for text, but holds its own in a form that no rule and no model can read.
+_ENCODED = re.compile(r"-[Ee]ncoding:\s*+(?i:base64|quoted-printable|x-uuencode)|=\?[\w-]+\?[BbQq]\?")
 
 
 class ExactBlock(NamedTuple):
@@ -85,9 +78,9 @@ def _cut(text: str, promptly: bool) -> int:
 
 
 def _check_plain(text: str, name: str) -> None:
-    for kind, sign in _ENCODED.items():
-        if sign.search(text):
-            raise CrfdmError(f"this is {kind}, and not plain text; save its text as a text file first", name)
+    if _ENCODED.search(text):
+        message = "this is a message with encoded parts, and not plain text"
+        raise CrfdmError(f"{message}; save its text as a text file first", name)
 
 
 def _not_text(codec: str, name: str, line: int) -> CrfdmError:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
+from crfdm.base.archives import is_folder, is_member
 from crfdm.base.container import is_container
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.progress import progress_bar
@@ -95,7 +95,7 @@ class FileScoring:
         return gold, predicted
 
     def _other(self, path: StrPath, gold: CorpusBlocks) -> CorpusBlocks:
-        if path == "-" or is_live(path) or Path(path).is_dir() or not is_container(path):
+        if path == "-" or is_live(path) or is_folder(path) or is_member(path) or not is_container(path):
             return read_predicted(path, gold.first.layout, self.predicted_columns)
         model = self.load(path)
         # Another model may read other columns. A pipe cannot be read again, and a tagged file is no gold one.

@@ -8,6 +8,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from crfdm.base.archives import is_member
 from crfdm.base.checks import as_paths
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.data.assembling import tokenize_at_spans
@@ -90,7 +91,8 @@ class TextReader:
         return Corpus.join([replace(text, columns=text.columns[:shared]) for text in texts])
 
     def _tokenized(self, path: StrPath, like: Corpus | TemplateModel | None) -> Corpus:
-        if path != "-" and not os.path.exists(path):  # noqa: PTH110 (`Path.exists` fails on a long sentence)
+        # `Path.exists` fails on a long sentence.
+        if path != "-" and not (os.path.exists(path) or is_member(path)):  # noqa: PTH110
             raise CrfdmError(
                 "there is no such file; `unlabeled` takes paths or, in Python, sentences that are lists of "
                 'tokens, such as [["Some", "text", "."]]',
