@@ -24,13 +24,14 @@ NO_DATA = "is not in the data folder; set CRFDM_DATA"
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that skips, unless it lacks data")
+    parser.addoption("--no-warmup", action="store_true", help="compile only the kernels that the tests call")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session):
     """This runs before xdist starts its workers."""
     config = session.config
-    if hasattr(config, "workerinput") or config.option.collectonly:
+    if hasattr(config, "workerinput") or config.option.collectonly or config.option.no_warmup:
         return
     has_workers = bool(config.option.numprocesses)
     if has_workers:

@@ -142,12 +142,21 @@ def atomic_write(path: StrPath, kind: FileKind | None = None) -> Iterator[Binary
         if target.exists():
             check_writable(path, kind=kind or kind_of(partial, Path(path).suffix))
             _copy_access(target.stat(), partial)
-        partial.replace(target)
+        _replace(target, partial)
     except OSError as error:
         error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(target: Path, new: Path) -> None:
+    try:
+        new.replace(target)
+    except PermissionError as error:
+        if sys.platform == "win32":
+            error.strerror = "this file cannot be replaced; close any program that has it open"
+        raise
 
 
 def _copy_access(earlier: os.stat_result, file: Path) -> None:

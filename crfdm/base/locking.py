@@ -4,13 +4,14 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crfdm.base.errors import warn
 from crfdm.base.progress import log
 
 _POLL_SECONDS = 0.05
+_WINDOWS_LOCK = ".crfdm.lock"
 
 
 @contextmanager
@@ -30,15 +31,15 @@ def locked(folder: Path) -> Iterator[None]:
     finally:
         if descriptor is not None:
             os.close(descriptor)
+            if sys.platform == "win32":
+                with suppress(OSError):  # Another run may hold it by now.
+                    (folder / _WINDOWS_LOCK).unlink()
 
 
 def _acquire(folder: Path) -> int | None:
     """Return a descriptor that holds the lock until it is closed, or None if the lock is taken."""
-    if sys.platform == "win32":  # It cannot open a folder, but deletes this file when its holder ends.
-        try:
-            return os.open(folder / ".crfdm.lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
-        except FileExistsError:
-            return None
+    if sys.platform == "win32":
+        return _acquire_file(folder / _WINDOWS_LOCK)
     import fcntl
 
     descriptor = os.open(folder, os.O_RDONLY)
@@ -50,3 +51,15 @@ def _acquire(folder: Path) -> int | None:
             return None
         raise
     return descriptor
+
+
+def _acquire_file(lock: Path) -> int | None:
+    """Windows cannot open a folder, but it deletes no open file. So one that can be deleted has no holder."""
+    try:
+        lock.unlink(missing_ok=True)
+    except PermissionError:
+        return None
+    try:
+        return os.open(lock, os.O_CREAT | os.O_EXCL)
+    except FileExistsError:
+        return None

@@ -10,7 +10,7 @@ from crfdm.compat import crfpp
 
 EXAMPLES = """\
   crfdm crf_test -m model test.data
-  crfdm crf_test -v1 -n 3 -m model < test.data
+  crfdm crf_test -v1 -n 3 -m model test.data -o nbest.txt
 """
 
 

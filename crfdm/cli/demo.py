@@ -22,10 +22,11 @@ _CLOSING = """
 This score shows the workflow and is no benchmark: the corpus is tiny, and model-labelled.
 To take the same steps yourself:
 
-  crfdm demo --save playground && cd playground
+  crfdm demo --save playground
+  cd playground
   crfdm train train.conll -o ner.crf --dev dev.conll
   crfdm tag -m ner.crf --text text.txt
-  crfdm tag -m ner.crf test.conll > tagged.conll
+  crfdm tag -m ner.crf test.conll -o tagged.conll
   crfdm eval tagged.conll"""
 
 

@@ -2,11 +2,16 @@
 
 import argparse
 import json
-import sys
 
 import crfdm
-from crfdm.base import CrfdmError, check_range, printable
-from crfdm.cli.flags import add_encoder_flags, add_reading_flags, loading_options, reading_options
+from crfdm.base import CrfdmError, FileKind, check_range, open_output, printable
+from crfdm.cli.flags import (
+    add_encoder_flags,
+    add_output_flag,
+    add_reading_flags,
+    loading_options,
+    reading_options,
+)
 from crfdm.cli.guard import InputFile
 
 EXAMPLES = """\
@@ -15,7 +20,7 @@ EXAMPLES = """\
   crfdm inspect ner.crf train.conll
   crfdm inspect ner.crf --text "Ana flew to San Remo." --token Remo
   crfdm inspect ner.crf test.conll --line 120 --versus LOC
-  crfdm inspect ner.crf --template > ner.template
+  crfdm inspect ner.crf --template -o ner.template
 """
 
 
@@ -32,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--top", type=int, default=10, metavar="N", help="the length of each list (default: 10)")
     add("--label", action="append", metavar="NAME", help="list only this type's or class's features")
     add("--template", action="store_true", help="only print the model's template")
+    add_output_flag(parser, "with --template, the file to write (default: standard output)", FileKind.DATA)
     add("--json", action="store_true", help="print JSON")
     add = parser.add_argument_group("why a token got its label").add_argument
     add("--text", metavar="SENTENCE", help="plain text; without --token, each of its entities is explained")
@@ -44,10 +50,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_range("--top", arguments.top, 1, whole=True)
+    if arguments.output and not arguments.template:
+        raise CrfdmError("-o saves only the template; add --template, or leave -o out")
     tagger = crfdm.load(arguments.model, **loading_options(arguments))
     if arguments.template:
         lines = "".join(f"{printable(line)}\n" for line in tagger.template)
-        sys.stdout.buffer.write(lines.encode())  # A template is data, so it is UTF-8 whatever the locale.
+        with open_output(arguments.output) as output:
+            output.write(lines.encode())
     elif all(getattr(arguments, name) is None for name in ("text", "token", "line", "versus")):
         named = None if arguments.file is None else _read(tagger, arguments)
         overview = tagger.inspect(arguments.label or (), top=arguments.top, text=named)

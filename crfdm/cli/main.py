@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from crfdm import __version__
 from crfdm.base import CrfdmError, flag_of, log
+from crfdm.cli import windows
 from crfdm.cli.guard import guarding
 from crfdm.cli.option_flags import SPELLINGS
 from crfdm.cli.signals import stop_on_signals, stopped_status, was_stopped
@@ -38,7 +39,7 @@ COMMANDS = {
 
 EXAMPLES = """\
   crfdm train train.conll -o ner.crf --dev dev.conll
-  crfdm tag -m ner.crf test.conll > tagged.conll
+  crfdm tag -m ner.crf test.conll -o tagged.conll
   crfdm eval tagged.conll
   crfdm train --help
 """
@@ -84,17 +85,18 @@ def main(argv: Sequence[str] | None = None) -> int:
                 status = arguments.run(arguments) or 0
             sys.stdout.flush()
             return status
-        except BrokenPipeError:  # The reader has gone.
-            return 141
         except KeyboardInterrupt:
             return stopped_status()
-        except CrfdmError as error:
-            log.error("error: %s", error)
-        except OSError as error:
+        except CrfdmError as refusal:
+            log.error("error: %s", refusal)
+        except OSError as raised:
+            error = windows.true_cause(raised) if sys.platform == "win32" else raised
+            if isinstance(error, BrokenPipeError):  # The reader has gone.
+                return 141
             cause = error.strerror or error
             log.error("error: %s", f"{error.filename}: {cause}" if error.filename else cause)
-        except MemoryError as error:
-            log.error("error: out of memory. %s", error)
+        except MemoryError as shortage:
+            log.error("error: out of memory. %s", shortage)
         except Exception:
             if not was_stopped():
                 raise
@@ -104,13 +106,18 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = command_parser(_top_parser().parse_args(words[:1] or ["--help"]).command)
     has_subcommands = words[0] == "multilabel"
-    return (parser.parse_args if has_subcommands else parser.parse_intermixed_args)(words[1:])
+    arguments = (parser.parse_args if has_subcommands else parser.parse_intermixed_args)(words[1:])
+    if sys.platform == "win32":
+        windows.expand_wildcards(arguments)
+    return arguments
 
 
 def console() -> None:
     """The `crfdm` program. Its imports make many objects and no garbage, so it collects seldom."""
     gc.set_threshold(200_000)
     stop_on_signals()
+    if sys.platform == "win32":
+        windows.prepare_streams()
     try:
         status = main()
     except KeyboardInterrupt:

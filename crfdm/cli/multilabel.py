@@ -4,14 +4,13 @@ import argparse
 import csv
 import io
 import json
-import sys
 from functools import partial
 from typing import Any
 
 import crfdm
 from crfdm import base, multilabel
 from crfdm.base import CrfdmError, FileKind, format_table, log, printable, spreadsheet_safe
-from crfdm.cli.flags import add_model_flag, add_model_output_flag
+from crfdm.cli.flags import add_model_flag, add_model_output_flag, add_output_flag
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.saving import save_or_rescue
 
@@ -20,7 +19,7 @@ EXAMPLES = """\
   crfdm multilabel train posts.csv --labels tags -o tags.crf
   crfdm multilabel train posts.csv --labels tags --columns title,views -o tags.crf
   crfdm multilabel train few.csv --labels 6 --unlabeled many.csv --dev dev.csv -o tags.crf
-  crfdm multilabel predict -m tags.crf new.csv > predicted.csv
+  crfdm multilabel predict -m tags.crf new.csv -o predicted.csv
   crfdm multilabel eval -m tags.crf test.csv
 """
 
@@ -48,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     _configure_train(action("train", "train a model from labelled and perhaps unlabelled rows", _train))
     predict = action("predict", "write each row's labels as CSV", _predict)
+    add_output_flag(predict, "the file to write (default: standard output)", FileKind.DATA)
     predict.add_argument("--json", action="store_true", help="write JSON lines instead")
     predict.add_argument("--probabilities", action="store_true", help="give each label's probability")
     scoring = action("eval", "score a model on labelled rows", _evaluate)
@@ -143,26 +143,27 @@ def _train(arguments: argparse.Namespace) -> None:
         base.save_figure(figure, arguments.plot)
 
 
-def _write(text: str) -> None:
-    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+def _write(text: str, path: str | None = None) -> None:
+    with base.open_output(path) as output:
+        output.write(text.encode(errors="backslashreplace"))
 
 
 def _predict(arguments: argparse.Namespace) -> None:
     model = multilabel.load_model(arguments.model)
     features, names = _files(arguments).features(model, arguments.file), model.schema.labels
     chances = model.probabilities(features).round(6).tolist() if arguments.probabilities else None
+    text = io.StringIO()
     if arguments.json:
         for row, on in enumerate(model.predict(features)):
             record: dict[str, Any] = {"labels": [names[label] for label in on.nonzero()[0]]}
             if chances:
                 record["probabilities"] = dict(zip(names, chances[row], strict=True))
-            _write(json.dumps(record) + "\n")
+            text.write(json.dumps(record) + "\n")
     elif features.shape[0]:
-        text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(spreadsheet_safe(printable(name)) for name in names)
         writer.writerows(chances or model.predict(features).astype(int).tolist())
-        _write(text.getvalue())
+    _write(text.getvalue(), arguments.output)
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:

@@ -15,7 +15,7 @@ from crfdm.cli.guard import InputFile, output_file
 from crfdm.tagger import tools
 
 EXAMPLES = """\
-  crfdm select -m ner.crf pool.conll -n 50 --exclude train.conll > next.conll
+  crfdm select -m ner.crf pool.conll -n 50 --exclude train.conll -o next.conll
   crfdm select -m ner.crf pool.conll -n 50 -o round1.conll --rest pool.conll
   crfdm select -m ner.crf --text documents.txt | crfdm tag -m ner.crf --text --format jsonl
 """

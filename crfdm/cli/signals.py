@@ -12,7 +12,7 @@ _received: list[signal.Signals] = []
 
 def stop_on_signals() -> None:
     """For the whole process. A signal that the caller ignores, as `nohup` does, stays ignored."""
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _interrupt)
     sys.unraisablehook = _repeat_if_lost

@@ -9,7 +9,7 @@ from crfdm.cli.option_flags import add_option_flags
 from crfdm.io import output_formats
 
 EXAMPLES = """\
-  crfdm tag -m ner.crf test.conll > tagged.conll
+  crfdm tag -m ner.crf test.conll -o tagged.conll
   crfdm tag -m ner.crf --text news.txt --format jsonl --min-confidence 0.8
   crfdm tag -m ner.crf --text news.txt --format html -o news.html
   crfdm tag -m ner.crf --text --documents letters/ -o letters.jsonl

@@ -9,6 +9,7 @@ import argparse
 import logging
 import math
 import shlex
+import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from typing import Any
 import crfdm
 from crfdm import io, tagger
 from crfdm.base import CrfdmError, FileKind, check_range, check_writable, counted, flag_of, log, printable
+from crfdm.cli import windows
 from crfdm.cli.flags import add_reading_flags, list_of, reading_options
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.option_flags import (
@@ -125,7 +127,8 @@ def run(arguments: argparse.Namespace) -> None:
         held_out = arguments.dev or f"{tuning.folds} of {arguments.folds} folds"
         verdict = f"Scored on {held_out}.\n{verdict}. Saved {output}, which this command also makes"
     if len(tuning.trials) > 1:
-        command = shlex.join(_train_command(arguments, tuning.best.options, output or _USUAL_OUTPUT))
+        join = windows.command_line if sys.platform == "win32" else shlex.join
+        command = join(_train_command(arguments, tuning.best.options, output or _USUAL_OUTPUT))
         print(printable(f"\n{verdict}:\n  {command}"))
     if arguments.lines:
         _weigh_lines(tuning)

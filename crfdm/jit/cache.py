@@ -66,7 +66,7 @@ def claimed(work: str, file: str = "kernels.lock") -> Iterator[bool | None]:
     """
     with ExitStack() as open_files:
         is_ours = None
-        for folder in cache_folders() if os.name == "posix" else ():
+        for folder in cache_folders():
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
                 is_ours = _lock(open_files.enter_context((folder / file).open("ab")), work)
@@ -75,10 +75,17 @@ def claimed(work: str, file: str = "kernels.lock") -> Iterator[bool | None]:
 
 
 def _lock(file: BinaryIO, work: str) -> bool:
-    import fcntl
-
+    place = xxhash.xxh32_intdigest(work.encode()) // 2
     try:
-        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, xxhash.xxh32_intdigest(work.encode()) // 2)
+        if sys.platform == "win32":
+            import msvcrt
+
+            os.lseek(file.fileno(), place, os.SEEK_SET)
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, place)
     except (BlockingIOError, PermissionError):
         return False
     return True

@@ -15,7 +15,10 @@ from crfdm.jit.signatures import Signature, parsed
 
 def work(jobs: list[str]) -> None:
     gc.set_threshold(200_000)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Windows, a library that looks at standard input as it loads would wait behind the thread's read.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_parent, args=[pipe], daemon=True).start()
     # However many programs start at once, they share these few workers.
     for place in range(MOST_WORKERS):
         with cache.claimed(f"worker {place}", "workers.lock") as is_ours:
@@ -26,9 +29,9 @@ def work(jobs: list[str]) -> None:
     os._exit(0)  # Taking numba apart would keep a core busy.
 
 
-def _end_with_parent() -> None:
-    """Standard input is a pipe, which closes even if the parent is killed."""
-    os.read(0, 1)
+def _end_with_parent(pipe: int) -> None:
+    """The parent's pipe closes even if it is killed."""
+    os.read(pipe, 1)
     os._exit(0)
 
 

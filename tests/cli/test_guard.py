@@ -27,7 +27,6 @@ def folder(tmp_path, monkeypatch):
         Path(name).write_text(content)
     crfdm.train(crfdm.read("t"), epochs=1).save("m")
     shutil.copy("m", "n")
-    Path("link").symlink_to("t")
     return tmp_path
 
 
@@ -43,7 +42,6 @@ def snapshot(folder):
         "multilabel train d.csv --labels 2 --unlabeled e.csv -o e.csv",
         "multilabel train d.csv --labels 2 --constraints r.toml -o r.toml",
         "train t --dev u -o u",
-        "train t -o link",
         "train t --teacher m --unlabeled u -o m",
         "train t --unlabeled u --constraints r.toml -o r.toml",
         "train t -t listing -o names",
@@ -63,6 +61,12 @@ def test_an_input_is_never_replaced(cli, folder, line):
     assert outcome.status != 0
     assert ("holds text or data" if "listing" in line else "would replace this input") in outcome.err
     assert snapshot(folder) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_nor_through_a_link(cli, folder):
+    Path("link").symlink_to("t")
+    test_an_input_is_never_replaced(cli, folder, "train t -o link")
 
 
 @pytest.mark.parametrize(
@@ -88,7 +92,7 @@ def test_updates_in_place_still_work(cli, folder, line):
     before = snapshot(folder)
     assert cli(*line.split()).status == 0
     after = snapshot(folder)
-    assert [name for name in before if after[name] != before[name] and name != "link"] == [line.split()[-1]]
+    assert [name for name in before if after[name] != before[name]] == [line.split()[-1]]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell")

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -37,8 +38,6 @@ except ChildProcessError:
     print("alone")
 """
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="only there are claims locks")
-
 
 def start(script, cores, folder):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -54,22 +53,25 @@ def test_a_signature_is_read_as_it_was_written():
 
 
 @pytest.mark.slow
-def test_a_worker_compiles_what_was_never_called_and_ends_when_its_parent_is_killed(tmp_path):
-    import fcntl
+def test_a_worker_compiles_what_was_never_called_and_ends_when_its_parent_is_killed(tmp_path, monkeypatch):
+    def has_worker():
+        with cache.claimed("worker 0", "workers.lock") as is_ours:
+            return not is_ours
 
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     with start(UNTIL_ONE_IS_COMPILED, 2, tmp_path) as parent:
         assert parent.stdout.readline() == "\n"
-        with (tmp_path / "crfdm/workers.lock").open("ab") as locks:
-            with pytest.raises(OSError, match=r"unavailable|denied"):
-                fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            parent.kill()
-            fcntl.lockf(locks, fcntl.LOCK_EX)
+        assert has_worker()
+        parent.kill()
+        while has_worker():
+            time.sleep(0.01)
         assert [line.split()[0] for line in parent.stderr] == ["compiling"]
     compiled = {file.name.partition("-")[0] for file in tmp_path.glob("crfdm/*.kernel")}
     assert compiled < {call.split()[0].replace(":", ".") for call in ahead.calls_of("tag")}
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="asks for the process's children")
 @pytest.mark.parametrize(("cores", "is_writable"), [(1, True), (2, False)])
 def test_no_worker_starts_where_it_could_not_help(cores, is_writable, tmp_path):
     folder = tmp_path if is_writable else Path(__file__)

@@ -35,6 +35,8 @@ def test_predictions_are_the_librarys_and_names_stay_text(cli, model, tmp_path):
     header, *rows = csv.reader(io.StringIO(cli("multilabel", "predict", "-m", model, new).out))
     assert header == ["'=cmd()", "b,c", "\\x1b[2Jö"]
     assert (np.array(rows, int) == expected).all()
+    assert cli("multilabel", "predict", "-m", model, new, "-o", tmp_path / "out.csv").out == ""
+    assert (tmp_path / "out.csv").read_bytes() == cli("multilabel", "predict", "-m", model, new).data
     piped = cli(
         "multilabel",
         "predict",

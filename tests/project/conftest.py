@@ -16,6 +16,8 @@ def shell_function(*command):
 @pytest.fixture(scope="session")
 def real_crfdm():
     """A line of bash after which `crfdm` starts a process of its own."""
+    if sys.platform == "win32":
+        pytest.skip("the examples need a POSIX shell")
     return shell_function("-m", "crfdm")
 
 

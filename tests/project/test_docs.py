@@ -79,6 +79,12 @@ def test_a_forked_command_has_the_streams_and_status_of_a_real_one(real_crfdm, f
     assert (forked.returncode, forked.stdout, forked.stderr) == (2, real.stdout, real.stderr)
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_example_redirects_crfdm(page):
+    """Windows PowerShell's > writes UTF-16, and it has no <."""
+    assert re.findall(r"^.*\bcrfdm [^|`\n]* [<>]>? .*", page.read_text("utf-8"), re.M) == []
+
+
 def without_blocks(page):
     return BLOCK.sub("", page.read_text(encoding="utf-8"))
 

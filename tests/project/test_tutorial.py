@@ -26,6 +26,6 @@ def test_the_tutorial_runs_and_ends_with_a_better_tagger(shared, tmp_path, forke
     assert "the most frequent are" in done.stderr
     assert "<mark" in (tmp_path / "notes.html").read_text("utf-8")
     assert re.search(r"other's F1 of [\d.]+: \+.*unlikely to be chance", done.stdout)
-    assert json.loads((tmp_path / "scores.json").read_text())["f1"] > 0.5
+    assert float(re.findall(r"^F1 ([\d.]+) ", done.stdout, re.M)[-1]) > 50
     last = json.loads((tmp_path / "entities.jsonl").read_text("utf-8").splitlines()[-1])
     assert "cystic fibrosis" in [entity["text"] for entity in last["entities"]]

@@ -117,10 +117,14 @@ def test_one_label_and_empty_sentences_and_tokens_train():
     assert CRF().fit([[], [{}, {"a": 1}]], [[], ["O", "O"]]).predict_single([{}]) == ["O"]
 
 
-def test_threads_and_a_fork_give_the_same_answers(fitted):
-    expected = fitted.predict(X).tolist()
+def test_threads_give_the_same_answers(fitted):
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(fitted.predict_single, X)) == expected
+        assert list(pool.map(fitted.predict_single, X)) == fitted.predict(X).tolist()
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this platform cannot fork")
+def test_a_fork_gives_the_same_answers(fitted):
+    expected = fitted.predict(X).tolist()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply(fitted.predict, [X]).tolist() == expected
 

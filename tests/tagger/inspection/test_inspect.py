@@ -37,6 +37,10 @@ def test_the_overview_has_training_transitions_and_features(cli, small):
 
 def test_the_template_can_be_printed(cli, small):
     assert cli("inspect", small, "--template").out == "Uw:%x[0,0]\nBw:%x[0,0]\nB\n"
+    saved = small.with_name("saved.template")
+    assert "add --template" in cli("inspect", small, "-o", saved).err
+    assert cli("inspect", small, "--template", "-o", saved).status == 0
+    assert saved.read_bytes() == b"Uw:%x[0,0]\nBw:%x[0,0]\nB\n"
 
 
 @pytest.mark.parametrize("token", range(3))
