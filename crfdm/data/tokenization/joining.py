@@ -107,7 +107,7 @@ def score_run(run: Pieces, chain: Chain, scores: NDArray[np.float32]) -> None:
             scores[p, w] = 0 if is_free or w % 2 == 0 else FORBIDDEN
         for number in range(len(chain.templates) if is_free else 0):
             slot = slot_of(chain.table, feature_key(run, p, chain.templates, number))
-            for w in range(WEIGHTS):
+            for w in range(WEIGHTS if chain.table.keys[slot] else 0):
                 scores[p, w] += chain.table.weights[slot, w]
 
 

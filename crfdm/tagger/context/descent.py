@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, gather_runs
 from crfdm.inference import chain
-from crfdm.tagger.context.features import FEATURES, ROLES, Candidates
+from crfdm.tagger.context.features import FEATURES, Candidates
+from crfdm.tagger.context.mentions import ROLES
 from crfdm.tagger.context.network import HIDDEN, Layers
 from crfdm.tagger.context.pooling import Numbers
 

@@ -1,64 +1,79 @@
 """What a passage says about whether a token has a type. Saved networks depend on every number made here.
 
-The first pass gives each token a *belief* for each type, and *traits* that hold whatever the type. A
-*candidate* is a token and a type for which there is some evidence. Its features are its belief and traits,
+A *candidate* is a token and a type for which there is some evidence. Its features are its belief and traits,
 and the same pooled over each kind of kindred token: other mentions of the word, of the word with a neighbour,
 of its stem and of its ending, and the other words of the passage and of the sentence.
+
+About half of a token's pools are empty and give only zeros, so features are made as a list of the others.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crfdm.base.arrays import LANES, Indices
-from crfdm.data.labels.codec import LabelCodec
-from crfdm.data.labels.schemes import Flags
-from crfdm.jit.decorators import inlined
+from crfdm.jit.decorators import Index, inlined, subkernel
 from crfdm.jit.kernels import kernel
-from crfdm.jit.simd import load, rolled_loops, store
-from crfdm.tagger.context.abbreviations import definitions
-from crfdm.tagger.context.pooling import MIXER, KeyGroups, Numbers
-from crfdm.tagger.context.words import WordForms
+from crfdm.jit.rows import fill
+from crfdm.jit.simd import Lanes, load, lowest_bit, maximum, rolled_loops, store
+from crfdm.tagger.context.mentions import (
+    ANY,
+    LAST_DEFINING,
+    LEAST_EVIDENCE,
+    ONE,
+    Mentions,
+    Passages,
+    find_mentions,
+)
+from crfdm.tagger.context.pooling import MIXER, Counts, Numbers, add_up, find_groups, keep_largest
 
-ROLES = 4  # inside, first, last and alone
-# A belief: the probability of each role, of any, and of any in a longer name. For an abbreviation where it is
-# defined, it also has the probability of the type at the long form's last word, and over all its words.
-_ANY, _LONGER, _LAST_DEFINING, _ALL_DEFINING = range(ROLES, LANES)
-# Traits: 1, to count by; the probability of any entity; case, where it is telling; and being defined here.
-_ONE, _ENTITY, _LOWER, _CAPITAL, _UPPER, _DEFINED, _SPELT_OUT, _UNTELLING = range(LANES)
 # The pools, in the order of a saved network's inputs. The first is the token's own row, and the next two are
 # maxima over the other mentions of its word. The rest are sums, which become means.
 _POOLS = 10
 _OWN, _WORD_MAX, _SPELLING_MAX, _WORD, _WITH_PREVIOUS, _WITH_NEXT, _STEM, _ENDING, _PASSAGE, _SENTENCE = (
     range(_POOLS)
 )
-# A table after the pools has the word's other mentions, as far as they are names.
-_OWN_NAMES = _POOLS
+# Tables after the pools: all the word's mentions, as far as they are names; the two maxima's runners-up; and,
+# for a long form's tokens, first token and last token, its short form's belief and then a 1.
+_OWN_NAMES, _WORD_SECOND, _SPELLING_SECOND, _LONG_FORM = range(_POOLS, _POOLS + 4)
 _OF_LONG_FORM = 6
-# Each pool's belief, traits and log-odds; those of a long form; the odds of any entity; being in a headline.
-FEATURES = _POOLS * (2 * LANES + 1) + _OF_LONG_FORM + 2
-_LEAST_EVIDENCE = 0.05
+_ODDS = _POOLS * 2 * LANES
+# Each pool's belief and traits; their log-odds; those of a long form; the odds of any entity; a headline.
+FEATURES = _ODDS + _POOLS + _OF_LONG_FORM + 2
 
 
-class Passages(NamedTuple):
-    """Some sentences' words. Passage p has the sentences from bounds[p] up to bounds[p + 1]."""
+class Pools(NamedTuple):
+    """Working memory for one passage. In pool k, mention m has the row tables[k, firsts[k, m]]."""
 
-    forms: WordForms
-    words: NDArray[np.int32]
-    offsets: Indices
-    bounds: Indices
+    mentions: Mentions
+    filled: Counts  # a bit for each table that has something for a mention
+    firsts: Counts
+    sizes: Counts
+    tables: Numbers
+    ones: Numbers
+    numbers: Counts  # 0, 1, 2, …
+    # One mention's features: those of its traits, and then those of one type. `inputs` says which they are.
+    values: Numbers
+    inputs: Counts
+    scales: Numbers  # a row for each pool: what makes its sums means, and how full it is
 
-
-class _Mentions(NamedTuple):
-    """Some of the tokens of `Passages`: their places and words, and the sentence and passage of each."""
-
-    tokens: Indices
-    words: NDArray[np.int32]
-    sentence: Indices
-    passage: Indices
-    same_word: KeyGroups  # in one passage, whatever its case
+    @classmethod
+    def room_for(cls, tokens: int, types: int) -> "Pools":
+        mentions, (firsts, sizes) = Mentions.room_for(tokens, types), np.empty((2, _POOLS, tokens), np.int32)
+        tables = np.empty((_LONG_FORM + 1, *mentions.rows.shape), np.float32)
+        return cls(
+            mentions,
+            np.empty(tokens, np.int32),
+            firsts,
+            sizes,
+            tables,
+            np.ones(tokens, np.float32),
+            np.arange(FEATURES, dtype=np.int32),
+            np.empty(FEATURES + 2, np.float32),
+            np.empty(FEATURES + 2, np.int32),
+            np.empty((_POOLS, 2), np.float32),
+        )
 
 
 class Candidates(NamedTuple):
@@ -69,181 +84,177 @@ class Candidates(NamedTuple):
     features: Numbers
 
 
-def role_states(codec: LabelCodec) -> Indices:
-    """Each type's state for each role, or -1 if it has none."""
-    table, inside = np.full((len(codec.types), ROLES), -1), np.flatnonzero(codec.state_type >= 0)
-    table[codec.state_type[inside], (codec.state_begins + 2 * codec.state_ends)[inside]] = inside
-    return table
+def candidates_in(text: Passages, pools: Pools) -> Candidates:
+    def with_room(count: int) -> Candidates:
+        tokens, types = np.empty((2, count), np.int64)
+        return Candidates(tokens, types, np.zeros((count, FEATURES), np.float32))
 
-
-def candidates_in(text: Passages, marginals: Numbers, states: Indices, outside: int) -> Candidates:
-    """Find the candidates and their features, from the first pass's `marginals` and the `role_states`."""
-    entity = np.maximum(1 - marginals[:, outside], 0)
-    defined = definitions(text.forms, text.words, text.offsets)
-    mentions = _near_names(text, entity, defined)
-    tokens = mentions.tokens
-    if not len(tokens):
-        return Candidates(tokens, tokens, np.empty((0, FEATURES), np.float32))
-    is_first = tokens == text.offsets[mentions.sentence]
-    is_headline = _headlines(text)[mentions.sentence]
-    defined = _among(tokens, defined)
-
-    # Each token has a belief for each type, and then its traits.
-    pools = np.empty((_POOLS + 1, len(tokens), len(states) + 1, LANES), np.float32)
-    rows = pools[_OWN]
-    rows.fill(0)
-    _fill_beliefs(rows[:, :-1], marginals[tokens], states)
-    _fill_traits(rows[:, -1], text.forms, mentions.words, entity[tokens], is_first | is_headline)
-    _fill_definitions(rows, defined)
-
-    same_spelling = KeyGroups.of(mentions.same_word.numbers * len(text.forms.folded) + mentions.words)
-    word_max = mentions.same_word.of_others(rows, pools[_WORD_MAX], largest=True)
-    spelling_max = same_spelling.of_others(rows, pools[_SPELLING_MAX], largest=True)
-    long_forms = _long_form_features(rows, spelling_max, defined)
-    evidence = np.maximum(rows[:, :-1, _ANY], word_max[:, :-1, _ANY])
-    for more in (rows[:, :-1, _LAST_DEFINING], spelling_max[:, :-1, _LAST_DEFINING], long_forms[:, :, 0]):
-        np.maximum(evidence, more, out=evidence)
-    chosen, types = np.divmod(np.flatnonzero(evidence > _LEAST_EVIDENCE), len(states))
-
-    _fill_sums(pools, text, mentions)
-    features = np.empty((len(chosen), FEATURES), np.float32)
-    _lay_out(pools, long_forms, is_headline, chosen, types, features)
-    return Candidates(tokens[chosen], types, features)
-
-
-def _near_names(text: Passages, entity: Numbers, defined: Indices) -> _Mentions:
-    """Leave out the words that are nowhere near a name in any of their mentions, as most words are."""
-    sizes, lengths = np.diff(text.bounds), np.diff(text.offsets)
-    sentence = np.arange(len(lengths)).repeat(lengths)
-    passage = np.arange(len(sizes)).repeat(sizes).repeat(lengths)
-    same_word = KeyGroups.of(text.forms.folded[text.words] * MIXER + passage)
-    is_near = np.zeros(same_word.size, bool)
-    is_near[same_word.numbers[entity > _LEAST_EVIDENCE]] = True
-    is_near[same_word.numbers[_runs(defined[:, 0], defined[:, 2])[0]]] = True
-    tokens = np.flatnonzero(is_near[same_word.numbers] & (sizes > 1)[passage])
-    return _Mentions(
-        tokens, text.words[tokens], sentence[tokens], passage[tokens], KeyGroups.of(same_word.numbers[tokens])
-    )
-
-
-def _headlines(text: Passages) -> Flags:
-    """Tell which sentences have no word in lower case."""
-    lower_before = np.append(0, text.forms.is_lower[text.words].cumsum())[text.offsets]
-    return np.asarray(lower_before[1:] == lower_before[:-1])
-
-
-def _among(tokens: Indices, defined: Indices) -> Indices:
-    """Keep the definitions whose opening bracket is among these tokens, and count their places in those."""
-    openings = defined[:, 1]
-    defined = defined[tokens.take(tokens.searchsorted(openings), mode="clip") == openings]
-    defined[:, :3] = tokens.searchsorted(defined[:, :3])
-    return defined
-
-
-def _fill_sums(pools: Numbers, text: Passages, mentions: _Mentions) -> None:
-    forms, same_word, rows = text.forms, mentions.same_word, pools[_OWN]
-
-    def same_pair(step: int, is_edge: Flags) -> KeyGroups:
-        neighbour = forms.folded[text.words.take(mentions.tokens + step, mode="clip")]
-        return KeyGroups.of(np.where(is_edge, 0, neighbour) * MIXER + same_word.numbers)
-
-    same_word.of_others(rows, pools[_WORD])
-    is_first = mentions.tokens == text.offsets[mentions.sentence]
-    same_pair(-1, is_first).of_others(rows, pools[_WITH_PREVIOUS])
-    is_last = mentions.tokens + 1 == text.offsets[mentions.sentence + 1]
-    same_pair(1, is_last).of_others(rows, pools[_WITH_NEXT])
-
-    # Other words count as far as they are names.
-    names = rows * rows[:, -1, _ENTITY, None, None]
-    same_word.of_others(names, pools[_OWN_NAMES])
-    stems, endings = forms.stem[mentions.words], forms.ending[mentions.words]
-    for pool, key in ((_STEM, stems), (_ENDING, endings), (_PASSAGE, 0)):
-        KeyGroups.of(key * MIXER + mentions.passage).of_others(names, pools[pool])
-    KeyGroups.of(mentions.sentence).of_others(names, pools[_SENTENCE])
+    found = with_room(_list_candidates(text, pools, with_room(0)))
+    _list_candidates(text, pools, found)
+    return found
 
 
 @kernel
-def _lay_out(
-    pools: Numbers,
-    long_forms: Numbers,
-    is_headline: Flags,
-    chosen: Indices,
-    types: Indices,
-    features: Numbers,
-) -> None:
-    """Write each candidate's features in a row. Sums become means, and a pool's odds fade as it empties."""
+def _list_candidates(text: Passages, pools: Pools, found: Candidates) -> int:
+    """Return their number, and fill in those that there is room for."""
     rolled_loops()
-    odds, last = _POOLS * 2 * LANES, pools.shape[2] - 1
-    for c in range(len(chosen)):
-        m, kind, row = chosen[c], types[c], features[c]
-        for pool in range(_POOLS):
-            belief, traits, at = (
-                load(pools[pool, m, kind], 0),
-                load(pools[pool, m, last], 0),
-                pool * 2 * LANES,
+    count = 0
+    for p in range(len(text.bounds) - 1):
+        for m in range(fill_pools(text, p, pools)):
+            shared, size = describe_token(pools, m)
+            for kind in range(len(text.states)):
+                if not is_candidate(pools, m, kind):
+                    continue
+                if count < len(found.tokens):
+                    describe_type(pools, m, kind, shared)
+                    found.tokens[count], found.types[count] = pools.mentions.tokens[m], kind
+                    for k in range(size):
+                        found.features[count, pools.inputs[k]] = pools.values[k]
+                count += 1
+    return count
+
+
+@subkernel
+def fill_pools(text: Passages, p: int, pools: Pools) -> int:
+    """Return the number of a passage's mentions. A lone sentence has none."""
+    rolled_loops()
+    if text.bounds[p + 1] - text.bounds[p] < 2:
+        return 0
+    found, tables = pools.mentions, pools.tables
+    count, start = find_mentions(text, p, found), text.offsets[text.bounds[p]]
+    filled, words, mentioned = pools.filled[:count], pools.firsts[_WORD], pools.sizes[_WORD]
+    for m in range(count):
+        first = found.firsts[found.tokens[m] - start]
+        words[m] = pools.firsts[_WORD_MAX, m] = found.places[first]
+        mentioned[m] = found.sizes[first]
+        filled[m] = 1 << _OWN | 1 << _OWN_NAMES | (1 << _WORD | 1 << _WORD_MAX) * (mentioned[m] > 1)
+    for pool in range(_SPELLING_MAX, _POOLS):
+        firsts, sizes = pools.firsts[pool], pools.sizes[pool]
+        if pool != _WORD:
+            for m in range(count):
+                found.keys[m] = _key(text, pool, found.tokens[m], found.sentences[m], words[m])
+            find_groups(found.keys[:count], found.slots, firsts, sizes)
+            for m in range(count):
+                filled[m] |= (sizes[firsts[m]] > (mentioned[m] if _STEM <= pool <= _PASSAGE else 1)) << pool
+        if pool >= _WORD:  # Other words count as far as they are names.
+            add_up(
+                found.rows, found.entity if pool >= _STEM else pools.ones, firsts, filled, pool, tables[pool]
             )
-            count = pools[pool, m, last, _ONE]
-            if _STEM <= pool <= _PASSAGE:  # The word's own mentions are taken out again.
-                belief = belief - load(pools[_OWN_NAMES, m, kind], 0)
-                traits = traits - load(pools[_OWN_NAMES, m, last], 0)
-                count -= pools[_OWN_NAMES, m, last, _ONE]
-            scale = np.float32(1 / (count + 0.1) if pool >= _WORD else 1)
-            store(row, at, belief * scale)
-            store(row, at + LANES, traits * scale)
-            if pool >= _WORD:
-                row[at + LANES + _ONE] = count / (count + 2)
-            row[odds + pool] = _log_odds(row[at + _ANY]) * min(3 * row[at + LANES + _ONE], 1)
-        for k in range(_OF_LONG_FORM):
-            row[odds + _POOLS + k] = long_forms[m, kind, k]
-        row[FEATURES - 2], row[FEATURES - 1] = _log_odds(row[LANES + _ENTITY]), is_headline[m]
+    add_up(found.rows, found.entity, words, filled, _OWN_NAMES, tables[_OWN_NAMES])
+    for pool in range(_WORD_MAX, _WORD):
+        second = tables[pool - _WORD_MAX + _WORD_SECOND]
+        keep_largest(found.rows, pools.firsts[pool], filled, pool, tables[pool], second)
+    for d in range(text.cuts[p], text.cuts[p + 1]):
+        if text.defined[d, 3]:
+            opening = found.places[text.defined[d, 1] - start]
+            _tell_long_form(pools, opening + text.defined[d, 0] - text.defined[d, 1], opening)
+    return count
 
 
-def _fill_beliefs(beliefs: Numbers, marginals: Numbers, states: Indices) -> None:
-    roles = marginals[:, states] * (states >= 0)
-    beliefs[:, :, :ROLES] = roles
-    beliefs[:, :, _LONGER] = roles[:, :, 0] + roles[:, :, 1] + roles[:, :, 2]
-    beliefs[:, :, _ANY] = beliefs[:, :, _LONGER] + roles[:, :, 3]
+@inlined
+def _key(text: Passages, pool: int, token: int, sentence: int, word: Index) -> int:
+    """Tokens of a passage are pooled if their keys are equal. `word` is the same for any case."""
+    own = text.words[token]
+    if pool == _WITH_PREVIOUS or pool == _WITH_NEXT:  # noqa: SIM109
+        other = token - 1 if pool == _WITH_PREVIOUS else token + 1
+        is_inside = text.offsets[sentence] <= other < text.offsets[sentence + 1]
+        return int((text.forms.folded[text.words[other]] if is_inside else 0) * MIXER + word)
+    if pool == _STEM or pool == _ENDING:  # noqa: SIM109
+        return int(text.forms.stem[own] if pool == _STEM else text.forms.ending[own])
+    return int(own if pool == _SPELLING_MAX else sentence * (pool == _SENTENCE))
 
 
-def _fill_traits(
-    traits: Numbers, forms: WordForms, words: NDArray[np.int32], entity: Numbers, must_be_capital: Flags
-) -> None:
-    traits[:, _ONE], traits[:, _ENTITY], traits[:, _LOWER] = 1, entity, forms.is_lower[words]
-    traits[:, _CAPITAL] = forms.has_capital[words] & ~must_be_capital
-    traits[:, _UPPER], traits[:, _UNTELLING] = forms.is_upper[words], must_be_capital
+@inlined
+def _largest(pools: Pools, pool: int, m: int, column: int) -> np.float32:
+    """The largest number of a maximum's pool, with the mention's own."""
+    if pools.filled[m] >> pool & 1:
+        return np.float32(pools.tables[pool, pools.firsts[pool, m], column])
+    return np.float32(pools.mentions.rows[m, column])
 
 
-def _fill_definitions(rows: Numbers, defined: Indices) -> None:
-    """Tell each short form about its long form."""
-    if not len(defined):
-        return
-    first, opening, closing, matches = defined.T
-    (short, of_short), (long, _) = _runs(opening + 1, closing), _runs(first, opening)
-    lengths = opening - first
-    means = np.add.reduceat(rows[long, :-1, _ANY], lengths.cumsum() - lengths) * (matches / lengths)[:, None]
-    rows[short, :-1, _LAST_DEFINING] = rows[opening - 1, :-1, _ANY][of_short]
-    rows[short, :-1, _ALL_DEFINING] = means[of_short]
-    rows[short, -1, _DEFINED], rows[short, -1, _SPELT_OUT] = 1, matches[of_short]
+@subkernel
+def _tell_long_form(pools: Pools, first: int, opening: int) -> None:
+    rolled_loops()
+    for m in range(first, opening):
+        row = pools.tables[_LONG_FORM, m]
+        if not pools.filled[m] >> _LONG_FORM & 1:
+            fill(row, 0.0)
+        pools.filled[m] |= 1 << _LONG_FORM
+        for at in range(0, len(row) - LANES, LANES):
+            for k in range(3):
+                if k == 0 or m == (first if k == 1 else opening - 1):
+                    row[at + k], row[at + 3 + k] = _largest(pools, _SPELLING_MAX, opening + 1, at + ANY), 1
 
 
-def _long_form_features(rows: Numbers, most: Numbers, defined: Indices) -> Numbers:
-    """For a long form's tokens, first token and last token: its short form's belief, and then a 1."""
-    features = np.zeros((len(rows), rows.shape[1] - 1, _OF_LONG_FORM), np.float32)
-    first, opening = defined[defined[:, 3] > 0, :2].T
-    if len(first):
-        belief = np.maximum(rows[opening + 1, :-1, _ANY], most[opening + 1, :-1, _ANY])
-        long, of_long = _runs(first, opening)
-        features[long, :, 0] = belief[of_long]
-        features[first, :, 1] = features[opening - 1, :, 2] = belief
-        features[long, :, 3] = features[first, :, 4] = features[opening - 1, :, 5] = 1
-    return features
+@inlined
+def is_candidate(pools: Pools, m: int, kind: int) -> bool:
+    at = kind * LANES
+    evidence = max(
+        _largest(pools, _WORD_MAX, m, at + ANY), _largest(pools, _SPELLING_MAX, m, at + LAST_DEFINING)
+    )
+    if pools.filled[m] >> _LONG_FORM & 1:
+        evidence = max(evidence, pools.tables[_LONG_FORM, m, at])
+    return bool(evidence > np.float32(LEAST_EVIDENCE))
 
 
-def _runs(firsts: Indices, afters: Indices) -> tuple[Indices, Indices]:
-    """The places in some runs, and the run of each."""
-    lengths = afters - firsts
-    runs = np.arange(len(lengths)).repeat(lengths)
-    return np.arange(len(runs)) + (afters - lengths.cumsum())[runs], runs
+@inlined
+def _of_others(pools: Pools, pool: int, m: int, at: int) -> Lanes:
+    """One vector of a pool, without the mention itself, or without its word where other words are pooled."""
+    own = load(pools.mentions.rows[np.uint64(m)], at)
+    if pool == _OWN:
+        return own
+    first = np.uint32(pools.firsts[np.uint64(pool), np.uint64(m)])
+    whole = load(pools.tables[np.uint64(pool), first], at)
+    if pool < _WORD:
+        second = load(pools.tables[np.uint64(pool - _WORD_MAX + _WORD_SECOND), first], at)
+        return whole - maximum(own, second) + second
+    if pool < _STEM:
+        return whole - own
+    if pool == _SENTENCE:
+        return whole - own * pools.mentions.entity[np.uint64(m)]
+    return whole - load(pools.tables[_OWN_NAMES, np.uint32(pools.firsts[_WORD, np.uint64(m)])], at)
+
+
+@subkernel
+def describe_token(pools: Pools, m: int) -> tuple[int, int]:
+    """List the features that all of a mention's types share. Return their number, and that with a type's."""
+    values, inputs, at = pools.values, pools.inputs, pools.mentions.rows.shape[1] - LANES
+    left, count = pools.filled[m] & (1 << _POOLS) - 1, 0
+    values[0], inputs[0] = _log_odds(pools.mentions.entity[m]), FEATURES - 2
+    values[1], inputs[1] = pools.mentions.in_headline[m], FEATURES - 1
+    while left:
+        pool, left, k = lowest_bit(left), left & left - 1, 2 + count * LANES
+        traits = _of_others(pools, pool, m, at)
+        store(values, k, traits)
+        store(inputs, k, load(pools.numbers, (2 * pool + 1) * LANES))
+        weight, scale = values[k + ONE], np.float32(1)
+        if pool >= _WORD:  # Sums become means.
+            scale = np.float32(1) / (weight + np.float32(0.1))
+            store(values, k, traits * scale)
+            values[k + ONE] = weight = weight / (weight + np.float32(2))
+        pools.scales[pool, 0], pools.scales[pool, 1] = scale, min(np.float32(3) * weight, np.float32(1))
+        count += 1
+    shared = 2 + count * LANES
+    return shared, shared + count * (LANES + 1) + _OF_LONG_FORM * (pools.filled[m] >> _LONG_FORM & 1)
+
+
+@subkernel
+def describe_type(pools: Pools, m: int, kind: int, k: int) -> None:
+    """List one type's features from place k on. A pool's odds fade as it empties."""
+    values, inputs, at = pools.values, pools.inputs, kind * LANES
+    left = pools.filled[m] & (1 << _POOLS) - 1
+    while left:
+        pool, left = lowest_bit(left), left & left - 1
+        store(values, k, _of_others(pools, pool, m, at) * pools.scales[pool, 0])
+        store(inputs, k, load(pools.numbers, 2 * pool * LANES))
+        values[k + LANES], inputs[k + LANES] = (
+            _log_odds(values[k + ANY]) * pools.scales[pool, 1],
+            _ODDS + pool,
+        )
+        k += LANES + 1
+    if pools.filled[m] >> _LONG_FORM & 1:
+        store(values, k, load(pools.tables[_LONG_FORM, m], at))
+        store(inputs, k, load(pools.numbers, _ODDS + _POOLS))
 
 
 @inlined

@@ -13,16 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import Indices
+from crfdm.base.arrays import LANES, Indices, aligned
 from crfdm.base.container import Container
 from crfdm.data.corpus import Corpus
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.inference import chain
-from crfdm.jit.decorators import Number
+from crfdm.jit.decorators import Number, inlined
 from crfdm.jit.kernels import kernel
-from crfdm.jit.rows import add_rows, copy, dot
-from crfdm.jit.simd import rolled_loops
-from crfdm.tagger.context.features import FEATURES, ROLES, Candidates, Passages, candidates_in, role_states
+from crfdm.jit.rows import add_rows, add_scaled, copy, fill
+from crfdm.jit.simd import lane_sum, load, maximum, rolled_loops
+from crfdm.tagger.context.features import (
+    FEATURES,
+    Pools,
+    describe_token,
+    describe_type,
+    fill_pools,
+    is_candidate,
+)
+from crfdm.tagger.context.mentions import ROLES, Passages
 from crfdm.tagger.context.pooling import Numbers
 from crfdm.tagger.context.words import WordForms
 
@@ -55,10 +63,9 @@ class SecondPass:
         bias: Numbers | None,
     ) -> Iterator[chain.ChainScores]:
         """Correct the scores of runs of whole passages, in place. Their `bias` does not sway the features."""
-        states = role_states(codec)
-        for scores, found in with_candidates(blocks, text, bounds, codec, self.temperature, bias):
-            hidden = np.empty(HIDDEN, np.float32)
-            _correct(found, self.layers, states, np.float32(self.temperature), hidden, scores.unary)
+        hidden, scale = aligned((2, HIDDEN), np.float32), np.float32(self.temperature)
+        for scores, passages, pools in with_passages(blocks, text, bounds, codec, self.temperature, bias):
+            _correct(passages, pools, self.layers, scale, hidden, scores.unary)
             yield scores
 
     def for_types(self, known: Sequence[str], types: Sequence[str]) -> "SecondPass":
@@ -80,16 +87,20 @@ class SecondPass:
         return cls(Layers(*tables), temperature)
 
 
-def with_candidates(
+def with_passages(
     blocks: Iterator[chain.ChainScores],
     text: Corpus,
     bounds: Indices,
     codec: LabelCodec,
     temperature: float,
     bias: Numbers | None = None,
-) -> Iterator[tuple[chain.ChainScores, Candidates]]:
-    """Yield each block with its candidates. The blocks cover the text, and start at some of the `bounds`."""
-    forms, states, outside = WordForms.of(text.columns[0]), role_states(codec), int(codec.state_type.argmin())
+) -> Iterator[tuple[chain.ChainScores, Passages, Pools]]:
+    """Yield each block with its passages, and with working memory.
+
+    The blocks cover the text, and start at some of the `bounds`.
+    """
+    lengths = np.diff(text.offsets[bounds])[np.diff(bounds) > 1]
+    forms, pools = WordForms.of(text.columns[0]), Pools.room_for(lengths.max(initial=0), len(codec.types))
     scale, first = np.float32(_SHARPNESS / temperature), 0
     for scores in blocks:
         last = first + len(scores.offsets) - 1
@@ -99,22 +110,36 @@ def with_candidates(
         if bias is not None:
             sharp.unary[:, : len(bias)] -= bias * scale
         marginals = chain.marginals(sharp, count_edges=False).unary
-        yield scores, candidates_in(Passages(forms, words, scores.offsets, own), marginals, states, outside)
+        yield scores, Passages.of(forms, words, scores.offsets, own, marginals, codec), pools
         first = last
 
 
 @kernel
 def _correct(
-    found: Candidates, layers: Layers, states: Indices, scale: Number, hidden: Numbers, unary: Numbers
+    text: Passages, pools: Pools, layers: Layers, scale: Number, hidden: Numbers, unary: Numbers
 ) -> None:
     """A matrix product would round a candidate differently in blocks of different sizes. This does not."""
     rolled_loops()
-    for c in range(len(found.tokens)):
-        copy(hidden, layers.by_type[found.types[c]])
-        add_rows(hidden, found.features[c], layers.hidden_weights, None, len(layers.hidden_weights))
-        for j in range(len(hidden)):
-            hidden[j] = max(hidden[j], np.float32(0))
-        for role in range(len(layers.output_weights)):
-            state = states[found.types[c], role]
-            if state >= 0:
-                unary[found.tokens[c], state] += scale * dot(hidden, layers.output_weights[role])
+    values, inputs, common, own = pools.values, pools.inputs, hidden[0], hidden[1]
+    for p in range(len(text.bounds) - 1):
+        for m in range(fill_pools(text, p, pools)):
+            shared, size = describe_token(pools, m)
+            fill(common, 0.0)
+            add_rows(common, values, layers.hidden_weights, inputs, shared)
+            for kind in range(len(text.states)):
+                if is_candidate(pools, m, kind):
+                    describe_type(pools, m, kind, shared)
+                    copy(own, common)
+                    add_scaled(own, 1.0, layers.by_type[kind])
+                    add_rows(own, values[shared:], layers.hidden_weights, inputs[shared:], size - shared)
+                    _add_outputs(own, layers, text.states[kind], scale, unary[pools.mentions.tokens[m]])
+
+
+@inlined
+def _add_outputs(hidden: Numbers, layers: Layers, states: Indices, scale: Number, scores: Numbers) -> None:
+    for role in range(ROLES):
+        weights, total = layers.output_weights[role], load(hidden, 0) * 0.0
+        for j in range(0, HIDDEN, LANES):
+            total = total + maximum(load(hidden, j), 0.0) * load(weights, j)
+        if states[role] >= 0:
+            scores[states[role]] += scale * lane_sum(total)

@@ -16,8 +16,9 @@ from crfdm.data.passages import passage_bounds
 from crfdm.data.splits import Fold, Folds, cross_val_predict
 from crfdm.inference.chain import ChainScores
 from crfdm.tagger.context.descent import UnseenText, fitted_layers
-from crfdm.tagger.context.features import Candidates, role_states
-from crfdm.tagger.context.network import SecondPass, with_candidates
+from crfdm.tagger.context.features import Candidates, candidates_in
+from crfdm.tagger.context.mentions import role_states
+from crfdm.tagger.context.network import SecondPass, with_passages
 from crfdm.tagger.decoding.probabilities import tempered
 from crfdm.tagger.features.template_files import BUILT_IN
 from crfdm.tagger.model.chain import TemplateModel
@@ -100,10 +101,11 @@ def _trained(run: TrainingRun, fold_bounds: Indices) -> SecondPass:
     temperature, codec = usual_temperature(run), run.model.codec
     text, blocks, found = run.corpus, list[ChainScores](), list[Candidates]()
     targets, bounds, start = run.problem.targets, np.union1d(passage_bounds(text), fold_bounds), 0
-    for scores, own in with_candidates(
+    for scores, passages, pools in with_passages(
         _unseen_scores(run, fold_bounds, bounds), text, bounds, codec, temperature
     ):
         blocks.append(tempered(scores, temperature))
+        own = candidates_in(passages, pools)
         found.append(own._replace(tokens=own.tokens + start))
         start += len(scores.unary)
         if start * scores.unary.shape[1] > _MOST_SCORES and sum(len(one.tokens) for one in found):

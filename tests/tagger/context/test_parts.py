@@ -9,19 +9,10 @@ from crfdm.data.passages import passage_bounds
 from crfdm.inference.chain import ChainScores
 from crfdm.tagger.context.abbreviations import definitions
 from crfdm.tagger.context.descent import UnseenText, gradient
-from crfdm.tagger.context.features import FEATURES, ROLES, Candidates
+from crfdm.tagger.context.features import FEATURES, Candidates
+from crfdm.tagger.context.mentions import ROLES
 from crfdm.tagger.context.network import HIDDEN, Layers
-from crfdm.tagger.context.pooling import KeyGroups
 from crfdm.tagger.context.words import WordForms
-
-
-@pytest.mark.parametrize(("largest", "combine"), [(False, np.sum), (True, np.max)])
-def test_a_token_gets_the_pool_of_the_others_with_its_key(largest, combine):
-    generator = np.random.default_rng(0)
-    keys, rows = generator.integers(-40, 40, 150) << 40, generator.random((150, 16), np.float32)
-    others = (keys[:, None] == keys) & ~np.eye(150, dtype=bool)
-    expected = [combine(rows[chosen], axis=0, initial=0) for chosen in others]
-    np.testing.assert_allclose(KeyGroups.of(keys).of_others(rows, largest=largest), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(
