@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     shown = findings[: arguments.count or (_SHOWN_AS_TEXT if format == "text" else None)]
     if format == "html":
         names = ", ".join(map(base.source_name, arguments.files))
-        text = evaluation.findings_page(shown, f"Doubtful labels in {names}")
+        text = evaluation.findings_page(shown, len(findings), f"Doubtful labels in {names}")
     elif format == "jsonl":
         text = "".join(finding.to_json() for finding in shown)
     else:

@@ -67,11 +67,11 @@ def _examples(mistakes: list[Mistake], report: Report) -> Iterator[str]:
     """The words that go wrong most often, since mending those gains most."""
     words, alike = report.words, dict[str, list[Mistake]]()
     for mistake in mistakes:
-        alike.setdefault(" ".join(words[mistake.start : mistake.after]), []).append(mistake)
+        alike.setdefault(words.text(mistake.start, mistake.after), []).append(mistake)
     for mistake, *repeats in sorted(alike.values(), key=len, reverse=True)[:_EXAMPLES]:
         notes = [f"{1 + len(repeats):,} times"] if repeats else []
         if mistake.gold and mistake.predicted:
-            bare = mistake._replace(first=mistake.start, end=mistake.after)
-            notes.insert(0, f"predicted {bare.bracketed(mistake.predicted, words)}")
-        context = mistake.bracketed(mistake.gold or mistake.predicted, words)
+            guess = words.bracketed(mistake.start, mistake.after, mistake.predicted)
+            notes.insert(0, f"predicted {guess}")
+        context = words.bracketed(mistake.first, mistake.end, mistake.gold or mistake.predicted)
         yield f"  {report.place(mistake)}: {context}" + f"  ({', '.join(notes)})" * bool(notes)

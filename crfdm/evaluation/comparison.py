@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from crfdm.data.spans import Span
 from crfdm.evaluation.alignment import Alignment
-from crfdm.evaluation.mistakes import Mistake, grouped, wrong_spans
+from crfdm.evaluation.mistakes import Mistake, grouped, tokens_of, wrong_spans
 from crfdm.evaluation.scores import Scores
 from crfdm.evaluation.significance import Difference
 
@@ -68,14 +67,10 @@ def mistakes_of_only(one: Alignment, other: Alignment) -> Iterator[Mistake]:
     """Yield the mistakes of one system at which the other is right, rather than wrong in another way."""
     own, others = wrong_spans(one), wrong_spans(other)
     alone = [mine - theirs for mine, theirs in zip(own, others, strict=True)]
-    wrong_there = _tokens_of((others[0] - own[0]) | (others[1] - own[1]))
-    missed_by_both = _tokens_of(own[0] & others[0])
+    wrong_there = tokens_of((others[0] - own[0]) | (others[1] - own[1]))
+    missed_by_both = tokens_of(own[0] & others[0])
     for mistake in grouped(alone[0], alone[1], one.offsets):
         tokens = range(mistake.start, mistake.after)
         # Finding nothing of an entity is no better than finding a part of it.
         if wrong_there.isdisjoint(tokens) and (mistake.gold or missed_by_both.isdisjoint(tokens)):
             yield mistake
-
-
-def _tokens_of(spans: set[Span]) -> set[int]:
-    return {token for start, end, _ in spans for token in range(start, end)}

@@ -1,7 +1,7 @@
 """Where and how predictions go wrong."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +16,17 @@ _CONTEXT_TOKENS = 6
 
 
 class Mistake(NamedTuple):
-    """Wrong chunks that overlap one another, and the tokens `first` to `end` that show them in context."""
+    """Wrong chunks that overlap one another, and the tokens `first` to `end` that show them in context.
+
+    `beside` has the other gold chunks in that context, and the other predicted ones.
+    """
 
     kind: str
     gold: list[Span]
     predicted: list[Span]
     first: int
     end: int
+    beside: tuple[Sequence[Span], Sequence[Span]] = ((), ())
 
     @property
     def start(self) -> int:
@@ -31,21 +35,6 @@ class Mistake(NamedTuple):
     @property
     def after(self) -> int:
         return max(span.end for span in self.gold + self.predicted)
-
-    def pieces(self, spans: list[Span], words: list[str]) -> Iterator[tuple[str, str | None]]:
-        """The context as runs of words, each with its type if it is one of the spans."""
-        position = self.first
-        for start, end, kind in [*spans, Span(self.end, self.end, "")]:
-            if position < start:
-                yield " ".join(words[position:start]), None
-            if start < end:
-                yield " ".join(words[start:end]), kind
-            position = max(position, end)
-
-    def bracketed(self, spans: list[Span], words: list[str]) -> str:
-        return " ".join(
-            text if kind is None else f"[{text}]{kind}" for text, kind in self.pieces(spans, words)
-        )
 
 
 def find_mistakes(alignment: Alignment) -> list[Mistake]:
@@ -63,16 +52,33 @@ def wrong_spans(alignment: Alignment) -> tuple[set[Span], set[Span]]:
 
 
 def grouped(missed: set[Span], spurious: set[Span], offsets: Indices) -> list[Mistake]:
-    """Make a mistake of each run of these chunks that overlap."""
-    wrong = sorted((span, side) for side, spans in enumerate((missed, spurious)) for span in spans)
+    """Make mistakes of these chunks, in the order of the text.
+
+    Two at the same place are a wrong type, and one that overlaps nothing on the other side stands alone. Both
+    hold within other mistakes too, as where entities nest. Each run of the rest that overlap is one mistake.
+    """
     groups: list[tuple[list[Span], list[Span]]] = []
+    guesses = {span[:2]: span for span in sorted(spurious)}
+    for span in sorted(missed):
+        if guess := guesses.pop(span[:2], None):
+            groups.append(([span], [guess]))
+    missed, spurious = (side - {group[n][0] for group in groups} for n, side in enumerate((missed, spurious)))
+    opposite = tokens_of(spurious), tokens_of(missed)
+    run: tuple[list[Span], list[Span]] = [], []
     reach = 0
-    for span, side in wrong:
+    for span, side in sorted((span, n) for n, spans in enumerate((missed, spurious)) for span in spans):
+        if opposite[side].isdisjoint(range(span.start, span.end)):
+            groups.append(([], [span]) if side else ([span], []))
+            continue
         if span.start >= reach:
-            groups.append(([], []))
-        groups[-1][side].append(span)
+            groups.append(run := ([], []))
+        run[side].append(span)
         reach = max(reach, span.end)
-    return [mistake_of(gold, predicted, offsets) for gold, predicted in groups]
+    return sorted((mistake_of(*group, offsets) for group in groups), key=lambda one: (one.start, -one.after))
+
+
+def tokens_of(spans: Iterable[Span]) -> set[int]:
+    return {token for start, end, _ in spans for token in range(start, end)}
 
 
 def mistake_of(gold: list[Span], predicted: list[Span], offsets: Indices) -> Mistake:
@@ -96,7 +102,7 @@ def confusions(
     counts: Counter[tuple[str | None, str | None, str]] = Counter(
         {(kind, kind, ""): count for kind, count in correct.items()}
     )
-    for kind, gold, predicted, _, _ in mistakes:
+    for kind, gold, predicted, *_ in mistakes:
         if kind == WRONG_TYPE:
             counts[gold[0].label, predicted[0].label, ""] += 1
         elif kind == SPURIOUS:

@@ -356,7 +356,6 @@ def _retokenized(
             tags = write_chunks(chunks, offsets, IOB2)
             layers.append(tags.with_label(~known_tokens(labels, scheme)[token], UNKNOWN))
         lines = None if side.lines is None else side.lines[token]
-        corpora.append(
-            Corpus((pieces,), offsets, None, side.layout, lines, side.sources[:1]).with_layers(layers)
-        )
+        sources = tuple((int(token.searchsorted(first)), name) for first, name in side.sources)
+        corpora.append(Corpus((pieces,), offsets, None, side.layout, lines, sources).with_layers(layers))
     return corpora

@@ -13,8 +13,8 @@ from crfdm.base.terminal import printable
 from crfdm.base.text_tables import format_table
 from crfdm.data.corpus import Corpus
 from crfdm.data.labels.type_map import TypeMap
-from crfdm.data.spans import Span
-from crfdm.evaluation.alignment import align_blocks, rates
+from crfdm.data.spans import Span, SpanArray
+from crfdm.evaluation.alignment import Alignment, align_blocks, rates
 from crfdm.evaluation.comparison import Comparison, mistakes_of_only
 from crfdm.evaluation.mentions import shifted
 from crfdm.evaluation.mistakes import KINDS, Mistake, find_mistakes
@@ -22,6 +22,7 @@ from crfdm.evaluation.pairing import Sides
 from crfdm.evaluation.scores import HEADER, ScoreSums, TypeScores
 from crfdm.evaluation.seen_unseen import MissedWords, SeenTest
 from crfdm.evaluation.significance import SentenceCounts, difference_of, distinct_rows
+from crfdm.evaluation.words import Words
 
 _CHANGES_SHOWN = 10
 
@@ -29,6 +30,14 @@ _CHANGES_SHOWN = 10
 def _rated(counts: Indices) -> TypeScores:
     precision, recall, f1 = rates(counts).tolist()
     return TypeScores(precision, recall, f1, support=int(counts[2]), predicted=int(counts[1]))
+
+
+def _others(alignment: Alignment, side: SpanArray, own: list[Span], first: int, end: int) -> Iterator[Span]:
+    """Yield the parts of a side's further chunks that lie in these tokens of one sentence."""
+    sentence_start = alignment.offsets[alignment.offsets.searchsorted(first, "right") - 1]
+    for start, after, kind in side[np.arange(*side.starts.searchsorted([sentence_start, end]))]:
+        if after > first and (start, after, alignment.types[kind]) not in own:
+            yield Span(max(start, first), min(after, end), alignment.types[kind])
 
 
 class Report:
@@ -52,7 +61,7 @@ class Report:
         type_map: TypeMap | None = None,
     ) -> None:
         self.mistakes: list[Mistake] = []
-        self.words: list[str] = []
+        self.words = Words([], [])
         self.sums = ScoreSums()
         self._places: dict[int, tuple[str | None, int | None]] = {}
         both, other_sums, fixed, broken = SentenceCounts(), ScoreSums(), list[Mistake](), list[Mistake]()
@@ -68,14 +77,14 @@ class Report:
                 for other in theirs:
                     other_sums.add(other)
                     both.update(distinct_rows(np.hstack([ours.sentence_counts(), other.sentence_counts()])))
-                    fixed += self._kept(block, mistakes_of_only(other, ours))
-                    broken += self._kept(block, mistakes_of_only(ours, other))
+                    fixed += self._kept(block, other, mistakes_of_only(other, ours))
+                    broken += self._kept(block, ours, mistakes_of_only(ours, other))
                 if seen_test:
                     seen_counts += seen_test.counts(block, ours)
                 if misses:
                     misses.add(block, ours)
                 if mistakes:
-                    self.mistakes += self._kept(block, find_mistakes(ours))
+                    self.mistakes += self._kept(block, ours, find_mistakes(ours))
                 advance(block.token_count)
         if type_map:
             type_map.check()
@@ -88,20 +97,25 @@ class Report:
         seen, unseen = (_rated(row) for row in seen_counts)
         self.seen_unseen = {"seen": seen, "unseen": unseen} if seen_test else {}
 
-    def _kept(self, block: Corpus, mistakes: Iterable[Mistake]) -> Iterator[Mistake]:
-        words = block.columns[0].strings()
+    def _kept(self, block: Corpus, alignment: Alignment, mistakes: Iterable[Mistake]) -> Iterator[Mistake]:
+        words = Words.of(block)
         for mistake in mistakes:
-            kind, gold, predicted, first, end = mistake
-            by = len(self.words) - first
+            kind, gold, predicted, first, end, _ = mistake
+            by = len(self.words.words) - first
             self._places[mistake.start + by] = block.place(mistake.start)
-            self.words += words[first:end]
-            yield Mistake(kind, [*shifted(gold, by)], [*shifted(predicted, by)], first + by, end + by)
+            self.words.extend(words.cut(first, end))
+            beside = (
+                shifted(_others(alignment, alignment.gold, gold, first, end), by),
+                shifted(_others(alignment, alignment.predicted, predicted, first, end), by),
+            )
+            yield Mistake(kind, [*shifted(gold, by)], [*shifted(predicted, by)], first + by, end + by, beside)
 
-    def line(self, mistake: Mistake) -> int | None:
-        return self._places[mistake.start][1]
+    def source(self, mistake: Mistake) -> tuple[str | None, int | None]:
+        """Return a mistake's file and line, as far as they are known."""
+        return self._places[mistake.start]
 
     def place(self, mistake: Mistake) -> str:
-        return ":".join(str(field) for field in self._places[mistake.start] if field is not None)
+        return ":".join(str(field) for field in self.source(mistake) if field is not None)
 
     def seen_unseen_rows(self) -> list[list[str]]:
         rows = zip(self._seen_names, self.seen_unseen.values(), strict=True)
@@ -138,8 +152,8 @@ class Report:
     def _shown(self, mistake: Mistake, heading: str, maker: str) -> str:
         return printable(
             f"{self.place(mistake)}: {heading}\n"
-            f"  gold       {mistake.bracketed(mistake.gold, self.words)}\n"
-            f"  {maker}  {mistake.bracketed(mistake.predicted, self.words)}"
+            f"  gold       {self.words.bracketed(mistake.first, mistake.end, mistake.gold)}\n"
+            f"  {maker}  {self.words.bracketed(mistake.first, mistake.end, mistake.predicted)}"
         )
 
     def to_dict(self, *, errors: bool) -> dict[str, Any]:
@@ -155,12 +169,14 @@ class Report:
 
     def _mistake_dict(self, mistake: Mistake) -> dict[str, Any]:
         def listed(spans: list[Span]) -> list[dict[str, str]]:
-            return [{"text": " ".join(self.words[start:end]), "label": kind} for start, end, kind in spans]
+            return [{"text": self.words.text(start, end), "label": kind} for start, end, kind in spans]
 
+        path, line = self.source(mistake)
         return {
             "kind": mistake.kind,
-            "line": self.line(mistake),
+            "path": path,
+            "line": line,
             "gold": listed(mistake.gold),
             "predicted": listed(mistake.predicted),
-            "context": " ".join(self.words[mistake.first : mistake.end]),
+            "context": self.words.text(mistake.first, mistake.end),
         }

@@ -3,30 +3,25 @@
 import io
 import os
 import zlib
-from bisect import insort
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TextIO
 
-from crfdm.base.html_page import PAGE_END, escape, mark, page_start, standalone_mark
+from crfdm.base.html_page import PAGE_END, TEXT_STYLE, page_start
 from crfdm.base.terminal import printable
 from crfdm.data.corpus import Corpus
 from crfdm.data.spans import Entity
 from crfdm.io.columns.writing import on_one_line, write_columns
 from crfdm.io.json_lines import JsonResult
+from crfdm.io.marked_text import Highlighter, Mark, interleaved
 
-PAGE_START = page_start(
-    "Tagged text", "p { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2 }\n"
-)
+PAGE_START = page_start("Tagged text")
 
-PARAGRAPH_START, PARAGRAPH_END = '<p dir="auto">', "</p>\n"
+# The text is in no language that we know of.
+PARAGRAPH_START, PARAGRAPH_END = '<p class="text" lang="">', "</p>\n"
 
 # The classes keep a notebook from setting what lies between two dollar signs as maths.
-_FRAGMENT = (
-    'dir="auto" class="tex2jax_ignore mathjax_ignore" '
-    'style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:2;text-align:start"'
-)
+_FRAGMENT = f'class="tex2jax_ignore mathjax_ignore" lang="" style="{TEXT_STYLE}"'
 _COLOURS = (31, 32, 33, 34, 35, 36)
 
 
@@ -55,13 +50,10 @@ class TaggedText(JsonResult):
         Args:
             fragment: Give one element to put in a page of your own. This is what a notebook draws.
         """
-        if not fragment:
-            return PAGE_START + html_paragraph(self.text, self.entities) + PAGE_END
-
-        def marked(entity: Entity, inside: str) -> str:
-            return standalone_mark(inside, entity.label, f"{entity.confidence:.2f}")
-
-        return f"<div {_FRAGMENT}>{_interleaved(self.text, self.entities, escape, marked)}</div>\n"
+        if fragment:
+            return html_fragments([self])[0]
+        highlighter = Highlighter(entity.label for entity in self.entities)
+        return PAGE_START + html_paragraph(self.text, self.entities, highlighter) + PAGE_END
 
     def _repr_html_(self) -> str:
         return self.to_html(fragment=True)
@@ -79,11 +71,18 @@ def entity_objects(entities: list[Entity]) -> list[dict[str, Any]]:
     return [{**entity._asdict(), "confidence": round(entity.confidence, 6)} for entity in entities]
 
 
-def html_paragraph(text: str, entities: list[Entity]) -> str:
-    def marked(entity: Entity, inside: str) -> str:
-        return mark(inside, entity.label, f"confidence {entity.confidence:.2f}")
+def html_paragraph(text: str, entities: list[Entity], highlighter: Highlighter) -> str:
+    return PARAGRAPH_START + highlighter.html(text, _marks(entities)) + PARAGRAPH_END
 
-    return PARAGRAPH_START + _interleaved(text, entities, escape, marked) + PARAGRAPH_END
+
+def html_fragments(texts: list[TaggedText]) -> list[str]:
+    """Draw each text for someone else's page, with the same colours in all."""
+    highlighter = Highlighter((entity.label for one in texts for entity in one.entities), standalone=True)
+    return [f"<div {_FRAGMENT}>{highlighter.html(one.text, _marks(one.entities))}</div>\n" for one in texts]
+
+
+def _marks(entities: Iterable[Entity]) -> list[Mark]:
+    return [Mark(one.start, one.end, one.label, f"{one.confidence:.2f}") for one in entities]
 
 
 def wants_colour(stream: TextIO) -> bool:
@@ -93,10 +92,10 @@ def wants_colour(stream: TextIO) -> bool:
 def terminal_line(text: str, entities: list[Entity], *, colour: bool, confidence: bool = True) -> str:
     """The text with each entity in brackets, as in `[Oslo LOC 0.98]`."""
 
-    def marked(entity: Entity, name: str) -> str:
+    def marked(entity: Mark, name: str) -> str:
         note = printable(entity.label)
         if confidence:
-            note = f"{note} {entity.confidence:.2f}".lstrip()
+            note = f"{note} {entity.note}".lstrip()
         if not colour:
             return f"[{name} {note}]"
         code = _COLOURS[zlib.crc32(entity.label.encode(errors="replace")) % len(_COLOURS)]
@@ -105,25 +104,4 @@ def terminal_line(text: str, entities: list[Entity], *, colour: bool, confidence
     def plain(part: str) -> str:
         return printable(part.replace("\r\n", "\n"))
 
-    return _interleaved(text, entities, plain, marked) + "\n"
-
-
-def _interleaved(
-    text: str, entities: list[Entity], plain: Callable[[str], str], marked: Callable[[Entity, str], str]
-) -> str:
-    """Entities come in order, an outer one first. One that crosses another's end is shown in two parts."""
-    queue = deque(entities)
-
-    def rendered(position: int, end: int) -> str:
-        pieces = []
-        while queue and queue[0].start < end:
-            entity = queue.popleft()
-            if entity.end > end:
-                rest = entity._replace(start=entity.end - len(text[end : entity.end].lstrip()))
-                insort(queue, rest, key=lambda one: (one.start, -one.end))
-            pieces.append(plain(text[position : entity.start]))
-            position = min(entity.end, end)
-            pieces.append(marked(entity, rendered(entity.start, position)))
-        return "".join([*pieces, plain(text[position:end])])
-
-    return rendered(0, len(text))
+    return interleaved(text, _marks(entities), plain, marked) + "\n"

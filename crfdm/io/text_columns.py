@@ -8,7 +8,7 @@ from crfdm.base.checks import as_list, check_string, is_missing, without_surroga
 from crfdm.base.errors import CrfdmError, import_extra
 from crfdm.base.wording import counted
 from crfdm.io.result_lists import ResultList
-from crfdm.io.tagged_text import TaggedText
+from crfdm.io.tagged_text import TaggedText, html_fragments
 
 if TYPE_CHECKING:
     import pandas
@@ -43,7 +43,7 @@ class TaggedTexts(ResultList[TaggedText]):
         return table
 
     def _repr_html_(self) -> str:
-        drawn = "".join(f"<li>{tagged.to_html(fragment=True)}</li>" for tagged in self[:_DRAWN])
+        drawn = "".join(f"<li>{fragment}</li>" for fragment in html_fragments(list(self[:_DRAWN])))
         rest = f"<p>and {counted(len(self) - _DRAWN, 'more text')}</p>" if len(self) > _DRAWN else ""
         return f'<ol start="0">{drawn}</ol>{rest}'
 

@@ -1,8 +1,9 @@
 import json
 import re
-from html.parser import HTMLParser
 
 import pytest
+
+from tests.pages import Page
 
 # Token, gold, predicted. One mistake of each kind, and two entities that are right.
 TAGGED = """\
@@ -154,24 +155,6 @@ def test_one_text_in_two_tokenisations_is_compared_by_characters(cli, report, fi
     assert "compared by characters" in cli("eval", "a", "b").err
 
 
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.rows = set(), []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        if tag == "tr":
-            self.rows.append([])
-        if tag in ("td", "th"):
-            self.rows[-1].append("")
-
-    def handle_data(self, data):
-        if self.rows and self.rows[-1]:
-            self.rows[-1][-1] += data.strip("\n")
-
-
 def test_the_page_has_a_confusion_matrix(cli, tmp_path):
     assert cli("eval", "tagged", "--html", "page.html", "--train", "gold").status == 0
     rows = Page((tmp_path / "page.html").read_text()).rows
@@ -189,8 +172,8 @@ def test_users_text_stays_text(cli, tmp_path):
     text = '<script> B-"><img> O\n\x1b[2J O B-\x1b[1m\n'
     outcome = cli("eval", "--errors", "--html", "page.html", stdin=text)
     page = Page((tmp_path / "page.html").read_text())
-    assert page.tags.isdisjoint({"script", "img"})
-    assert "<script>" in page.rows[-1][1]
+    assert not page.find("script") + page.find("img")
+    assert "<script> \x1b[2J" in page.texts("dd")
     assert "\x1b" not in outcome.out
     assert "\\x1b[2J" in outcome.out
 

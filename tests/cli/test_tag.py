@@ -2,7 +2,6 @@ import gzip
 import json
 import pickle
 import sys
-from html.parser import HTMLParser
 from importlib.resources import files
 
 import pytest
@@ -14,6 +13,7 @@ from crfdm.io.text_blocks import TextBlock
 from crfdm.tagger.decoding.prediction import PredictOptions
 from crfdm.tagger.files.block_job import TaggingJob
 from crfdm.tagger.tagger import chain_of
+from tests.pages import Page
 
 DEMO = files("crfdm") / "demo_corpus"
 LINE = "😀  Marie Curie was born in Warsaw. The United Nations has its headquarters in New York."
@@ -90,13 +90,10 @@ def test_text_comes_out_as_sentences_of_its_own_tokens(tag, model):
 
 def test_html_keeps_text_as_text(tag, model):
     line = "<script>alert(1)</script> &amp; Marie Curie was born in Warsaw."
-    page, parser, seen = tag("--text", "--format", "html", stdin=line), HTMLParser(), []
-    parser.handle_starttag = lambda name, attributes: seen.append(f"<{name}>")
-    parser.handle_data = seen.append
-    parser.feed(page)
-    assert "<script>" not in seen
-    assert "".join(seen[seen.index("<p>") + 1 :]).replace("<mark>", "").strip() == line
-    assert seen[seen.index("Warsaw") - 1] == "<mark>"
+    page = tag("--text", "--format", "html", stdin=line)
+    assert not Page(page).find("script")
+    assert Page(page).texts("p") == [line]
+    assert "Warsaw" in Page(page).texts("mark")
     assert page == crfdm.load(model).tag_text(line).to_html()
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from hmac import compare_digest
 from typing import Any
 
@@ -83,16 +84,21 @@ class _Service:
         return Response(await self._answer(queues, texts, len(body), render), media_type=_JSON)
 
     async def page(self, request: Request) -> Response:
-        body = await read_body(request)
-        fields = form_fields(body)
-        text, typed = fields.get("text", ""), None if self._token is None else fields.get("token", "")
-        if not text:
-            return HTMLResponse(form_page(text, typed), headers=_NO_STORE)
-        if typed is not None and not self._accepts(typed):
-            return HTMLResponse(form_page(text, "", notice("That token is wrong.")), 403, _NO_STORE)
-        page = await self._answer(
-            self._tagging, [text], len(body), lambda found: form_page(text, typed, entities_shown(*found))
-        )
+        """Answer with the form, whatever goes wrong."""
+        form, text = partial(form_page, needs_token=self._token is not None), ""
+        try:
+            body = await read_body(request)
+            fields = form_fields(body)
+            if not (text := fields.get("text", "")):
+                return HTMLResponse(form(text), headers=_NO_STORE)
+            if self._token is not None and not self._accepts(fields.get("token", "")):
+                raise HTTPException(403, "that token is wrong")
+            page = await self._answer(
+                self._tagging, [text], len(body), lambda found: form(text, entities_shown(*found))
+            )
+        except HTTPException as error:
+            message = notice(f"{error.detail[:1].upper()}{error.detail[1:]}.")
+            return HTMLResponse(form(text, message), error.status_code, _NO_STORE)
         return HTMLResponse(page, headers=_NO_STORE)
 
     async def _answer(self, queues: _Queues, texts: list[str], size: int, render: Render) -> bytes:
@@ -105,12 +111,12 @@ class _Service:
     def _authorise(self, request: Request) -> None:
         if self._token is not None:
             scheme, _, given = request.headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not self._accepts(given.strip()):
+            if scheme.lower() != "bearer" or not self._accepts(given):
                 message = "the token is missing or wrong; send the header Authorization: Bearer TOKEN"
                 raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
     def _accepts(self, given: str) -> bool:
-        return compare_digest(given.encode(), (self._token or "").encode())
+        return compare_digest(given.strip().encode(), (self._token or "").encode())
 
 
 def _one_object(results: list[crfdm.TaggedText | crfdm.ParsedRecord]) -> bytes:

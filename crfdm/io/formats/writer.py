@@ -7,6 +7,7 @@ from typing import BinaryIO, ClassVar, Literal, NamedTuple
 
 from crfdm.base.checks import without_surrogates
 from crfdm.base.errors import CrfdmError
+from crfdm.data.corpus import Corpus
 from crfdm.data.corpus_blocks import CorpusBlocks
 from crfdm.data.corpus_documents import as_documents
 from crfdm.data.documents import Document
@@ -52,6 +53,10 @@ class FormatWriter:
     def tagged(self, document: Document, entities: list[Entity]) -> str:
         """Return a text with the entities that were found in it."""
         return self.record(document.with_entities(entities), [entity.confidence for entity in entities])
+
+    def tagged_block(self, corpus: Corpus, entities: Sequence[list[Entity]]) -> str:
+        """Return each document of a corpus, with the entities that were found in it."""
+        return "".join(map(self.tagged, corpus.required_documents(), entities))
 
     def parsed(self, document: Document, record: ParsedRecord) -> str:
         """Return a text with the fields that were found in it."""

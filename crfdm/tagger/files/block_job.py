@@ -155,7 +155,7 @@ class TaggingJob:
         documents, entities = corpus.required_documents(), document_entities(corpus, prediction.layers)
         if options.keep_labels and options.whole_spans:
             entities = [list(dict(given)) for given in map(with_given, documents, entities)]
-        return without_surrogates("".join(map(self.writer.tagged, documents, entities))).encode()
+        return without_surrogates(self.writer.tagged_block(corpus, entities)).encode()
 
 
 def _records(corpus: Corpus, prediction: Prediction, options: PredictOptions) -> Iterator[dict[str, Any]]:

@@ -18,7 +18,7 @@ import numpy as np
 
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.data.corpus import Column, Corpus
-from crfdm.data.labels.layers import spans_by_layer
+from crfdm.data.labels.layers import by_run, spans_by_layer
 from crfdm.data.labels.schemes import UNKNOWN, with_neighbours
 from crfdm.data.spans import Span
 from crfdm.data.splits import Folds
@@ -26,7 +26,7 @@ from crfdm.data.tokenization.long_sentences import with_sentence_breaks
 from crfdm.data.tokenization.recutting import cut_by, ends_inside_words, rules_for
 from crfdm.evaluation.alignment import align
 from crfdm.evaluation.findings import TWO_WAYS, Finding
-from crfdm.evaluation.mentions import Mentions, shifted
+from crfdm.evaluation.mentions import Marking, Mentions, Phrase, shifted
 from crfdm.evaluation.mistakes import (
     MISSED,
     SPURIOUS,
@@ -36,6 +36,7 @@ from crfdm.evaluation.mistakes import (
     find_mistakes,
     mistake_of,
 )
+from crfdm.evaluation.words import Words
 from crfdm.tagger.tagger import Tagger
 from crfdm.tagger.training.nesting import flat_views
 from crfdm.tagger.training.stages import train
@@ -50,13 +51,17 @@ _TOKENS_AT_ONCE = 5_000
 
 
 class _Correction(NamedTuple):
-    """The corpus is on trial, so in `change` the suggestion is gold and the corpus's labels are predicted."""
+    """The corpus is on trial, so in `change` the suggestion is gold and the corpus's labels are predicted.
+
+    `swap` has the words with their given and suggested markings, unless context decides between those.
+    """
 
     doubt: float
     kind: str
     change: Mistake
     as_given: int
     as_suggested: int
+    swap: tuple[Phrase, Marking, Marking] | None
 
 
 def audit(
@@ -85,11 +90,15 @@ def audit(
         for view in (flat_views(bare) if corpus.further_layers else [bare])
         for correction in _View(with_sentence_breaks(view)).corrections(learn)
     ]
+    marked = {span for layer in spans_by_layer(corpus) for span in layer}
     if corpus.further_layers:  # What one chain suggests may already stand in another layer.
-        marked = {span for layer in spans_by_layer(corpus) for span in layer}
         corrections = [one for one in corrections if marked.isdisjoint(one.change.gold)]
-    sentences = corpus.tokens
-    return [_finding(correction, corpus, sentences) for correction in _strongest(corrections)]
+    spans = by_run(marked, corpus.offsets)
+    finding = partial(_finding, corpus=corpus, words=Words.of(corpus), tokens=corpus.tokens, spans=spans)
+    return [
+        replace(finding(first), kind=TWO_WAYS, conflicts=list(map(finding, rest))) if rest else finding(first)
+        for first, *rest in _by_conflict(list(_strongest(corrections)))
+    ]
 
 
 class _View:
@@ -128,12 +137,14 @@ class _View:
             return _LEAST_PROBABILITY + min(marginals[token].get(tag, 0) for token, tag in tags)
 
         def weighed(kind: str, change: Mistake, start: int, end: int) -> _Correction:
-            counts = mentions.markings[tuple(self._words[start:end])]
-            same = max(counts[shifted(change.predicted, -start)] - 1, 0)
-            other = counts[shifted(change.gold, -start)]
+            phrase = tuple(self._words[start:end])
+            given, suggested = shifted(change.predicted, -start), shifted(change.gold, -start)
+            same, other = max(mentions.markings[phrase][given] - 1, 0), mentions.markings[phrase][suggested]
             odds = log(chance(change.gold, start, end) / chance(change.predicted, start, end))
             doubt = odds + _AGREEMENT * log((other + _PRIOR) / (same + _PRIOR)) + _LEAN[change.kind]
-            return _Correction(doubt, kind, change, same, other)
+            # A word rightly has several plain classes, as "that" has several parts of speech.
+            swap = (phrase, given, suggested) if self._has_chunks or kind == TWO_WAYS else None
+            return _Correction(doubt, kind, change, same, other, swap)
 
         yield from (weighed(mistake.kind, mistake, mistake.start, mistake.after) for mistake in mistakes)
         for (start, end), marking in mentions.places.items():
@@ -200,10 +211,25 @@ def _strongest(corrections: Iterable[_Correction]) -> Iterator[_Correction]:
             yield correction
 
 
-def _finding(correction: _Correction, corpus: Corpus, sentences: list[list[str]]) -> Finding:
+def _by_conflict(corrections: Sequence[_Correction]) -> Iterable[list[_Correction]]:
+    """Keep the order, but gather the corrections of one phrase where one removes what another suggests."""
+    swaps = [one.swap for one in corrections if one.swap]
+    contested = {(phrase, given) for phrase, given, _ in swaps} & {(phrase, new) for phrase, _, new in swaps}
+    groups: dict[Phrase | int, list[_Correction]] = {}
+    for number, one in enumerate(corrections):
+        phrase, *markings = one.swap or ((),)
+        is_contested = any((phrase, marking) in contested for marking in markings)
+        groups.setdefault(phrase if is_contested else number, []).append(one)
+    return groups.values()
+
+
+def _finding(
+    correction: _Correction, corpus: Corpus, words: Words, tokens: list[list[str]], spans: list[list[Span]]
+) -> Finding:
     doubt, kind, change = correction[:3]
     sentence = int(corpus.offsets.searchsorted(change.start, "right")) - 1
-    suggested, given = (list(shifted(side, -int(corpus.offsets[sentence]))) for side in change[1:3])
+    low, high = corpus.offsets[sentence : sentence + 2].tolist()
+    suggested, given = (list(shifted(side, -low)) for side in change[1:3])
     characters = None
     if corpus.documents is not None and corpus.documents.has_text:
         starts, ends = corpus.documents.places()
@@ -215,10 +241,12 @@ def _finding(correction: _Correction, corpus: Corpus, sentences: list[list[str]]
         path=path,
         line=line,
         sentence=sentence,
-        tokens=sentences[sentence],
+        tokens=tokens[sentence],
         given=given,
         suggested=suggested,
         as_given=correction.as_given,
         as_suggested=correction.as_suggested,
         characters=characters,
+        others=[span for span in spans[sentence] if span not in given],
+        _words=words.cut(low, high),
     )

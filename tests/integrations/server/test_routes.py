@@ -7,7 +7,9 @@ import threading
 import pytest
 
 import crfdm
+from crfdm.base.limits import REQUEST_BYTES
 from crfdm.integrations.server.batching import BATCH_SIZE
+from tests.pages import Page
 
 pytest.importorskip("starlette")
 pytestmark = pytest.mark.serve
@@ -107,3 +109,23 @@ def test_the_page_needs_the_token_and_keeps_text_as_text():
     assert "<td>&lt;X&gt;</td><td>0.50</td>" in page
     assert "<img>" not in page
     assert "<X>" not in page
+
+
+def test_the_page_trims_the_token_and_never_writes_it_back():
+    status, page = asyncio.run(Service("sesame").ask("/", b"text=a%0C%E2%81%A7b&token=+sesame+"))
+    assert (status, "sesame" in page) == (200, False)
+    assert Page(page).texts("textarea") == ["\na\f\u2067b"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "kept", "message"),
+    [
+        (b"text=" + b"a" * REQUEST_BYTES, 413, "", "send the text in parts"),
+        (b"text=bad", 422, "bad", "The rule was stopped."),
+    ],
+    ids=["long", "refused"],
+)
+def test_the_page_answers_a_refusal_with_the_form(body, status, kept, message):
+    answered, page = asyncio.run(Service().ask("/", body))
+    assert (answered, Page(page).texts("textarea")) == (status, ["\n" + kept])
+    assert message in Page(page).texts("p")[0]

@@ -4,6 +4,7 @@ from itertools import product
 import pytest
 
 import crfdm
+from tests.pages import Page
 
 PEOPLE, PLACES = ["Ana Silva", "Bo Lind", "Cy Young", "Di Wang"], ["Oslo", "Rome", "San Remo", "Lima"]
 # The labels that are spoilt, by sentence: the first token, the wrong tags, and the kind of finding.
@@ -94,8 +95,48 @@ def test_documents_are_placed_by_character_and_their_text_stays_text(cli, write,
     assert (found.line, found.characters) == (8, (9, 13))
     assert cli("audit", path, "-o", tmp_path / "page.html").status == 0
     page = (tmp_path / "page.html").read_text("utf-8")
-    assert 'data-label="&lt;img&gt;">Oslo</mark>' in page
+    assert Page(page).marks() == [("Oslo", "<img>")]
+    assert Page(page).texts("dd") == ["<b>  to  Oslo"] * 2
     assert "<img>" not in page
+
+
+def test_the_sentence_s_other_labels_are_shown(cli, write, tmp_path):
+    rows = ["Bohr B-PER\nspoke O\n"] * 12 + ["Niels B-PER\nBohr O\nspoke O\n"]
+    path = write("train.conll", "\n".join(rows))
+    [found] = [one for one in crfdm.audit(crfdm.read(path)) if one.suggested == [(1, 2, "PER")]]
+    assert found.others == [(0, 1, "PER")]
+    assert "\n  beside     [Niels]PER" in str(found)
+    cli("audit", path, "-o", tmp_path / "page.html")
+    assert Page((tmp_path / "page.html").read_text("utf-8")).marks("faint") == [("Niels", "PER")] * 2
+
+
+def test_opposite_corrections_of_one_name_are_one_finding(cli, write, tmp_path):
+    rows = [f"in O\nplace{n} B-LOC\n\nfor O\nfirm{n} B-ORG\n" for n in range(10)]
+    path = write("train.conll", "\n".join(["in O\nAjax B-ORG\n", "for O\nAjax B-LOC\n", *rows]))
+    [found] = crfdm.audit(crfdm.read(path))
+    [other] = found.conflicts
+    assert found.kind == "labelled in two ways"
+    assert {(one.line, one.given[0].label) for one in (found, other)} == {(2, "ORG"), (5, "LOC")}
+    assert f"\n  conflict   {path}:{other.line}: " in str(found)
+    assert found.to_dict()["conflicts"][0]["line"] == other.line
+    cli("audit", path, "-o", tmp_path / "page.html")
+    assert Page((tmp_path / "page.html").read_text("utf-8")).texts("dt") == ["given", "suggested", "given"]
+
+
+def test_the_page_counts_the_findings_that_it_leaves_out(cli, columns):
+    page = Page(cli("audit", columns, "-n", 3, "--format", "html").out)
+    assert page.texts("p")[0].startswith("4 labels to check, the most doubtful first. These are the first 3")
+    assert len(page.find("dl")) == 3
+
+
+def test_text_without_spaces_gets_none(cli, write):
+    def record(number):
+        return json.dumps({"text": "我们去了北京。", "label": [[4, 6, "LOC"]] * (number != 7)}) + "\n"
+
+    [found] = crfdm.audit(crfdm.read(write("notes.jsonl", "".join(map(record, range(12))))))
+    assert "  suggested  我们去了[北京]LOC。" in str(found)
+    fields = found.to_dict()
+    assert (fields["context"], fields["suggested"][0]["text"]) == ("我们去了北京。", "北京")
 
 
 @pytest.mark.parametrize(
