@@ -44,10 +44,11 @@ def spoilt_copy(text: Corpus, damage: Damage, seed: int) -> tuple[Corpus, list[S
 
 
 def by_audit(text: Corpus, seed: int) -> set[int]:
-    """The tokens that the first findings point at."""
+    """The tokens that the first findings point at. Each mention in a conflict takes a place."""
+    findings = [one for first in crfdm.audit(text, seed=seed) for one in (first, *first.conflicts)]
     return {
         int(text.offsets[finding.sentence]) + token
-        for finding in crfdm.audit(text, seed=seed)[:READ]
+        for finding in findings[:READ]
         for span in finding.given + finding.suggested
         for token in range(span.start, span.end)
     }
