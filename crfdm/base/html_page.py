@@ -31,7 +31,7 @@ th:first-child, td:first-child {{ text-align: left }}
 .text {{ {TEXT_STYLE} }}
 mark {{ {MARK_STYLE} }}
 mark small {{ {CAPTION_STYLE} }}
-mark.faint {{ background: none; padding: 0; border-radius: 0; border-bottom: 1px dotted }}
+mark.faint {{ background: none; padding: 0; margin: 0 2px; border-radius: 0; border-bottom: 1px dotted }}
 mark.faint > small {{ color: var(--muted) }} mark.faint > small b {{ font-weight: normal }}
 mark:not(.faint) mark.faint > small {{ color: inherit }}
 """

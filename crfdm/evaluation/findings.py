@@ -34,7 +34,7 @@ class Finding(JsonResult):
         characters: The words' start and end in their document's text, or None if it has no text.
         others: The sentence's other entities.
         conflicts: Where mentions of these words would be corrected in opposite ways, the rest of them, each
-            as a `Finding`. Choose one way for them all.
+            as a `Finding`.
     """
 
     kind: str

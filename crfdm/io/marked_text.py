@@ -95,7 +95,9 @@ class Highlighter:
             note = f"&nbsp;{escape(mark.note)}" if mark.note else ""
             label = f"<bdi><b>{escape(mark.label)}</b>{note}</bdi>"
             caption = f"<small{self._caption_style}>&nbsp;{label}</small>"
-            return f'<mark dir="{own or "ltr"}"{look}>{inside}{caption}</mark>'
+            # Where words have no spaces between them, a line would otherwise break inside a caption.
+            wrap = "<wbr>" * text[mark.end : mark.end + 1].isalpha()
+            return f'<mark dir="{own or "ltr"}"{look}>{inside}{caption}</mark>{wrap}'
 
         return interleaved(text, marks, lambda part: _UNSEEN_BREAK.sub(r"\g<0><br>", escape(part)), marked)
 
