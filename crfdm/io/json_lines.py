@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from crfdm.base.sink import open_output
 from crfdm.data.documents import Document
 from crfdm.io.json_numbers import WrittenNumber, may_hold_written_numbers
 
@@ -38,7 +39,18 @@ def json_line(fields: dict[str, Any]) -> str:
 
 def json_text(value: Any) -> str:
     """JSON on one line, with other scripts left readable."""
-    return _ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", _encoded(value))
+    return _escaped(_encoded(value))
+
+
+def print_json(value: Any) -> None:
+    """Print a report as indented JSON, which is UTF-8 whatever the locale."""
+    with open_output("-") as output:
+        output.write(f"{_escaped(json.dumps(value, ensure_ascii=False, indent=2))}\n".encode())
+        output.flush()
+
+
+def _escaped(text: str) -> str:
+    return _ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _encoded(value: Any) -> str:

@@ -8,12 +8,13 @@ from itertools import islice, pairwise
 
 from crfdm.base.archives import is_folder
 from crfdm.base.errors import CrfdmError, StrPath
-from crfdm.base.source import content_suffix, decoded_lines, is_live, source_name
+from crfdm.base.source import content_suffix, decoded_lines, is_live, open_bytes, source_name
 from crfdm.base.wording import counted, listed
 from crfdm.data.documents import Document
 from crfdm.io.columns.headings import DOCUMENT, PLACE, SENTENCE, TOKEN, matching, number_of
 from crfdm.io.columns.sentence_rows import word_count
 from crfdm.io.columns.sniffing import SAMPLE_ROWS
+from crfdm.io.formats import HEAD_BYTES, signed_format
 from crfdm.io.formats.table import Header, read_header
 from crfdm.io.options import ReadOptions
 
@@ -37,6 +38,10 @@ def holds_texts(path: StrPath, options: ReadOptions, *, is_text: bool, as_record
         return False
     if path == "-" or is_live(path):  # A pipe cannot be read twice.
         return is_text or as_records
+    if not (is_text or options.input_format):
+        with open_bytes(path) as stream:
+            if signed_format(stream.read(HEAD_BYTES).decode(options.encoding, "replace")) == "label-studio":
+                return False
     lines, rows = decoded_lines(path, options.encoding), list[list[str]]()
     header = read_header(lines, source_name(path))
     headings, column = header.headings, _text_column(header, options)

@@ -93,7 +93,7 @@ def test_a_small_archive_of_a_huge_file_is_refused(format, tmp_path, monkeypatch
 
 def test_past_the_limit_a_given_sentence_is_refused_and_text_is_cut(format, gold, monkeypatch):
     monkeypatch.setattr(limits, "SENTENCE_TOKENS", 8)
-    if format in ("csv", "tsv", "numbered", "webanno", "seq", "iob"):
+    if format in ("csv", "tsv", "numbered", "gliner", "webanno", "seq", "iob"):
         with pytest.raises(crfdm.CrfdmError, match="limit of 8 tokens"):
             sentences(gold)
     else:
@@ -108,6 +108,8 @@ def test_standard_input_is_read_once_its_format_is_named(cli, format, gold, name
         "prodigy": "jsonl",
         "label-studio": "json",
         "spacy": "json",
+        "label-studio-csv": "label-studio",
+        "gliner": "jsonl",
     }
     name = names.get(format, format)
     assert f"--input-format {name}" in cli("convert", "-", stdin=gold.read_bytes()).err

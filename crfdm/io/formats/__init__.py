@@ -55,6 +55,8 @@ _COLUMNS = ("columns", "label_column")
 _JSON = Format("json", "json_records", takes=(*_COLUMNS, "tag_names", "offsets"), has_spans=True)
 # An object, a list of objects, or a list of spaCy's pairs.
 _JSON_START = r'(?:\[\s*){,2}(?:"(?:[^"\\]|\\.)*+",\s*)?\{\s*"[^"\r\n]+":(?!\t)'
+# A cell of Label Studio's CSV that lists spans.
+_REGIONS_CELL = r'(?:[^\[]*+\[)+?(?<="\[)\{ ?""(?:start|end|text)""[^{}]{0,2000}?""labels""'
 # Two tokens in a row, since a token on each line is a column file with bars between its columns.
 _IOB_TOKEN = r"(?>\S+\|" + tag_pattern(r"[^\s|]+") + r"(?!\S))"
 _IOB_START = rf"(?:{_IOB_TOKEN}\s+)*?{_IOB_TOKEN} +{_IOB_TOKEN}"
@@ -75,7 +77,9 @@ FORMATS = {
         Format("excel", writer="excel", suffixes=(".csv",), written_by=("tag",)),
         Format("html", writer="html", suffixes=(".html", ".htm"), written_by=("tag",)),
         Format("text", writer="brackets", suffixes=(".txt",), written_by=("tag",)),
-        _JSON._replace(name="label-studio", writer="label_studio_tasks", suffixes=(".json",)),
+        _JSON._replace(
+            name="label-studio", writer="label_studio_tasks", suffixes=(".json",), signature=_REGIONS_CELL
+        ),
         _JSON._replace(name="doccano", writer="doccano", suffixes=(".jsonl",)),
         _JSON._replace(name="prodigy"),
         _JSON._replace(name="spacy"),

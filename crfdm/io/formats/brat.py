@@ -14,9 +14,12 @@ from crfdm.io.formats.standoff import Mention, spans_in
 from crfdm.io.options import ReadOptions
 
 _PIECE = "[0-9]{1,12} [0-9]{1,12}"
+_ANY_PIECE = r"[0-9]{1,12}\s+[0-9]{1,12}"
 _ENTITY = re.compile(rf"T\S*\t(\S[^\t]*?) ({_PIECE}(?:;{_PIECE})*+) ?(?:\t(.*))?")
+# Converters put tabs between all the fields, and editors turn tabs into spaces.
+_RESPACED = re.compile(rf"T\S*\s+(\S+)\s+({_ANY_PIECE}(?:;{_ANY_PIECE})*+)(?:\s+(.*))?")
 # Relations, events, attributes, modifications, normalisations, notes and equivalences mark no text.
-_OTHER_ANNOTATION = re.compile(r"[REAMN#*]\S*\t")
+_OTHER_ANNOTATION = re.compile(r"[REAMN#*]\S*\t|(?:[REAMN#][0-9]+|\*) ")
 
 
 def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
@@ -36,7 +39,7 @@ def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
 
 def _mentions(path: str, encoding: str) -> Iterator[Mention]:
     for number, line in enumerate(re.split("\r\n|\r|\n", whole_text(path, encoding)), 1):
-        if entity := _ENTITY.fullmatch(line):
+        if entity := _ENTITY.fullmatch(line) or _RESPACED.fullmatch(line):
             if entity[2].count(";") >= limits.ENTITY_PIECES:
                 message = f"this entity has more pieces than the limit of {limits.ENTITY_PIECES}; join some"
                 raise CrfdmError(message, path, number, line)

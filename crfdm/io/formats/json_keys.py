@@ -9,13 +9,15 @@ from crfdm.io.formats.json_parsing import Record, is_list_of
 from crfdm.io.json_numbers import NUMBER_TYPES
 from crfdm.io.options import ColumnName, ReadOptions, column_names
 
-TEXT_KEYS = ("text", "data")
-SPAN_KEYS = ("entities", "spans", "label", "labels", "annotations")
+TEXT_KEYS = ("text", "data", "full_text")
+TOKEN_KEYS = ("tokens", "words", "tokenized_text")
+SPAN_KEYS = ("entities", "spans", "label", "labels", "annotations", "ents")
+START_KEYS, END_KEYS = ((end, f"{end}_offset", f"{end}_position") for end in ("start", "end"))
 TAG_KEYS = ("tags", "ner_tags", "labels", "label")
 UNIT_KEY = "offsets"  # says what a record's offsets count
 
 # Under the other keys, an empty list is as likely to be one of categories or notes.
-_ONLY_FOR_SPANS = ("entities", "spans", "label")
+_ONLY_FOR_SPANS = ("entities", "spans", "label", "ents")
 # Tokenisers respell quotes and drop blanks.
 _MARKS = re.compile(r"\W+")
 
@@ -77,18 +79,24 @@ def span_keys(record: Record, options: ReadOptions) -> list[str]:
     """The keys under which a record lists its spans, or lists nothing."""
     if chosen := label_keys(record, options):
         return [key for key in chosen if record.fields.get(key) is not None]
-    fields = record.fields
-    return [key for key in SPAN_KEYS if key in fields and (fields[key] == [] or holds_spans(fields[key]))]
+    given = {key: members(key, record.fields[key]) for key in SPAN_KEYS if key in record.fields}
+    return [key for key, values in given.items() if not values or any(map(_is_span, values))]
 
 
-def holds_spans(values: Any) -> bool:
-    return any(map(_is_span, values if isinstance(values, list) else [values]))
+def members(key: str, value: Any) -> list[Any]:
+    """What a key lists, or its one value. spaCy has its "spans" in named groups."""
+    if key == "spans" and isinstance(value, dict) and value and is_list_of(list, list(value.values())):
+        grouped = [span for group in value.values() for span in group]
+        # Those of coreference have no labels.
+        if all(isinstance(span, dict) and span.get("label") for span in grouped):
+            return grouped
+    return value if isinstance(value, list) else [value]
 
 
 def _is_span(value: Any) -> bool:
     if isinstance(value, list):
         return len(value) > 2 and all(type(end) in NUMBER_TYPES for end in value[:2])
-    return isinstance(value, dict) and not value.keys().isdisjoint({"start", "start_offset", "span"})
+    return isinstance(value, dict) and not value.keys().isdisjoint({*START_KEYS, "span"})
 
 
 def token_keys(record: Record, options: ReadOptions) -> tuple[str, ...]:
@@ -96,16 +104,25 @@ def token_keys(record: Record, options: ReadOptions) -> tuple[str, ...]:
     fields, keys = record.fields, record.fields.keys()
     if chosen := column_keys(record, options):
         return chosen if isinstance(fields[chosen[0]], list) else ()
-    own = "tokens" if "tokens" in keys else "words"
-    if keys.isdisjoint(TEXT_KEYS):
+    own = next((key for key in TOKEN_KEYS if key in keys), "")
+    # Presidio's text has spans beside it. Elsewhere "full_text" only accompanies the tokens.
+    if keys.isdisjoint({"text", "data"}) and not keys >= {"full_text", "spans"}:
         return (own,) if own == "tokens" or isinstance(fields.get(own), list) else ()
+    if own == "tokenized_text" and has_token_spans(record, options):
+        return (own,)
     if not is_list_of(str, tokens := fields.get(own)) or not _spell_the_text(tokens, fields):
         return ()
     if labels := [fields[key] for key in label_keys(record, options) if key in keys]:
         return (own,) if _has_one_each(labels[0], tokens) else ()
-    if own == "tokens" and (keys & {"tags", "ner_tags"} or keys.isdisjoint({"entities", "spans"})):
+    if own == "tokens" and (keys & {"tags", "ner_tags"} or keys.isdisjoint({"entities", "spans", "ents"})):
         return (own,)
     return (own,) if any(_has_one_each(fields.get(key), tokens) for key in TAG_KEYS) else ()
+
+
+def has_token_spans(record: Record, options: ReadOptions) -> bool:
+    """Whether "ner" lists spans of tokens as GLiNER does. Under other keys, the last token may not count."""
+    is_gliners = "tokenized_text" in record.fields and is_list_of(list, record.fields.get("ner"))
+    return is_gliners and label_keys(record, options) in ((), ("ner",))
 
 
 def _spell_the_text(tokens: Any, fields: dict[str, Any]) -> bool:
@@ -135,5 +152,6 @@ def other_fields(record: Record, labels: Sequence[str]) -> dict[str, Any]:
 
 def _is_read(key: str, value: Any) -> bool:
     if key in SPAN_KEYS:
-        return key in _ONLY_FOR_SPANS if value == [] else holds_spans(value)
+        values = members(key, value)
+        return any(map(_is_span, values)) if values else key in _ONLY_FOR_SPANS
     return key == UNIT_KEY and value == "utf16"

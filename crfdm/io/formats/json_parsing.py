@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, StrPath, warn
-from crfdm.base.source import BLOCK_BYTES, decoded_lines, is_live, open_bytes, source_name, whole_text
+from crfdm.base.source import BLOCK_BYTES, is_live, open_bytes, source_name, whole_text
+from crfdm.io.json_lines import json_text
 from crfdm.io.json_numbers import parse_float
-from crfdm.io.options import ReadOptions
 
 _TOO_DEEP = f"this JSON nests deeper than the limit of {limits.JSON_DEPTH} levels; remove the deep field"
 _UNWRITABLE = re.compile("[\x00\n\r\ud800-\udfff]")
@@ -48,18 +48,25 @@ class Record(NamedTuple):
         return str(value) if type(value) in (str, int) else None
 
     def text(self, keys: Iterable[str]) -> str:
-        text = next((self.fields[key] for key in keys if key in self.fields), None)
-        if not isinstance(text, str):
+        key = next((key for key in keys if key in self.fields), None)
+        if key is None and "paragraphs" in self.fields:
+            raise self.error("this is the training format of spaCy 2; run spacy convert, and read its output")
+        if key is None:
             raise self.error(
                 'a record needs a "text" string or a "tokens" list, or else name that key with `columns`; '
                 f"this has {list(self.fields)!r:.200}"
+            )
+        if not isinstance(text := self.fields[key], str):
+            raise self.error(
+                f'"{key:.60}" is {json_text(text):.60}, not a string; mend or delete the record, '
+                "or name another key with `columns`"
             )
         return text
 
     def strings(self, key: str, values: Any) -> list[str]:
         """Tokens or labels, each of which can stand in a row of a file."""
         if not is_list_of(str, values):
-            raise self.error(f'"{key}" must be a list of strings, not {json.dumps(values):.60}')
+            raise self.error(f'"{key}" must be a list of strings, not {json_text(values):.60}')
         if not all(values) or _UNWRITABLE.search("".join(values)):
             raise self.error(f'a string in "{key}" is empty, or holds a line end or a broken character')
         return list(values)
@@ -67,13 +74,6 @@ class Record(NamedTuple):
 
 def is_list_of(kind: type, values: Any) -> bool:
     return isinstance(values, list) and all(isinstance(value, kind) for value in values)
-
-
-def file_records(path: StrPath, options: ReadOptions) -> Iterator[Record]:
-    """JSON lines are streamed, whatever their file is called. Any other JSON is read whole."""
-    if options.input_format == "jsonl" or holds_lines(path, options.encoding):
-        return line_records(decoded_lines(path, options.encoding), source_name(path))
-    return _text_records(whole_text(path, options.encoding), source_name(path))
 
 
 def holds_lines(path: StrPath, encoding: str) -> bool:
@@ -106,10 +106,10 @@ def line_records(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Record
 
 def json_file(path: StrPath) -> Any:
     """The value in a small file of settings."""
-    return _value_at(whole_text(path).strip(), 0, source_name(path), 1)[0]
+    return value_at(whole_text(path).strip(), 0, source_name(path), 1)[0]
 
 
-def _text_records(text: str, name: str) -> Iterator[Record]:
+def text_records(text: str, name: str) -> Iterator[Record]:
     """The records of each value in turn, so that files which were joined end to end read as one."""
     line, counted_to, start = 1, 0, _after(_SPACE, text, 0)
 
@@ -119,7 +119,7 @@ def _text_records(text: str, name: str) -> Iterator[Record]:
         return line
 
     while start < len(text):
-        value, end = _value_at(text, start, name, line_at(start))
+        value, end = value_at(text, start, name, line_at(start))
         if isinstance(value, list) and not _is_pair(value):
             position = start + 1
             for number, member in enumerate(value, 1):
@@ -137,7 +137,7 @@ def _after(filler: re.Pattern[str], text: str, position: int) -> int:
     return match.end() if match else position
 
 
-def _value_at(text: str, start: int, name: str, line: int) -> tuple[Any, int]:
+def value_at(text: str, start: int, name: str, line: int) -> tuple[Any, int]:
     try:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError as error:
@@ -173,7 +173,7 @@ def _records(value: Any, place: Record) -> Iterator[Record]:
         yield place._replace(fields={"text": value[0]} | value[1], unit="characters")
     elif not isinstance(value, dict):
         raise place.error(
-            f'{json.dumps(value):.60} is not a record; write an object, or ["text", {{"entities": [...]}}]'
+            f'{json_text(value):.60} is not a record; write an object, or ["text", {{"entities": [...]}}]'
         )
     elif "classes" in value and isinstance(value.get("annotations"), list) and "text" not in value:
         # A null is a text that was passed over. The tool runs in a browser, so it may count UTF-16 units.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from crfdm.base.errors import StrPath
+from crfdm.base.source import decoded_lines, source_name, whole_text
 from crfdm.base.wording import counted
 from crfdm.data.documents import Document
 from crfdm.io.formats import label_studio
@@ -18,7 +19,7 @@ from crfdm.io.formats.json_keys import (
     text_of,
     token_keys,
 )
-from crfdm.io.formats.json_parsing import Record, file_records, line_records
+from crfdm.io.formats.json_parsing import Record, holds_lines, line_records, text_records
 from crfdm.io.formats.json_spans import RecordSpans, is_refused, not_a_span, record_spans
 from crfdm.io.formats.json_tokens import token_documents
 from crfdm.io.options import ReadOptions
@@ -28,7 +29,19 @@ _UNMARKED = RecordSpans([], {}, [])
 
 
 def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
-    return _documents(file_records(path, options), options)
+    return _documents(_file_records(path, options), options)
+
+
+def _file_records(path: StrPath, options: ReadOptions) -> Iterator[Record]:
+    """JSON lines are streamed, whatever their file is called. Any other file is read whole."""
+    if options.input_format == "jsonl" or holds_lines(path, options.encoding):
+        return line_records(decoded_lines(path, options.encoding), source_name(path))
+    text = whole_text(path, options.encoding)
+    if options.input_format == "label-studio" and not text.lstrip().startswith(("[", "{")):
+        from crfdm.io.formats.label_studio_csv import row_records
+
+        return row_records(text, source_name(path))
+    return text_records(text, source_name(path))
 
 
 def documents_of(lines: Iterable[tuple[int, str]], name: str, options: ReadOptions) -> Iterator[Document]:
@@ -95,6 +108,8 @@ def _annotated(records: list[Record], options: ReadOptions) -> list[Record]:
         for values in [] if asked else map(record.fields.get, SPAN_KEYS):
             if isinstance(values, list) and values:
                 raise not_a_span(record, values[0])
+            if isinstance(values, dict) and values and not kept:
+                raise not_a_span(record, values)
     if not kept:
         raise left[0].error(
             'no record has labels; give each an "entities", "spans" or "label" list, '

@@ -1,6 +1,5 @@
 """JSON records that are lists of tokens, with tags that are names or, as from Hugging Face, numbers."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,9 +14,11 @@ from crfdm.base.source import content_suffix, whole_text
 from crfdm.base.wording import counted
 from crfdm.data.documents import Document, TokenSentence
 from crfdm.data.labels.schemes import UNKNOWN
+from crfdm.data.spans import Span
 from crfdm.io.formats.json_keys import (
     TAG_KEYS,
     column_keys,
+    has_token_spans,
     label_keys,
     missing_key,
     other_fields,
@@ -25,6 +26,7 @@ from crfdm.io.formats.json_keys import (
     token_keys,
 )
 from crfdm.io.formats.json_parsing import Record, is_list_of, json_file
+from crfdm.io.json_lines import json_text
 from crfdm.io.json_numbers import NUMBER_TYPES
 from crfdm.io.options import ReadOptions
 
@@ -39,6 +41,8 @@ def token_documents(records: Iterable[Record], options: ReadOptions) -> Iterator
     for record in records:
         sentence = _sentence(record, tags, options)
         first = first or sentence
+        if bool(sentence.labels) != bool(first.labels):
+            raise record.error('some records have tags, and some spans under "ner"; use one form in a file')
         for key, here, before in (
             ("columns", sentence.columns, first.columns),
             ("layers", sentence.labels, first.labels),
@@ -50,7 +54,8 @@ def token_documents(records: Iterable[Record], options: ReadOptions) -> Iterator
                 )
         name = record.name("document") or (None if record.name() == previous else record.name())
         previous = name or previous
-        labels = tag_keys(record, sentence.columns[0], options)
+        has_spans = has_token_spans(record, options)
+        labels = ("ner",) if has_spans else tag_keys(record, sentence.columns[0], options)
         has_layers = is_list_of(list, record.fields.get("layers"))
         fields = other_fields(record, (*labels, "layers") if has_layers else labels)
         yield Document(name=name, sentences=[sentence], fields=fields, path=record.path)
@@ -83,7 +88,7 @@ class _Tags:
         numeral = _NUMERAL.fullmatch(str(tag))
         if numeral is None or int(numeral[1]) not in self._names:
             raise record.error(
-                f'"{key}" holds {json.dumps(tag):.40}, '
+                f'"{key}" holds {json_text(tag):.40}, '
                 f"but `tag_names` names only 0 to {len(self._names) - 2}; "
                 f"give every name, or write {_IGNORED_BY_THE_LOSS} for a tag that is unknown"
             )
@@ -139,9 +144,22 @@ def _sentence(record: Record, tags: _Tags, options: ReadOptions) -> TokenSentenc
         columns = [column(key, _as_strings(record.fields[key])) for key in others]
     else:
         columns = [column("columns", one) for one in _lists(record, "columns", limits.COLUMNS)]
+    lines = [record.line] * len(tokens)
+    if options.labeled and has_token_spans(record, options):
+        spans = [_token_span(record, value, len(tokens)) for value in record.fields["ner"]]
+        return TokenSentence([tokens, *columns], lines, spans=spans)
     layers = _layers(record, tokens, options) if options.labeled else []
     labels = [column(key, tags.named(record, key, layer)) for key, layer in layers]
-    return TokenSentence([tokens, *columns], [record.line] * len(tokens), labels)
+    return TokenSentence([tokens, *columns], lines, labels)
+
+
+def _token_span(record: Record, value: list[Any], count: int) -> Span:
+    if list(map(type, value)) != [int, int, str] or not 0 <= value[0] <= value[1] < count:
+        raise record.error(
+            f"{json_text(value):.80} is not a span of this record's {counted(count, 'token')}; "
+            'give its first and its last token, from 0, and its label, as in [0, 1, "PER"]'
+        )
+    return Span(value[0], value[1] + 1, *record.strings("ner", [value[2].strip()]))
 
 
 def _mended(tokens: Any) -> Any:

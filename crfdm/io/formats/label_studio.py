@@ -1,4 +1,4 @@
-"""Label Studio's exports, JSON and JSON-MIN, as plain records with "text" and "entities"."""
+"""Label Studio's exports, JSON, JSON-MIN and CSV, as plain records with "text" and "entities"."""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
@@ -108,7 +108,10 @@ def _full_task(record: Record) -> _Task:
 
 
 def _markings(record: Record, key: str) -> list[Object]:
+    """One whose result is null says nothing, whereas an empty list says that there is no entity."""
     markings = record.fields.get(key) or []
+    if is_list_of(dict, markings):
+        markings = [one for one in markings if one.get("result", []) is not None]
     if not is_list_of(dict, markings) or not all(is_list_of(dict, one.get("result")) for one in markings):
         raise record.error(f'"{key}" must be a list of objects, each with a "result" list; export it again')
     return markings

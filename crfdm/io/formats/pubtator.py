@@ -13,6 +13,7 @@ from crfdm.io.options import ReadOptions
 _PASSAGE = re.compile(r"([^\s|]+)\|([ta])\|(.*)")
 _MENTION = re.compile(r"([^\t]+)\t([0-9]{1,12})\t([0-9]{1,12})\t([^\t]*)\t *+([^\t]*\S) *(?:\t.*)?")
 _RELATION = re.compile(r"[^\t]+\t[^\W\d][^\t]*\t[^\t]+\t.+")
+_NOTE = re.compile(r"([^\t]+)\t[^\W\d].*")
 
 Lines = list[tuple[int, str]]
 
@@ -43,6 +44,7 @@ def _document(article: Lines, path: str, labeled: bool) -> Document:
         found = _PASSAGE.fullmatch(line) or _MENTION.fullmatch(line)
         if found is None and _RELATION.fullmatch(line):
             continue
+        found = found or _NOTE.fullmatch(line)
         if found is None:
             message = (
                 "not a PubTator line; a mention is an id, a start, an end, its text and a type, with tabs"
@@ -53,7 +55,7 @@ def _document(article: Lines, path: str, labeled: bool) -> Document:
             raise CrfdmError(message, path, number, line)
         if found.re is _PASSAGE:
             passages.append(found[3])
-        elif labeled:
+        elif labeled and found.re is _MENTION:
             mentions.append(Mention([(int(found[2]), int(found[3]))], found[5], found[4], number))
     # Offsets count one character between the title and the abstract.
     text = " ".join(passages)

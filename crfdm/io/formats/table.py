@@ -218,10 +218,13 @@ def _rows(lines: Iterable[tuple[int, str]], header: Header, path: str) -> Iterat
             yield _Row(number, [])
         elif cells:
             yield _Row(number, cells)
+        elif text.count('"') % 2 and any(len(cell) > 1 and cell[0] == '"' for cell in found):
+            message = "a cell in quotes holds a line break, or lacks its closing quote; put a row on one line"
+            raise CrfdmError(message, path, number, text)
         else:
             message = (
                 f"{counted(len(found), 'cell')}, but the header has {width}; give each heading one "
-                f"cell with no line break in it, and put quotes around a cell that holds {header.delimiter!r}"
+                f"cell, and put quotes around a cell that holds {header.delimiter!r}"
             )
             raise CrfdmError(message, path, number, text)
 

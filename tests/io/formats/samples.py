@@ -1,5 +1,7 @@
 """The same two sentences in every format, each as the names and texts of its files."""
 
+import csv
+import io
 import json
 
 TEXTS = ["Zoë Holt left Oslo.", "We sang, too, in San Remo."]
@@ -31,6 +33,15 @@ def _task(text, spans):
     values = [{"start": a, "end": b, "text": text[a:b], "labels": [label]} for a, b, label in spans]
     results = [{"type": "labels", "to_name": "text", "value": value} for value in values]
     return {"data": {"text": text}, "annotations": [{"result": results}]}
+
+
+def _task_table():
+    writer = csv.writer(table := io.StringIO(), lineterminator="\n")
+    writer.writerow(["annotation_id", "id", "label", "text"])
+    for number, (text, spans) in enumerate(_MARKED, 1):
+        values = [result["value"] for result in _task(text, spans)["annotations"][0]["result"]]
+        writer.writerow([number, number, json.dumps(values), text])
+    return table.getvalue()
 
 
 def _brat():
@@ -72,6 +83,13 @@ FILES = {
     "csv": {"a.csv": _table(",")},
     "tsv": {"a.tsv": _table("\t")},
     "label-studio": {"a.json": json.dumps([_task(*one) for one in _MARKED], indent=1, ensure_ascii=False)},
+    "label-studio-csv": {"a.csv": _task_table()},
+    "gliner": {
+        "a.jsonl": _json_lines(
+            {"tokenized_text": tokens, "ner": spans}
+            for tokens, spans in zip(TOKENS, [[[0, 1, "PER"], [3, 3, "LOC"]], [[6, 7, "LOC"]]], strict=True)
+        )
+    },
     "doccano": {"a.jsonl": _json_lines({"text": t, "label": spans, "Comments": []} for t, spans in _MARKED)},
     "prodigy": {
         "a.jsonl": _json_lines(

@@ -65,7 +65,7 @@ def test_pieces_are_joined_over_a_line_break_but_not_over_words(brat):
     [
         ("T1\tLOC 2 6\tOslo", "the span 2-6 holds ' Osl', not 'Oslo'"),
         ("T1\tLOC 3 70\tOslo", "the span 3-70 is not a part of the text's 8 characters"),
-        ("T1 LOC 3 7 Oslo", "not a brat annotation"),
+        ("T1\tLOC 3\tOslo", "not a brat annotation"),
     ],
 )
 def test_a_wrong_annotation_is_refused_at_its_line(brat, annotation, message):
