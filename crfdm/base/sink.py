@@ -15,6 +15,7 @@ from typing import Any, BinaryIO, cast
 from crfdm.base.atomic import atomic_write
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import FileKind
+from crfdm.base.terminal import Terminal
 
 _PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
     ".gz": lambda stream: gzip.GzipFile("", "wb", 6, stream, mtime=0),
@@ -27,10 +28,12 @@ _PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
 def open_output(path: StrPath | BinaryIO | None, kind: FileKind | None = None) -> Iterator[BinaryIO]:
     """None and `-` are standard output. A file replaces an earlier one only once it is whole.
 
-    A binary stream is used as it is, and left open.
+    A binary stream is used as it is, and left open. A terminal is sent nothing that it would obey.
     """
     if path is None or path == "-":
         path = sys.stdout.buffer if hasattr(sys.stdout, "buffer") else cast(Any, sys.stdout)  # in a notebook
+        if hasattr(sys.stdout, "buffer") and sys.stdout.isatty():
+            path = cast(BinaryIO, Terminal(sys.stdout.buffer))
     if not isinstance(path, str | os.PathLike):
         if isinstance(path, io.TextIOBase) or not hasattr(path, "write"):
             raise CrfdmError(f"the output must be a file's path or a binary stream, not {path!r:.40}")
@@ -38,4 +41,4 @@ def open_output(path: StrPath | BinaryIO | None, kind: FileKind | None = None) -
         return
     packer = _PACKERS.get(Path(path).suffix.lower(), nullcontext)
     with atomic_write(path, kind) as stream, packer(stream) as output:
-        yield output
+        yield cast(BinaryIO, Terminal(output)) if stream.isatty() else output

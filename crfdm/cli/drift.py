@@ -4,7 +4,6 @@ It needs no labels. A few hundred sentences are enough.
 """
 
 import argparse
-import json
 
 import crfdm
 from crfdm import io, tagger
@@ -57,7 +56,10 @@ def run(arguments: argparse.Namespace) -> None:
     if reference is not None:
         reference = crfdm.read(reference, like=model, labeled=False, **reading)
     drift = model.drift(text, reference=reference, plot=arguments.plot)
-    print(json.dumps(drift.to_dict(), indent=2) if arguments.json else drift, flush=True)
+    if arguments.json:
+        io.print_json(drift.to_dict())
+    else:
+        print(drift, flush=True)
     if drift.drifted and not arguments.json:
         flag = "--unlabeled-text" if is_text else "--unlabeled"
         if shortage := tagger.too_little_text(text):

@@ -6,11 +6,10 @@ crfdm eval -m MODEL GOLD    tag the gold file first
 """
 
 import argparse
-import json
 import sys
 from functools import partial
 
-from crfdm import base, evaluation, tagger
+from crfdm import base, evaluation, io, tagger
 from crfdm.cli import flags
 from crfdm.cli.guard import InputFile, output_file
 from crfdm.cli.option_flags import add_option_flags
@@ -94,7 +93,10 @@ def run(arguments: argparse.Namespace) -> None:
         if any(getattr(arguments, name) for name in ("errors", "all_errors", "html", "train", "against")):
             raise base.CrfdmError("`redaction` gives one table; run eval again without it for other reports")
         hidden = tools.redaction_report(files, arguments.map_types)
-        print(json.dumps(hidden.to_dict(), indent=2) if arguments.json else hidden)
+        if arguments.json:
+            io.print_json(hidden.to_dict())
+        else:
+            print(hidden)
         return
     report = files.report(
         strict=arguments.strict,
@@ -118,7 +120,7 @@ def _print(report: "evaluation.Report", arguments: argparse.Namespace) -> None:
         fields = report.to_dict(errors=arguments.errors or arguments.all_errors)
         if arguments.errors:
             fields["causes"] = [cause.to_dict() for cause in evaluation.causes_of(report)]
-        print(json.dumps(fields, indent=2))
+        io.print_json(fields)
         return
     causes = list(evaluation.cause_paragraphs(report)) if arguments.errors else []
     if arguments.errors and not arguments.all_errors:

@@ -1,9 +1,9 @@
 """Show how a model was trained, its transitions and strongest features, or why a token got its label."""
 
 import argparse
-import json
 
 import crfdm
+from crfdm import io
 from crfdm.base import CrfdmError, FileKind, check_range, open_output, printable
 from crfdm.cli.flags import (
     add_encoder_flags,
@@ -60,14 +60,17 @@ def run(arguments: argparse.Namespace) -> None:
     elif all(getattr(arguments, name) is None for name in ("text", "token", "line", "versus")):
         named = None if arguments.file is None else _read(tagger, arguments)
         overview = tagger.inspect(arguments.label or (), top=arguments.top, text=named)
-        print(json.dumps(overview.to_dict(), indent=2) if arguments.json else overview)
+        if arguments.json:
+            io.print_json(overview.to_dict())
+        else:
+            print(overview)
     else:
         text = _text_to_explain(tagger, arguments)
         explanations = tagger.explain(
             text, arguments.token, line=arguments.line, versus=arguments.versus, top=arguments.top
         )
         if arguments.json:
-            print(json.dumps([explanation.to_dict() for explanation in explanations], indent=2))
+            io.print_json([explanation.to_dict() for explanation in explanations])
         else:
             print(*explanations, sep="\n\n")
 

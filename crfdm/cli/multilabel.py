@@ -2,13 +2,12 @@
 
 import argparse
 import csv
-import io
-import json
 from functools import partial
+from io import StringIO
 from typing import Any
 
 import crfdm
-from crfdm import base, multilabel
+from crfdm import base, io, multilabel
 from crfdm.base import CrfdmError, FileKind, format_table, log, printable, spreadsheet_safe
 from crfdm.cli.flags import add_model_flag, add_model_output_flag, add_output_flag
 from crfdm.cli.guard import InputFile, output_file
@@ -152,13 +151,13 @@ def _predict(arguments: argparse.Namespace) -> None:
     model = multilabel.load_model(arguments.model)
     features, names = _files(arguments).features(model, arguments.file), model.schema.labels
     chances = model.probabilities(features).round(6).tolist() if arguments.probabilities else None
-    text = io.StringIO()
+    text = StringIO()
     if arguments.json:
         for row, on in enumerate(model.predict(features)):
             record: dict[str, Any] = {"labels": [names[label] for label in on.nonzero()[0]]}
             if chances:
                 record["probabilities"] = dict(zip(names, chances[row], strict=True))
-            text.write(json.dumps(record) + "\n")
+            text.write(io.json_line(record))
     elif features.shape[0]:
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(spreadsheet_safe(printable(name)) for name in names)
@@ -169,7 +168,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 def _evaluate(arguments: argparse.Namespace) -> None:
     scores = _files(arguments).scores(multilabel.load_model(arguments.model), arguments.file)
     if arguments.json:
-        _write(json.dumps(scores, indent=2) + "\n")
+        io.print_json(scores)
         return
     table = [["label", "precision", "recall", "f1", "support"]]
     for name, own in scores["labels"].items():

@@ -7,6 +7,7 @@ from crfdm.base.exports import lazy_exports
 if TYPE_CHECKING:
     from crfdm.io.detection import check_named_as, format_by_name, promised_format
     from crfdm.io.formats import TOOL_FORMATS, output_formats
+    from crfdm.io.json_lines import json_line, print_json
     from crfdm.io.options import ReadOptions
     from crfdm.io.pool import read_passages, read_pool, read_text_picks, read_text_pool
     from crfdm.io.readable import TEXT_FORMATS
@@ -22,6 +23,7 @@ __all__, __getattr__ = lazy_exports(
         "readable": "TEXT_FORMATS",
         "reading": "check_shared_options require_sentences",
         "formats": "TOOL_FORMATS output_formats",
+        "json_lines": "json_line print_json",
         "options": "ReadOptions",
         "summary": "log_summary",
         "rewriting": "LabelledFile",

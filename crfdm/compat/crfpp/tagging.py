@@ -12,7 +12,7 @@ from crfdm.base import limits
 from crfdm.base.container import is_container, refusing_damage
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import is_live
-from crfdm.base.terminal import printable
+from crfdm.base.terminal import Terminal, printable
 from crfdm.base.threads import ordered_map
 from crfdm.compat.crfpp.importing import chain_of, undecoded
 from crfdm.compat.crfpp.model_file import read_crfpp
@@ -53,11 +53,12 @@ class CrfTest:
         for path in paths:
             blocks = stream(path, ReadOptions(like=self._layout, labeled=False), block_bytes)
             for data in ordered_map(self._tagged, blocks, 1 if is_live(path) else None):
-                if output.isatty():
+                out = output
+                if isinstance(output, Terminal):  # CRF++'s files are in the locale's encoding.
                     text = data.decode(sys.stdout.encoding, "surrogateescape")
-                    data = printable(text).encode(sys.stdout.encoding)
-                output.write(data)
-                output.flush()
+                    out, data = output.stream, printable(text).encode(sys.stdout.encoding)
+                out.write(data)
+                out.flush()
 
     def _tagged(self, raw: RawBlock) -> bytes:
         block = raw.parse()

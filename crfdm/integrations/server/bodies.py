@@ -46,7 +46,7 @@ def json_texts(body: bytes) -> str | list[str]:
         case {"texts": texts, **others} if not others:
             cause = f'"texts" is {_kind(texts)}, not a list'
         case dict():
-            cause = f"the body has the fields {json.dumps(list(fields)):.100}"
+            cause = f"the body has the fields {json.dumps(list(fields), ensure_ascii=False):.100}"
         case _:
             cause = f"the body is {_kind(fields)}, not an object"
     raise HTTPException(422, f"{cause}; {_SHAPES}")

@@ -128,7 +128,9 @@ def _list_of_objects(results: list[crfdm.TaggedText | crfdm.ParsedRecord]) -> by
 
 
 def _json(fields: dict[str, Any], status: int = 200, headers: Any = None) -> Response:
-    return Response(json.dumps(fields) + "\n", status, headers, _JSON)
+    # Half of a surrogate pair comes out as its escape in JSON.
+    body = json.dumps(fields, ensure_ascii=False).encode(errors="backslashreplace")
+    return Response(body + b"\n", status, headers, _JSON)
 
 
 async def _refusal(request: Request, error: Any) -> Response:

@@ -143,9 +143,14 @@ def looks_like_prose(rows: Sequence[Line], shape: Shape, known_width: int | None
         return True
     split = [shape.fields(row.text) for row in rows]
     after_token = [field for fields in split for field in fields[1:]]
-    if 2 * sum(bool(_TAG.fullmatch(field)) for field in after_token) >= len(after_token):
-        return False
     misfits = sum(len(fields) != shape.width for fields in split)
+    if 2 * sum(bool(_TAG.fullmatch(field)) for field in after_token) >= len(after_token):
+        # Words in capitals pass for tags. Rows would be narrower, or regular, or have chunk tags.
+        is_wide = 2 * sum(len(fields) > (known_width or 2) + 1 for fields in split) >= len(rows)
+        is_odd = 4 * misfits > len(rows) or not any(map(str.islower, "".join(row.text for row in rows)))
+        chunked = sum(fields[-1] == "O" or bool(TYPED_TAG.fullmatch(fields[-1])) for fields in split)
+        if not (is_wide and is_odd and 2 * chunked < len(rows)):
+            return False
     if 4 * misfits > len(rows):
         return any(len(fields) > 2 for fields in split) or known_width is None
     return known_width is not None and shape.width > known_width and len(rows) < 20

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
 from crfdm.base.source import BLOCK_BYTES, content_suffix, is_live
-from crfdm.base.terminal import printable
+from crfdm.base.terminal import Terminal
 from crfdm.io.columns.blocks import RawBlock
 from crfdm.io.columns.label_field import sparing_upos
 from crfdm.io.columns.passage_blocks import in_whole_passages
@@ -113,9 +113,10 @@ class FileTagging:
 
     def write(self, output: BinaryIO, executor: Executor) -> None:
         on_terminal = self.output_name == "-" and sys.stdout.isatty()
-        writer = self._writer(
-            self.output_format(on_terminal), colour=on_terminal and wants_colour(sys.stdout)
-        )
+        format = self.output_format(on_terminal)
+        writer = self._writer(format, colour=on_terminal and wants_colour(sys.stdout))
+        if format == "text" and isinstance(output, Terminal):  # Its writer escapes all but its own colours.
+            output = output.stream
         if not self.is_text and _TEXT_ROWS not in self._formats:
             check_columns_apply(self._formats, self.reading)
         if self.output_name or self.paths[1:]:  # A folder's files come one at a time, whatever their formats.
@@ -132,9 +133,8 @@ class FileTagging:
         results = writer.joined((data, seams.popleft()) for data in executor.map(job, blocks))
         if writer.shows == "rows":
             results = _separated(results, files_of_blocks, self.reading.encoding)
-            results = map(_for_terminal, results) if on_terminal else results
         for data in writer.whole_file(results):
-            output.write(_for_terminal(data) if writer.shows == "fields" and on_terminal else data)
+            output.write(data)
             output.flush()
 
     def output_format(self, on_terminal: bool = False) -> str:
@@ -249,7 +249,3 @@ def _separated(results: Iterable[bytes], files: deque[int], encoding: str) -> It
             previous, ending = file, b"\n\n"
         ending = ending[-2:] + data[-16:].replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         yield data
-
-
-def _for_terminal(data: bytes) -> bytes:
-    return printable(data.decode(errors="backslashreplace").replace("\r\n", "\n")).encode()

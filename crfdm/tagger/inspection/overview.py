@@ -8,6 +8,7 @@ from crfdm.base.terminal import printable
 from crfdm.base.text_tables import format_table
 from crfdm.base.wording import listed
 from crfdm.io.json_lines import JsonResult
+from crfdm.tagger.model.record import RECORD_KEYS
 
 _MATRIX_STATES = 13
 
@@ -54,7 +55,11 @@ class Overview(JsonResult):
         return "\n\n".join(self._paragraphs())
 
     def _paragraphs(self) -> Iterator[str]:
-        facts = [[name.replace("_", " "), _formatted(value)] for name, value in self.model.items()]
+        keywords = {key: keyword for keyword, key in RECORD_KEYS.items()}
+        facts = [
+            [keywords.get(name, name).replace("_", " "), _formatted(value)]
+            for name, value in self.model.items()
+        ]
         yield format_table(facts, left=(0, 1))
         states, steps = self.states, self.transitions
         if len(states) <= _MATRIX_STATES:
