@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, offsets_of
+from crfdm.jit.decorators import Index
+from crfdm.jit.kernels import kernel
 
 Codes = NDArray[np.uint32]
 Traits = NDArray[np.int32]
@@ -99,12 +101,20 @@ def codes_of(text: str) -> Codes:
 
 
 def traits_of(codes: Codes) -> Traits:
-    traits = TRAITS.take(codes)
-    if np.count_nonzero(traits) == len(traits):
-        return traits
-    for code in np.flatnonzero(np.bincount(codes[traits == 0])).tolist():
-        _known_traits(code)
-    return TRAITS.take(codes)
+    traits, done = np.empty(len(codes), np.int32), 0
+    while (done := look_up_traits(TRAITS, codes, done, traits)) < len(codes):
+        _known_traits(int(codes[done]))
+    return traits
+
+
+@kernel
+def look_up_traits(table: Traits, codes: Codes, first: Index, traits: Traits) -> int:
+    """Fill the traits from `first` on, up to a character that the table lacks, and return where that is."""
+    for place in range(first, len(traits)):
+        traits[place] = table[codes[place]]
+        if not traits[place]:
+            return place
+    return len(traits)
 
 
 def kinds_of(text: str) -> Traits:

@@ -5,14 +5,13 @@ from codecs import utf_32_le_decode, utf_32_le_encode
 import numpy as np
 from numpy.typing import NDArray
 
-from crfdm.data.tokenization.characters import TRAITS, Text, Traits
+from crfdm.data.tokenization.characters import TRAITS, Text, look_up_traits
 from crfdm.data.tokenization.joining import join_pieces
 from crfdm.data.tokenization.key_table import WEIGHTS
 from crfdm.data.tokenization.pieces import CONTEXT, find_pieces
 from crfdm.data.tokenization.placing import Room, place_tokens
 from crfdm.data.tokenization.sentences import end_sentences
 from crfdm.data.tokenization.tokenizer import Tokenizer
-from crfdm.jit.kernels import kernel
 
 _PIECES_A_TOKEN, _CHARACTERS_A_TOKEN = 2, 32
 
@@ -45,7 +44,7 @@ class SentenceTokenizer:
             return 0, ""
         self._bytes[: 4 * length] = utf_32_le_encode(line, "surrogatepass")[0]
         traits = text.traits[:length]
-        if not (_start_text(TRAITS, text.codes, traits, self.room.slots) and tokenizer.keeps_traits):
+        if look_up_traits(TRAITS, text.codes, 0, traits) < length or not tokenizer.keeps_traits:
             traits[:] = tokenizer.text_of([line]).traits
         count = find_pieces(traits, self._apart, self._table, self._pieces)
         if count > len(self._pieces):
@@ -55,15 +54,3 @@ class SentenceTokenizer:
         end_sentences(pieces, tokenizer.ends)
         count, sentences, length = place_tokens(text, pieces, tokenizer.spellings, self._longest, self.room)
         return (count, utf_32_le_decode(self._letters[:length])[0]) if sentences == 1 else (0, "")
-
-
-@kernel
-def _start_text(table: Traits, codes: NDArray[np.uint32], traits: Traits, slots: NDArray[np.int32]) -> bool:
-    """Forget the last text's words, look up this one's traits, and say whether the table had them all."""
-    for slot in range(len(slots)):
-        slots[slot] = 0
-    for place in range(len(traits)):
-        traits[place] = table[codes[place]]
-        if not traits[place]:
-            return False
-    return True

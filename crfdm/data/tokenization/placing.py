@@ -11,13 +11,14 @@ from crfdm.data.corpus import AFTER_LINE, Column
 from crfdm.data.tokenization.characters import KIND, TAB, TAIL, Codes, Text, codes_of
 from crfdm.data.tokenization.key_table import mixed
 from crfdm.data.tokenization.pieces import CLASS, END, FLAGS, GAP, JOINED, OPENS, START, Pieces
-from crfdm.jit.decorators import Index, subkernel
+from crfdm.jit.decorators import Index, inlined, subkernel
 from crfdm.jit.kernels import kernel
 from crfdm.jit.simd import rolled_loops
 
 _FEED, _SPACE, _QUOTE, _LEFT_QUOTE, _APOSTROPHE, _CURLY_APOSTROPHE = map(ord, "\n \"“'’")
 _OPENERS = tuple(map(ord, "(["))
 _FIRST_SURROGATE, _LAST_SURROGATE, _REPLACEMENT = 0xD800, 0xDFFF, 0xFFFD
+_FEWEST_SLOTS, _GROWTH = 2**8, 8
 # No text can be made in advance whose words all collide. The ids do not depend on it.
 _MULTIPLIER = int.from_bytes(os.urandom(7)) | 1
 
@@ -68,7 +69,7 @@ class Room(NamedTuple):
         starts, ends, offsets, word_starts = np.empty((4, most), np.int64)
         letters = np.empty(characters + most + 2 * len(spellings.names), np.uint32)
         ids, gaps, bounds = np.empty(most, np.int32), np.empty(most, np.uint8), np.empty(texts + 1, np.int64)
-        slots = np.zeros(2 << most.bit_length(), np.int32)
+        slots = np.empty(2 << most.bit_length(), np.int32)
         return cls(ids, starts, ends, gaps, bounds, offsets, letters, word_starts, slots, _MULTIPLIER)
 
     def words(self, length: int) -> list[str]:
@@ -113,14 +114,31 @@ def _spell(text: Text, start: Index, end: Index, spellings: Spellings, opens: bo
     return length
 
 
-@subkernel
-def _interned(room: Room, count: Index, length: int) -> int:
-    """Return the id of the word that is written after the `count` known ones. A new one gets `count`."""
-    start, key, mask = room.word_starts[count], np.int64(0), len(room.slots) - 1
-    room.letters[start + length] = _FEED
-    for place in range(start, start + length):
+@inlined
+def _home(room: Room, word: Index, length: Index, mask: Index) -> int:
+    key = np.int64(0)
+    for place in range(room.word_starts[word], room.word_starts[word] + length):
         key = (key + room.letters[place]) * room.multiplier
-    slot = mixed(key >> 32, key) & mask
+    return int(mixed(key >> 32, key) & mask)
+
+
+@subkernel
+def _spread(room: Room, count: Index, mask: Index) -> None:
+    """Put the words into the first mask + 1 slots. Using no more than they need keeps those in the cache."""
+    for slot in range(mask + 1):
+        room.slots[slot] = 0
+    for word in range(count):
+        slot = _home(room, word, room.word_starts[word + 1] - room.word_starts[word] - 1, mask)
+        while room.slots[slot]:
+            slot = (slot + 1) & mask
+        room.slots[slot] = word + 1
+
+
+@subkernel
+def _interned(room: Room, count: Index, length: int, mask: Index) -> int:
+    """Return the id of the word that is written after the `count` known ones. A new one gets `count`."""
+    start, slot = room.word_starts[count], _home(room, count, length, mask)
+    room.letters[start + length] = _FEED
     while room.slots[slot]:
         known, same = room.word_starts[room.slots[slot] - 1], 0
         while same <= length and room.letters[known + same] == room.letters[start + same]:
@@ -138,7 +156,7 @@ def place_tokens(
 ) -> tuple[int, int, int]:
     """Return the numbers of tokens, of sentences and of the words' letters."""
     rolled_loops()
-    t = sentences = words = home = first = np.int64(0)
+    t = sentences = words = home = first = mask = np.int64(0)
     room.bounds[0] = room.word_starts[0] = 0
     while first < len(pieces):
         after = first + 1
@@ -154,7 +172,10 @@ def place_tokens(
         is_followed = after < len(pieces) and not pieces[after, FLAGS] & GAP
         opens = bool(is_followed and (gap != 0 or pieces[first - 1, CLASS] in _OPENERS))
         length = _spell(text, start, end, spellings, opens, room.letters[room.word_starts[words] :])
-        room.ids[t] = _interned(room, words, length)
+        if 2 * words >= mask:
+            mask = min(max(_GROWTH * (mask + 1), _FEWEST_SLOTS), len(room.slots)) - 1
+            _spread(room, words, mask)
+        room.ids[t] = _interned(room, words, length, mask)
         words += room.ids[t] == words
         room.starts[t], room.ends[t] = start - text.firsts[home], end - text.firsts[home]
         room.gaps[t] = min(gap, AFTER_LINE)

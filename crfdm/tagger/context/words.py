@@ -1,6 +1,7 @@
 """What the second pass knows of the words themselves: which are alike, and how they are written."""
 
 from itertools import repeat
+from operator import ne
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ class WordForms(NamedTuple):
             keys[2],
             np.fromiter(map(str.islower, strings), bool, count),
             np.fromiter(map(str.isupper, strings), bool, count),
-            np.fromiter(map(str.__ne__, strings, folded), bool, count),
+            np.fromiter(map(ne, strings, folded), bool, count),
             np.fromiter(map(_BRACKETS.get, strings, repeat(0)), np.int8, count),
         )
 

@@ -2,6 +2,8 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import filterfalse
 from operator import mul
 from typing import NamedTuple
 
@@ -26,6 +28,7 @@ SOURCE, ROW, VIEW, PADDING, LITERAL = range(5)
 _SOURCE, _SLOT, _AFFIX, _LONGEST_RUN, _CASE = range(5)
 # The gaps between tokens are read as if they were a last column.
 _GAPS = -1
+_is_composed = partial(unicodedata.is_normalized, "NFC")
 
 
 class Cells(NamedTuple):
@@ -171,10 +174,9 @@ class CellPlan:
             column = Column(list(GAPS), gaps.astype(np.int32))
         if source.lexicon is not None:
             column = self._lexicons[source.lexicon].marks(column, corpus.offsets)
-        elif self._normalize and not unicodedata.is_normalized("NFC", joined := "\n".join(column.values)):
-            values = normalized(joined).split("\n")
-            is_sound = len(values) == len(column.values)
-            column = column._replace(values=values if is_sound else list(map(normalized, column.values)))
+        elif self._normalize and (odd := list(filterfalse(_is_composed, column.values))):
+            composed = dict(zip(odd, map(normalized, odd), strict=True))
+            column = column._replace(values=list(map(composed.get, column.values, column.values)))
         return column if source.position is None else _at_position(column, corpus.offsets, source.position)
 
 

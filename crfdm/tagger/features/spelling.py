@@ -26,6 +26,7 @@ _SCRIPTS = {"CJK": "C", "HIRAGANA": "H", "KATAKANA": "K", "HALFWIDTH": "K", "HAN
 # Listed, since `str.isnumeric` changes with Python's version of Unicode, and a model's features must not.
 _NUMERALS = "零一二两兩三四五六七八九十廿百千万萬亿億兆"
 _UNKNOWN, _NOTHING, _ITSELF = range(3)
+_ASCII = bytes(range(128))
 _FIRST_LETTER, _PUNCTUATION, _LOWER_CASE_BIT = ord("A"), ord("p"), 32
 
 # Each character's letter, or one of the three above. It is filled as characters are met.
@@ -34,10 +35,9 @@ KINDS = np.zeros(0x110000, np.uint8)
 
 def learn_kinds(words: Iterable[str]) -> None:
     """Make `KINDS` know these words' characters."""
-    text = "\n".join(words).encode("utf-8", "surrogateescape").decode("utf-8", "ignore")
-    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    for code in np.unique(codes[KINDS[codes] == _UNKNOWN]).tolist():
-        KINDS[code] = _kind(chr(code))
+    beyond_ascii = "\n".join(words).encode("utf-8", "surrogateescape").translate(None, _ASCII)
+    for character in set((_ASCII + beyond_ascii).decode("utf-8", "ignore")):
+        KINDS[ord(character)] = KINDS[ord(character)] or _kind(character)
 
 
 def shapes_of(words: Sequence[str]) -> list[str]:
