@@ -67,6 +67,7 @@ _KINDS = (
         "unpack it, or end its name with .gz, .bz2 or .xz to suit",
     ),
     BinaryKind("a picture", rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef]|GIF8[79]a.{2}[^\n]*\0|II\*\0", _SAVE_TEXT),
+    BinaryKind("a pointer of Git LFS", rb"version https://git-lfs", "fetch the file with git lfs pull"),
     BinaryKind("a model", rb"\x89CRFDM", "give it with `model`"),
 )
 _SIGNATURE = re.compile(b"|".join(b"(%s)" % kind.signature for kind in _KINDS), re.DOTALL)
@@ -93,6 +94,8 @@ def binary_format(path: StrPath) -> str | None:
         return None
     with Path(path).open("rb") as stream:
         kind = _kind_by_start(stream.read(_HEAD_BYTES))
+    if kind and kind.name == "a zip archive" and Path(path).suffix.lower() == ".xlsx":
+        return "xlsx"  # Its members may come in any order.
     return kind.format if kind else None
 
 

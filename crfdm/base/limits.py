@@ -9,6 +9,7 @@ UNPACKING_RATIO = 200  # of a zip archive, a workbook, a DocBin or a Parquet fil
 FREELY_UNPACKED_BYTES = 64 * 2**20  # up to this, at any ratio
 ARCHIVE_FILES = 200_000
 ARCHIVE_DEPTH = 32
+SHEET_ROWS = 2**20  # as in Excel
 REQUEST_BYTES = 2 * 2**20  # of a body that is sent to the server
 JSON_DEPTH = 100  # far below Python's own limit, so that what was read can be pickled and written
 LAYERS = 16

@@ -6,7 +6,7 @@ import os
 import select
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -17,7 +17,7 @@ import numpy as np
 from crfdm.base import limits
 from crfdm.base.archives import open_file
 from crfdm.base.atomic import check_not_reserved
-from crfdm.base.binary_files import check_is_text
+from crfdm.base.binary_files import binary_format, check_is_text
 from crfdm.base.checks import codec_name
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import UNPACKERS, UNPACKING_ERRORS
@@ -62,7 +62,7 @@ def is_live(path: StrPath) -> bool:
 
 
 @contextmanager
-def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
+def open_bytes(path: StrPath, *, unpack: bool = True) -> Iterator[BinaryIO]:
     """Open a file, unpacking `.gz`, `.bz2` and `.xz`. The path `-` is standard input."""
     if path == "-":
         yield sys.stdin.buffer
@@ -70,7 +70,7 @@ def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
     check_not_reserved(path)
     suffix = Path(path).suffix.lower()
     with open_file(path) as packed:
-        if suffix not in UNPACKERS:
+        if suffix not in UNPACKERS or not unpack:
             yield packed
             return
         try:
@@ -84,6 +84,15 @@ def open_bytes(path: StrPath) -> Iterator[BinaryIO]:
                 f"not a whole {suffix} file ({cause}); fetch it again, or rename it if it is not compressed",
                 path,
             ) from error
+
+
+def required_binary_format(path: StrPath, kinds: Mapping[str, str]) -> str:
+    """Return which of these formats a file is in, or say what it is instead. `kinds` has their names."""
+    if (format := binary_format(path)) in kinds:
+        return str(format)
+    next(byte_pieces(path, BLOCK_BYTES), None)
+    message = f"this does not start as a {' or '.join(kinds.values())} does"
+    raise CrfdmError(f"{message}; fetch it again, or give `input_format` its real format", source_name(path))
 
 
 def count_line_ends(data: bytes) -> int:
@@ -122,10 +131,12 @@ def line_blocks(path: StrPath, encoding: str | None, size: int = BLOCK_BYTES) ->
         yield ByteBlock(line, unfinished)
 
 
-def decoded_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def decoded_lines(
+    path: StrPath, encoding: str = "utf-8", *, keepends: bool = False
+) -> Iterator[tuple[int, str]]:
     """Yield each line's number, from 1, and its text without the line end or a byte order mark."""
     for first, data in line_blocks(path, encoding):
-        lines = (data.removeprefix(BOM) if first == 1 else data).splitlines()
+        lines = (data.removeprefix(BOM) if first == 1 else data).splitlines(keepends)
         yield from enumerate(map(bytes.decode, lines), first)
 
 

@@ -16,6 +16,7 @@ EXAMPLES = """\
   crfdm tag -m ner.crf corpus/ -o tagged/
   crfdm tag -m ner.crf test.conll --nbest 3
   crfdm tag -m addresses.crf --text addresses.txt -o addresses.csv
+  crfdm tag -m ner.crf articles.parquet --columns body -o tagged.parquet
   crfdm tag -m pos.crf -m chunk.crf --text news.txt
 """
 # The flags that `Tagger.tag_file` takes under the same names.

@@ -10,7 +10,7 @@ import numpy as np
 
 from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.errors import CrfdmError, StrPath, warn
-from crfdm.base.source import decoded_lines, is_live, source_name
+from crfdm.base.source import is_live, source_name
 from crfdm.base.wording import counted
 from crfdm.data.assembling import join_tokens
 from crfdm.data.corpus import Column, Corpus, Layout, place_of
@@ -95,8 +95,7 @@ def read_tagged(
 def _tagged_table(
     path: StrPath, predicted_columns: Sequence[int], options: ReadOptions
 ) -> tuple[CorpusBlocks, CorpusBlocks]:
-    name, lines = source_name(path), decoded_lines(path, options.encoding)
-    header = table.read_header(lines, name)
+    name, (header, lines) = source_name(path), table.opened(path, options)
     try:
         token, gold, predicted = choose_in_tagged_table(options, header.headings, predicted_columns)
     except CrfdmError as error:

@@ -1,31 +1,49 @@
 """Which format a file is in, by its suffix, by the file beside it or by how it starts."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from crfdm.base.archives import is_file, is_folder
+from crfdm.base.binary_files import binary_format
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import partner_of, role_of
-from crfdm.base.source import content_suffix, is_live, open_bytes
+from crfdm.base.source import content_suffix, is_live, open_bytes, split_packing
 from crfdm.data.documents import Document
-from crfdm.io.formats import COLUMN_FORMATS, FORMATS, HEAD_BYTES, output_formats, reader_of, signed_format
+from crfdm.io.formats import (
+    BINARY_FORMATS,
+    COLUMN_FORMATS,
+    FORMATS,
+    HEAD_BYTES,
+    JSON_FORMATS,
+    output_formats,
+    reader_of,
+    signed_format,
+)
 from crfdm.io.formats.json_parsing import holds_lines
 from crfdm.io.options import ReadOptions
 
-_NEVER_WRITTEN = (
-    ".ann .arrow .doc .docx .feather .ods .odt .parquet .pdf .pickle .pkl .spacy .xls .xlsx .yaml .zip"
-)
+_NEVER_WRITTEN = ".ann .arrow .doc .docx .feather .ods .odt .pdf .pickle .pkl .xls .xlsx .yaml .zip"
 _UNREAD = {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".arff": "ARFF", ".html": "HTML", ".htm": "HTML"}
 
 
 def format_of(path: StrPath, options: ReadOptions) -> str | None:
     """Return the format that was asked for or that the file shows. None leaves it to the column reader."""
     is_stored = path != "-" and not is_live(path) and not is_folder(path)
+    if (binary := binary_format(path)) and options.input_format in (None, "csv", *JSON_FORMATS):
+        return "csv" if _is_table(path, binary, options) else binary
     format = options.input_format or format_by_suffix(path) or _by_partner(path, options)
     if format is None and is_stored:
         format = _by_start(path, options)
     return "jsonl" if format == "json" and is_stored and holds_lines(path, options.encoding) else format
+
+
+def _is_table(path: StrPath, binary: str, options: ReadOptions) -> bool:
+    """Whether a binary file's rows are read as those of CSV, and not as records."""
+    if binary not in ("parquet", "arrow"):
+        return binary == "xlsx"
+    return options.input_format == "csv" or bool(reader_of(binary).holds_tokens(path))
 
 
 def format_by_suffix(path: StrPath) -> str | None:
@@ -65,6 +83,8 @@ def promised_format(path: StrPath) -> str | None:
 def format_by_name(path: StrPath, command: str) -> str | None:
     """As `promised_format`, but refuse a name that promises a format which the command does not write."""
     suffix, format = content_suffix(path), promised_format(path)
+    if format in BINARY_FORMATS and (packing := split_packing(os.fspath(path))[1]):
+        raise CrfdmError(f"this output cannot be written as {packing}, since it is compressed already", path)
     if format in output_formats(command) or (format is None and suffix not in _NEVER_WRITTEN.split()):
         return format
     raise CrfdmError(

@@ -1,5 +1,6 @@
 """The files that a folder stands for."""
 
+import json
 import os
 import re
 import sys
@@ -9,13 +10,15 @@ from pathlib import Path
 
 from crfdm.base.archives import is_folder, walk
 from crfdm.base.atomic import identity
+from crfdm.base.binary_files import naming_damage
 from crfdm.base.checks import as_paths
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.file_kinds import partner_of, role_of
 from crfdm.base.progress import log
+from crfdm.base.source import whole_text
 from crfdm.base.wording import counted, listed
 
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "_success", "_metadata", "_common_metadata")
 # A README, a licence, or brat's settings, which may stand in a folder above its documents.
 _NOTE = re.compile(
     r"(?i:(?:readme|licen[cs]e)(?:\.(?:txt|rst|html|pdf)|.*\.md)?|readme[-_.].*\.txt|.*\.conf)"
@@ -71,6 +74,9 @@ class _Listing:
         seen = {root, *root.parents}
         for parent, folders, names in walk(folder):
             inner = self._shown(parent, folders)
+            if "dataset_dict.json" in names:  # Its test set is not to be learnt by a slip.
+                splits = listed(Path(path).name for path in inner)
+                raise CrfdmError(f"this dataset has the splits {splits:.200}; name the folder of one", parent)
             folders.clear()
             for path in map(Path, inner):
                 real = path.resolve()
@@ -89,6 +95,10 @@ class _Listing:
 
     def _sort(self, files: list[str]) -> None:
         """Sort the files of one folder. Where it holds pairs, they alone are its data."""
+        if shards := _saved_shards(files):
+            self.files += shards
+            self._passed += [file for file in files if file not in shards]
+            return
         present = set(files)
         pairs = [f for f in files if role_of(f) == "seq.in" and (self._as_text or partner_of(f) in present)]
         if not pairs and (pairs := [file for file in files if role_of(file) == ".ann"]) and self._as_text:
@@ -120,6 +130,17 @@ class _Listing:
             if paths:
                 names = f" ({named(paths)})" * (len(paths) > 1)
                 warn(f"left out {counted(len(paths), noun)} {cause}{names}; {remedy}", paths[0])
+
+
+def _saved_shards(files: list[str]) -> list[str]:
+    """The files of rows that Hugging Face's `save_to_disk` lists. Any others are caches, or out of date."""
+    if not any(file.endswith(".arrow") for file in files):
+        return []
+    for state in (file for file in files if Path(file).name == "state.json"):
+        with naming_damage("list of a dataset's files", state):
+            listing = json.loads(whole_text(state))["_data_files"]
+            return [str(Path(state).with_name(one["filename"])) for one in listing]
+    return []
 
 
 def _is_hidden(name: str) -> bool:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from crfdm.base.archives import is_folder
+from crfdm.base.binary_files import binary_format
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import BLOCK_BYTES, decoded_lines, source_name
 from crfdm.base.wording import counted
@@ -20,7 +21,7 @@ from crfdm.io.columns.cutting import empty_block, raw_blocks
 from crfdm.io.columns.joining import corpus_blocks, join_blocks
 from crfdm.io.columns.passage_blocks import in_whole_passages
 from crfdm.io.columns.plausibility import check_narrower, check_text_to_tag
-from crfdm.io.detection import format_of, has_columns, shared_options
+from crfdm.io.detection import documents_in, format_by_suffix, format_of, has_columns, shared_options
 from crfdm.io.document_files import (
     check_columns_apply,
     check_json_options_apply,
@@ -28,8 +29,10 @@ from crfdm.io.document_files import (
     text_documents,
 )
 from crfdm.io.folders import files_in
+from crfdm.io.formats import JSON_FORMATS
 from crfdm.io.labels import settled_blocks, settled_labels, vetted, vetted_blocks
 from crfdm.io.options import ReadOptions, with_reading_keywords
+from crfdm.io.text_rows import holds_texts, row_documents
 
 _Read = TypeVar("_Read", Corpus, CorpusBlocks)
 
@@ -78,6 +81,8 @@ def read_text(
 ) -> Corpus:
     """Read plain text, a sentence or a paragraph a line, as a corpus with no labels.
 
+    Of a table, of Parquet or of JSON, the text of each row or record is read.
+
     Args:
         like: A corpus or a tagger, to tokenise the text as that corpus, or the tagger's, was. A `layout`
             says nothing of tokens, so with one the usual rules apply.
@@ -96,9 +101,21 @@ def read_text(
         return replace(corpus, layout=layout)
     corpora = []
     for path in files:
-        corpus = tokenizer.split([line for _, line in decoded_lines(path, layout.encoding)])
+        corpus = tokenizer.split(_texts(path, layout.encoding))
         corpora.append(replace(corpus, layout=layout, sources=((0, source_name(path)),)))
     return Corpus.join(corpora)
+
+
+def _texts(path: StrPath, encoding: str) -> list[str]:
+    """The texts of a table or of records, as `tag_file` finds them, or else the file's lines."""
+    options = ReadOptions(labeled=False, encoding=encoding)
+    if holds_texts(path, options, is_text=True, as_records=False):
+        documents = row_documents(path, options)
+    elif (format := binary_format(path) or format_by_suffix(path)) in JSON_FORMATS:
+        documents = documents_in(path, str(format), options)
+    else:
+        return [line for _, line in decoded_lines(path, encoding)]
+    return [one.text or " ".join(chain(*(own.columns[0] for own in one.sentences))) for one in documents]
 
 
 def _tokenizer_rules(like: Example | None) -> TokenizerRules:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from crfdm.base.errors import StrPath
-from crfdm.base.source import decoded_lines, source_name
+from crfdm.base.source import source_name
 from crfdm.data.assembling import join_tokens
 from crfdm.data.corpus import Column
 from crfdm.io.columns.blocks import recoded
 from crfdm.io.columns.sentence_rows import check_rows_are_tokens
 from crfdm.io.formats import table
+from crfdm.io.formats.table_files import table_lines
 from crfdm.io.options import ReadOptions
 from crfdm.io.text_blocks import DocumentBlock, document_blocks
 
@@ -33,19 +34,21 @@ class TableBlock(DocumentBlock):
             table.extended(line, self.header, added.get(number), headings) + "\n"
             for number, line in self.lines
         )
-        return recoded(text.encode(), self.encoding, self.name, opens_file=self.lines[0][0] == 1)
+        return recoded(
+            text.encode(), self.encoding, self.name, opens_file=self.lines[0][0] <= self.header.line
+        )
 
 
 def table_blocks(path: StrPath, options: ReadOptions, block_bytes: int) -> Iterator[TableBlock]:
     waiting = deque[tuple[int, str]]()
 
     def recorded() -> Iterator[tuple[int, str]]:
-        for line in decoded_lines(path, options.encoding):
+        for line in table_lines(path, options.encoding):
             waiting.append(line)
             yield line
 
-    lines, name = recorded(), source_name(path)
-    header = table.read_header(lines, name)
+    name = source_name(path)
+    header, lines = table.header_below_titles(recorded(), name, options)
     documents = table.documents_under(header, lines, name, options)
     for number, block in enumerate(document_blocks(documents, block_bytes)):
         if number == 0:

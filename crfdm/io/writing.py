@@ -13,7 +13,7 @@ from crfdm.data.corpus_blocks import CorpusBlocks
 from crfdm.data.labels.joint import is_joint, label_parts
 from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.io.detection import format_by_name
-from crfdm.io.formats import SPAN_FORMATS, check_written_by
+from crfdm.io.formats import SPAN_FORMATS, check_showable, check_written_by
 from crfdm.io.formats.writer import writer_of
 
 
@@ -45,6 +45,7 @@ def write(
     if writer.shows == "rows":
         _log_fields_left_out(text.first)
     with open_output(path) as out:
+        check_showable(format, out)
         writer.write(text.map(with_label_parts) if is_joint(text.first) else text, out)
 
 

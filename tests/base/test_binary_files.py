@@ -2,8 +2,10 @@ import gzip
 import io
 import pickle
 import sqlite3
+import sys
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 
@@ -91,3 +93,20 @@ def test_a_format_of_text_that_is_not_read_is_named(tmp_path, name, text, kind):
     (tmp_path / name).write_text(text)
     with pytest.raises(crfdm.CrfdmError, match=kind):
         crfdm.read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("data", "module", "library", "extra"),
+    [
+        (b"PAR1\x15", "arrow", "pyarrow", "parquet"),
+        (zipped("xl/workbook.xml"), "xlsx", "openpyxl", "xlsx"),
+        (zlib.compress(b"\x89\xa7version\xa30.1\xa5attrs"), "docbin", "spacy", "spacy"),
+    ],
+    ids=["parquet", "xlsx", "spacy"],
+)
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, data, module, library, extra):
+    monkeypatch.delitem(sys.modules, f"crfdm.io.formats.{module}", raising=False)
+    monkeypatch.setitem(sys.modules, library, None)
+    (tmp_path / "a").write_bytes(data)
+    with pytest.raises(crfdm.CrfdmError, match=f"needs the '{extra}' extra"):
+        crfdm.read(tmp_path / "a")

@@ -83,11 +83,19 @@ def test_a_label_that_is_not_one_field_is_not_added(tmp_path, rows, label):
         block.render([Column.of([label])])
 
 
-@pytest.mark.parametrize("format", output_formats("convert"))
+EXTRAS = {"parquet": pytest.mark.parquet, "docbin": pytest.mark.spacy}
+LIBRARIES = {"parquet": "pyarrow", "docbin": "spacy"}
+
+
+@pytest.mark.parametrize(
+    "format", [pytest.param(name, marks=EXTRAS.get(name, ())) for name in output_formats("convert")]
+)
 def test_python_writes_what_convert_writes(cli, demo_folder, tmp_path, format):
+    if format in LIBRARIES:
+        pytest.importorskip(LIBRARIES[format])
     cli("convert", demo_folder / "dev.conll", "--format", format, "-o", tmp_path / "converted")
     crfdm.write(read(demo_folder / "dev.conll"), tmp_path / "written", format)
-    converted, written = ((tmp_path / name).read_text("utf-8") for name in ("converted", "written"))
+    converted, written = ((tmp_path / name).read_bytes() for name in ("converted", "written"))
     assert written.split() == converted.split() != []
 
 

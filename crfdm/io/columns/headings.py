@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 TOKEN = re.compile(r"(?:word|token|form|text|char|character|wort|mot|palabra)s?")
+TEXT = re.compile("texts?")
 LABEL = re.compile(
     r"(?:(?:ne|ner|pos|chunk|bio|iob|entity|gold)[-_ ]?)?(?:tag|label)s?|ner|[ux]?pos|chunk|entity|class|gold"
     r"|ne-(?:coarse|fine|nested).*"

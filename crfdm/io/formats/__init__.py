@@ -7,7 +7,7 @@ and `--help` lists the formats, so this imports no numerical library.
 import importlib
 import re
 from types import ModuleType
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from crfdm.base.errors import CrfdmError
 from crfdm.data.labels.grammar import tag_pattern
@@ -32,6 +32,7 @@ class Format(NamedTuple):
         takes: The options of `ReadOptions` that it obeys, of those that only some formats do.
         has_spans: Its labels are spans of a text.
         is_one_document: A file holds only one, so that many files may share a block.
+        is_binary: It is no text, and `base.binary_files` has its signature.
         written_by: The commands that write it, if it has a writer.
     """
 
@@ -45,6 +46,7 @@ class Format(NamedTuple):
     takes: tuple[str, ...] = ()
     has_spans: bool = False
     is_one_document: bool = False
+    is_binary: bool = False
     written_by: tuple[str, ...] = ("tag", "convert")
     tag_writer: str | None = None
 
@@ -53,6 +55,7 @@ class Format(NamedTuple):
 _COMPILED = "columns"
 _COLUMNS = ("columns", "label_column")
 _JSON = Format("json", "json_records", takes=(*_COLUMNS, "tag_names", "offsets"), has_spans=True)
+_BINARY = _JSON._replace(is_binary=True)
 # An object, a list of objects, or a list of spaCy's pairs.
 _JSON_START = r'(?:\[\s*){,2}(?:"(?:[^"\\]|\\.)*+",\s*)?\{\s*"[^"\r\n]+":(?!\t)'
 # A cell of Label Studio's CSV that lists spans.
@@ -83,6 +86,9 @@ FORMATS = {
         _JSON._replace(name="doccano", writer="doccano", suffixes=(".jsonl",)),
         _JSON._replace(name="prodigy"),
         _JSON._replace(name="spacy"),
+        _BINARY._replace(name="parquet", reader="arrow", writer="parquet", suffixes=(".parquet", ".pq")),
+        _BINARY._replace(name="arrow", reader="arrow", suffixes=(".arrow", ".feather")),
+        _BINARY._replace(name="docbin", reader="docbin", writer="docbin", suffixes=(".spacy",)),
         Format(
             "brat", "brat", suffixes=(".ann",), pair=(".txt", ".ann"), has_spans=True, is_one_document=True
         ),
@@ -96,10 +102,14 @@ FORMATS = {
 }
 INPUT_FORMATS = tuple(name for name, format in FORMATS.items() if format.reader)
 COLUMN_FORMATS = tuple(name for name, format in FORMATS.items() if format.reader == _COMPILED)
-JSON_FORMATS = tuple(name for name, format in FORMATS.items() if format.reader == _JSON.reader)
+BINARY_FORMATS = tuple(name for name, format in FORMATS.items() if format.is_binary)
+# The records of the binary formats are read as those of JSON are.
+JSON_FORMATS = (*(name for name, one in FORMATS.items() if one.reader == _JSON.reader), *BINARY_FORMATS)
 SPAN_FORMATS = tuple(name for name, format in FORMATS.items() if format.has_spans)
 # The annotation tools whose exports are read, and for which tasks are written.
-TOOL_FORMATS = tuple(name for name in JSON_FORMATS if FORMATS[name].writer and name != "jsonl")
+TOOL_FORMATS = tuple(
+    name for name in JSON_FORMATS if FORMATS[name].writer and name not in ("jsonl", *BINARY_FORMATS)
+)
 
 
 def output_formats(command: str) -> list[str]:
@@ -109,6 +119,11 @@ def output_formats(command: str) -> list[str]:
 def check_written_by(command: str, format: str) -> None:
     if format not in (choices := output_formats(command)):
         raise CrfdmError(f"format must be one of {', '.join(choices)}, not {format!r:.40}")
+
+
+def check_showable(format: str, out: BinaryIO) -> None:
+    if FORMATS[format].is_binary and getattr(out, "isatty", bool)():
+        raise CrfdmError(f"a terminal cannot show the format {format}; name a file with `output`")
 
 
 def reader_of(format: str) -> ModuleType:

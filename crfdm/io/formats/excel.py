@@ -7,6 +7,8 @@ from crfdm.io.formats import field_table
 
 
 class Writer(field_table.Writer):
+    keeps_cells = False
+
     def whole_file(self, records: Iterable[bytes]) -> Iterator[bytes]:
         rows = super().whole_file(records)
         yield BOM + next(rows)

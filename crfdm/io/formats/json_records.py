@@ -29,7 +29,7 @@ _UNMARKED = RecordSpans([], {}, [])
 
 
 def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
-    return _documents(_file_records(path, options), options)
+    return documents_from(_file_records(path, options), options)
 
 
 def _file_records(path: StrPath, options: ReadOptions) -> Iterator[Record]:
@@ -46,10 +46,10 @@ def _file_records(path: StrPath, options: ReadOptions) -> Iterator[Record]:
 
 def documents_of(lines: Iterable[tuple[int, str]], name: str, options: ReadOptions) -> Iterator[Document]:
     """Yield a document for each numbered line of JSON. Tagging calls this on a block at a time."""
-    return _documents(line_records(lines, name), options)
+    return documents_from(line_records(lines, name), options)
 
 
-def _documents(stream: Iterator[Record], options: ReadOptions) -> Iterator[Document]:
+def documents_from(stream: Iterator[Record], options: ReadOptions) -> Iterator[Document]:
     """Labels are judged by all the records together. Without them, the first record tells the form."""
     every = options.every_record or not options.labeled
     held = list(stream) if options.labeled else list(islice(stream, 1))

@@ -11,7 +11,8 @@ import numpy as np
 
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, StrPath
-from crfdm.base.source import content_suffix, decoded_lines, source_name
+from crfdm.base.progress import log
+from crfdm.base.source import content_suffix, source_name
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Layout
 from crfdm.data.corpus_blocks import CorpusBlocks
@@ -19,9 +20,20 @@ from crfdm.data.documents import Document, TokenSentence
 from crfdm.data.labels.grammar import tag_pattern
 from crfdm.io.columns.blocks import long_sentence
 from crfdm.io.columns.choice import choose_in_table, label_columns_of, layout_of
-from crfdm.io.columns.headings import DOCUMENT, LABEL, SENTENCE, TOKEN, last_predicted, matching, plain
+from crfdm.io.columns.headings import (
+    DOCUMENT,
+    LABEL,
+    SENTENCE,
+    TEXT,
+    TOKEN,
+    last_predicted,
+    matching,
+    number_of,
+    plain,
+)
 from crfdm.io.columns.sniffing import SAMPLE_ROWS
 from crfdm.io.formats import FORMATS
+from crfdm.io.formats.table_files import table_lines
 from crfdm.io.formats.writer import FormatWriter
 from crfdm.io.options import ReadOptions
 
@@ -30,6 +42,8 @@ _DELIMITERS = ",;\t"
 _PREAMBLE = re.compile(r"sep=.|# [^,;\t]+[,;\t]*")
 # `E-mail` and `U-POS` are headings, so this takes fewer tags than other readers do.
 _TAG = re.compile(tag_pattern("[A-Z].*", letters="BIES"))
+_ID = re.compile(r"(?:\w+[-_ ])?id")
+_TITLE_LINES = 10
 
 
 class _Row(NamedTuple):
@@ -41,6 +55,12 @@ class Header(NamedTuple):
     line: int
     headings: list[str]
     delimiter: str
+    is_spaced: bool = False  # A space follows its delimiters, and so is no part of a cell.
+    has_titles: bool = False
+
+    def log_titles(self, path: str) -> None:
+        if self.has_titles:
+            log.info("%s:%d: this is the header, and what stands above it is no row", path, self.line)
 
 
 class _Ids(NamedTuple):
@@ -96,8 +116,16 @@ def recognises(path: StrPath, texts: Sequence[str], like: Layout | None) -> bool
 
 
 def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
-    name, lines = source_name(path), decoded_lines(path, options.encoding)
-    yield from documents_under(read_header(lines, name), lines, name, options)
+    yield from documents_under(*opened(path, options), source_name(path), options)
+
+
+def opened(
+    path: StrPath, options: ReadOptions, *, keepends: bool = False
+) -> tuple[Header, Iterator[tuple[int, str]]]:
+    """Return a table's header, and the lines under it."""
+    return header_below_titles(
+        table_lines(path, options.encoding, keepends=keepends), source_name(path), options
+    )
 
 
 def documents_under(
@@ -105,6 +133,7 @@ def documents_under(
 ) -> Iterator[Document]:
     if not header.headings:
         return
+    header.log_titles(name)
     layout, rows = _layout(header, options, name), _rows(lines, header, name)
     sample = list(islice(rows, SAMPLE_ROWS))
     _check_is_header(header, layout, sample, name)
@@ -144,7 +173,7 @@ class Writer(FormatWriter):
 
 def predicted_columns(path: StrPath, encoding: str) -> list[int]:
     """The columns of labels that tagging last added to a table, if it did."""
-    return last_predicted(read_header(decoded_lines(path, encoding), source_name(path)).headings)
+    return last_predicted(opened(path, ReadOptions(encoding=encoding))[0].headings)
 
 
 def extended(text: str, header: Header, cells: Sequence[str] | None, headings: Sequence[str]) -> str:
@@ -174,19 +203,45 @@ def row_text(cells: Iterable[str], delimiter: str) -> str:
     )
 
 
+def header_below_titles(
+    lines: Iterator[tuple[int, str]], path: str, options: ReadOptions
+) -> tuple[Header, Iterator[tuple[int, str]]]:
+    """Rows are titles if they name no column to read, and what is plainly the header comes soon after."""
+    chosen = [str(name) for name in options.columns or ()][:1]
+
+    def names_a_column(headings: list[str]) -> bool:
+        if chosen:
+            return number_of(chosen[0], headings) is not None
+        return any(matching(kind, headings) for kind in (TOKEN, _ID))
+
+    first = read_header(lines, path)
+    if names_a_column(first.headings) or "".join(chosen).isdecimal():
+        return first, lines
+    ahead, widest = list(islice(lines, _TITLE_LINES)), sum(map(bool, first.headings))
+    for index, line in enumerate(ahead):
+        header = read_header(iter([line]), path)
+        width = sum(map(bool, header.headings))
+        is_fuller = width > widest and not any(map(str.isdecimal, header.headings))
+        is_plain = 1 < width <= sum(len(matching(kind, header.headings)) for kind in (TOKEN, LABEL, _ID))
+        is_lone = width == widest == 1 and matching(TEXT, header.headings) and " " in first.headings[-1]
+        if names_a_column(header.headings) and (is_fuller or is_plain or is_lone):
+            return header._replace(has_titles=True), chain(ahead[index + 1 :], lines)
+        widest = max(widest, width)
+    return first, chain(ahead, lines)
+
+
 def read_header(lines: Iterator[tuple[int, str]], path: str) -> Header:
-    filled = (
-        line for line in lines if line[1].strip(' "' + _DELIMITERS) and not _PREAMBLE.fullmatch(line[1])
-    )
+    bare = ((number, text.rstrip("\r\n")) for number, text in lines)
+    filled = (line for line in bare if line[1].strip(' "' + _DELIMITERS) and not _PREAMBLE.fullmatch(line[1]))
     number, text = next(filled, (1, ""))
-    delimiter = max(_DELIMITERS, key=text.count)
+    delimiter = max(_DELIMITERS, key=re.sub('"[^"]*"', "", text).count)
     if text.count(delimiter) >= limits.COLUMNS:
         message = f"more columns than the limit of {limits.COLUMNS:,}; put a token in each row"
         raise CrfdmError(message, path, number)
     headings = [cell.strip() for cell in next(_readings(text, delimiter))]
     while headings and not headings[-1]:
         headings.pop()
-    return Header(number, headings, delimiter)
+    return Header(number, headings, delimiter, is_spaced=f"{delimiter} " in re.sub('"[^"]*"', '""', text))
 
 
 def _readings(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -292,6 +347,9 @@ def _sentence(rows: list[_Row], header: Header, layout: Layout, path: str) -> To
                 remedy = "write a label, or ? if it is unknown" if column in labels else "fill it in"
                 message = f"the cell under {header.headings[int(column)]!r:.40} is empty; {remedy}"
                 raise CrfdmError(message, path, row.line, header.delimiter.join(row.cells))
+            if "\n" in value or "\r" in value:
+                message = f"the cell under {header.headings[int(column)]!r:.40} has a line break; remove it"
+                raise CrfdmError(message, path, row.line)
         return values
 
     labels = label_columns_of(layout)

@@ -11,7 +11,8 @@ from scipy import sparse
 
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.normal_forms import normalized
-from crfdm.base.source import decoded_lines, source_name
+from crfdm.base.source import source_name
+from crfdm.io.formats.table_files import table_lines
 from crfdm.multilabel.files.cells import is_prose
 from crfdm.multilabel.files.sheet import Sheet
 
@@ -28,7 +29,7 @@ def _records(
     path: StrPath, encoding: str, free: Collection[str | int]
 ) -> tuple[str, Iterator[tuple[int, list[str]]]]:
     """The separator, which is the first row's commonest, and each row that holds something with its line."""
-    lines = dropwhile(lambda entry: not entry[1].strip(), decoded_lines(path, encoding))
+    lines = dropwhile(lambda entry: not entry[1].strip(), table_lines(path, encoding))
     number, first = next(lines, (1, ""))
     ahead = list(islice(lines, 1))
     # A first row with no separator at all is a lone column's name, or else a title.

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crfdm.base import limits
+from crfdm.base.binary_files import binary_format
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import content_suffix, source_name
 from crfdm.base.wording import counted
@@ -74,7 +75,7 @@ def read_rows(
     encoding: str = "utf-8",
 ) -> Examples:
     """Read a training file, with `labels` and `columns` as in the flags, or a later one `like` it."""
-    format = format or _FORMATS.get(content_suffix(path), "libsvm")
+    format = format or ("csv" if binary_format(path) else _FORMATS.get(content_suffix(path), "libsvm"))
     if format not in ("arff", "csv"):
         if columns is not None:
             raise CrfdmError("LIBSVM has no column names, so `columns` cannot be used", source_name(path))

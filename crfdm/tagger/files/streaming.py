@@ -8,10 +8,12 @@ from functools import cached_property
 from itertools import chain, groupby
 from typing import Any, BinaryIO
 
+from crfdm.base.binary_files import binary_format
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
 from crfdm.base.source import BLOCK_BYTES, content_suffix, is_live
 from crfdm.base.terminal import Terminal
+from crfdm.data.documents import Document
 from crfdm.io.columns.blocks import RawBlock
 from crfdm.io.columns.label_field import sparing_upos
 from crfdm.io.columns.passage_blocks import in_whole_passages
@@ -25,7 +27,7 @@ from crfdm.io.detection import (
     shared_options,
 )
 from crfdm.io.document_files import check_columns_apply, check_json_options_apply, text_documents
-from crfdm.io.formats import FORMATS, JSON_FORMATS, SPAN_FORMATS, check_written_by
+from crfdm.io.formats import FORMATS, JSON_FORMATS, SPAN_FORMATS, check_showable, check_written_by
 from crfdm.io.formats.writer import FormatWriter, Seam, writer_of
 from crfdm.io.long_documents import DocumentPiece, file_blocks
 from crfdm.io.options import ReadOptions
@@ -76,7 +78,7 @@ class FileTagging:
             return _TEXT_ROWS
         if not self.is_text:
             return format_of(path, self.reading)
-        format = format_by_suffix(path)
+        format = binary_format(path) or format_by_suffix(path)
         return format if format in JSON_FORMATS else _PLAIN_TEXT
 
     @property
@@ -102,7 +104,18 @@ class FileTagging:
     def _keeps_tables(self) -> bool:
         """Tables stay tables, unless a format is asked for, or a name that promises another."""
         is_free = promised_format(self.output_name) in (None, "csv") or self._keeps_suffix
-        return self.format is None and is_free and set(self._formats) == {"csv"}
+        if self.format is not None or set(self._formats) != {"csv"}:
+            return False
+        return promised_format(self.output_name) == "csv" if any(map(binary_format, self.paths)) else is_free
+
+    @cached_property
+    def _keeps_columns(self) -> bool:
+        """Whether the output is Parquet that has the input's own columns, with their types."""
+        if self.output_format() != "parquet" or not self._formats:
+            return False
+        from crfdm.io.formats.parquet import are_alike
+
+        return set(self._formats) <= {"parquet", "arrow"} and are_alike(self.paths)
 
     def _writer(self, format: str, colour: bool = False) -> FormatWriter:
         model, type_map = self.models[-1], self.options.type_map
@@ -113,7 +126,7 @@ class FileTagging:
 
     def write(self, output: BinaryIO, executor: Executor) -> None:
         on_terminal = self.output_name == "-" and sys.stdout.isatty()
-        format = self.output_format(on_terminal)
+        check_showable(format := self.output_format(on_terminal), output)
         writer = self._writer(format, colour=on_terminal and wants_colour(sys.stdout))
         if format == "text" and isinstance(output, Terminal):  # Its writer escapes all but its own colours.
             output = output.stream
@@ -133,9 +146,16 @@ class FileTagging:
         results = writer.joined((data, seams.popleft()) for data in executor.map(job, blocks))
         if writer.shows == "rows":
             results = _separated(results, files_of_blocks, self.reading.encoding)
-        for data in writer.whole_file(results):
+        for data in self._whole_file(writer, results):
             output.write(data)
             output.flush()
+
+    def _whole_file(self, writer: FormatWriter, results: Iterator[bytes]) -> Iterator[bytes]:
+        if not self._keeps_columns:
+            return writer.whole_file(results)
+        from crfdm.io.formats.parquet import with_own_rows
+
+        return with_own_rows(self.paths, results)
 
     def output_format(self, on_terminal: bool = False) -> str:
         """Return the format to write, after checking that the options go together."""
@@ -169,7 +189,7 @@ class FileTagging:
             raise CrfdmError(
                 "plain text has no labels to keep; give `keep_labels` a column or JSON lines file"
             )
-        has_lines = self.is_text and set(self._formats) != {_TEXT_ROWS}
+        has_lines = self.documents or _PLAIN_TEXT in self._formats
         if has_lines and (self.reading.columns is not None or self.reading.label_column):
             raise CrfdmError("plain text has no columns; leave out `columns` and `label_column`")
         if self.documents and self.pretokenized:
@@ -211,6 +231,7 @@ class FileTagging:
             else:
                 reading = shared_options(paths, format, self.reading)
                 files = (documents_in(path, format, reading) for path in paths)
+                files = (map(_without_cells, one) if self._keeps_columns else one for one in files)
                 runs = [chain.from_iterable(files)] if FORMATS[format].is_one_document else files
                 yield from (document_blocks(documents, size) for documents in runs)
 
@@ -228,6 +249,12 @@ class FileTagging:
         blocks = in_whole_passages(blocks) if self._reads_passages else blocks
         is_unchosen = not self.reading.label_column and first.layout.format != "conllu"
         return sparing_upos(blocks, first.codec) if is_unchosen and writer.shows == "rows" else blocks
+
+
+def _without_cells(document: Document) -> Document:
+    """Tokens need their row's text and its document. The writer takes the rest from the file."""
+    fields = document.fields or {}
+    return document._replace(fields={key: fields[key] for key in ("text", "document") if key in fields})
 
 
 def _require_conllu(block: Block, output: StrPath) -> None:

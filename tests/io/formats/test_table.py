@@ -59,6 +59,10 @@ def test_a_document_id_joins_sentences_whose_ids_start_again(read):
     assert (len(corpus), [document.name for document in corpus.documents]) == (3, ["a", "b"])
 
 
+def test_a_title_above_the_header_is_passed_over(read):
+    assert read("My report,,\nsentence,word,tag\n1,Ada,B-per\n").tokens == [["Ada"]]
+
+
 def test_words_that_a_spreadsheet_takes_for_gaps_are_words(read):
     assert read("word,tag\nNA,O\nnull,O\n007,B-x\n").tokens == [["NA", "null", "007"]]
 
@@ -69,7 +73,7 @@ def test_words_that_a_spreadsheet_takes_for_gaps_are_words(read):
         ("word,tag\nAda,B-per\n,,O\n", ":3: 3 cells, but the header has 2"),
         ("word,tag\nAda,B-per\nleft,\n", ":3: the cell under 'tag' is empty; write a label"),
         ("Ada,B-PER\nleft,O\n", ":1: a table starts with a header"),
-        ("My report,,\nsentence,word,tag\n1,Ada,B-per\n", ":1: .*delete this line if it is a title"),
+        ("My report,,\na,b,c\n1,Ada,B-per\n", ":1: .*delete this line if it is a title"),
         ("a,tag\nAda,B-per\n", ":1: no heading says which column holds the token"),
         ("text,labels\nAda left,B-per O\nWe sang,O O\n", ":2: 'B-per O' is a whole sentence's labels"),
         ("tokens,ner_tags\n\"['Ada', 'left']\",\"[1, 0]\"\n", r":2: '\[1, 0\]' is a whole sentence's labels"),

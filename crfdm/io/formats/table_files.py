@@ -1,0 +1,32 @@
+"""The lines of a table, whether its file is text, an Excel workbook, Parquet or Arrow."""
+
+import importlib
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from crfdm.base.binary_files import binary_format
+from crfdm.base.errors import StrPath
+from crfdm.base.source import decoded_lines
+
+_MODULES = {"xlsx": "xlsx", "parquet": "arrow", "arrow": "arrow"}
+_NEEDS_QUOTES = re.compile(r'[,;|\t"\r\n]|^[ #]')
+
+
+def table_lines(path: StrPath, encoding: str, *, keepends: bool = False) -> Iterator[tuple[int, str]]:
+    """Yield numbered lines. A row of a binary file becomes one line of CSV, even if its cells have breaks."""
+    if (module := _MODULES.get(binary_format(path) or "")) is None:
+        yield from decoded_lines(path, encoding, keepends=keepends)
+        return
+    width = 0
+    for number, cells in importlib.import_module(f"crfdm.io.formats.{module}").rows(path):
+        width = max(width, len(cells))
+        yield number, ",".join([*map(_quoted, cells), *[""] * (width - len(cells))]) if cells else ""
+
+
+def _quoted(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():  # as pandas has ids where a column has gaps
+        cell = int(cell)
+    text = cell if isinstance(cell, str) else "" if cell is None else json.dumps(cell, ensure_ascii=False)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -1,0 +1,126 @@
+import csv
+import datetime
+import io
+import zipfile
+
+import pytest
+
+import crfdm
+from crfdm.base import limits
+from tests.io.formats.samples import TAGS, TEXTS, TOKENS
+
+openpyxl = pytest.importorskip("openpyxl")
+pytestmark = pytest.mark.xlsx
+
+ROWS = [["Sentence #", "Word", "Tag"]] + [
+    [None if place else number, word, tag]
+    for number, sentence in enumerate(zip(TOKENS, TAGS, strict=True), 1)
+    for place, (word, tag) in enumerate(zip(*sentence, strict=True))
+]
+
+
+def saved(path, **sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def rewritten(path, old, new):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    assert any(old in data for data in members.values())
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data.replace(old, new))
+    return path
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "m.crf"
+    crfdm.train(crfdm.Corpus.from_sentences(TOKENS * 20, TAGS * 20), threads=1).save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "rows", [ROWS, [["Names; checked, 2024"], [], *ROWS], [[None, *row] for row in ROWS]]
+)
+def test_a_sheet_of_tokens_reads_as_csv_does(tmp_path, rows):
+    corpus = crfdm.read(saved(tmp_path / "a.xlsx", tokens=rows))
+    assert (corpus.tokens, corpus.labels) == (TOKENS, TAGS)
+
+
+def test_cells_are_read_as_they_are_shown(tmp_path):
+    words = [12, 1.5, True, datetime.date(2024, 1, 2), "007", "=a", "=1+1", '"', "NA", 501]
+    book = openpyxl.load_workbook(
+        path := saved(tmp_path / "a.xlsx", a=[["word", "tag"], *([w, "X"] for w in words)])
+    )
+    book["a"]["A11"].number_format = "00000"
+    book.save(path)
+    with zipfile.ZipFile(path) as archive:
+        empty = b"<v/>" if b"<v/>" in archive.read("xl/worksheets/sheet2.xml") else b"<v />"
+    rewritten(path, b"<f>1+1</f>" + empty, b"<f>1+1</f><v>2</v>")
+    assert crfdm.read(path).tokens == [
+        ["12", "1.5", "TRUE", "2024-01-02", "007", "=a", "2", '"', "NA", "00501"]
+    ]
+
+
+def test_sheets_that_are_not_read_are_named(tmp_path):
+    with pytest.warns(crfdm.CrfdmWarning, match="only the sheet train is read, and not test"):
+        assert crfdm.read(saved(tmp_path / "a.xlsx", train=ROWS, test=ROWS)).tokens == TOKENS
+
+
+def test_a_stated_size_is_not_trusted(tmp_path):
+    path = rewritten(saved(tmp_path / "a.xlsx", a=ROWS), b'ref="A1:C15"', b'ref="A1:A1"')
+    assert crfdm.read(path).tokens == TOKENS
+
+
+@pytest.mark.parametrize("flags", [(), ("--text",)])
+def test_a_sheet_of_texts_gets_its_entities(cli, model, tmp_path, flags):
+    rows = [["Notes of May"], ["note", "Text"], ["a_x000D_\nb", TEXTS[0]], ["@b"], [3, TEXTS[1]]]
+    path = saved(tmp_path / "a.xlsx", a=rows)
+    found = list(csv.reader(io.StringIO(cli("tag", "-m", model, path, *flags).out, newline="")))
+    assert [row[:4] for row in found] == [
+        ["note", "Text", "LOC", "PER"],
+        ["a\r\nb", TEXTS[0], "Oslo", "Zoë Holt"],
+        ["'@b", "", "", ""],
+        ["3", TEXTS[1], "San Remo", ""],
+    ]
+    assert crfdm.read_text(path).tokens == TOKENS
+
+
+def test_a_tagged_sheet_of_tokens_is_never_named_as_a_workbook(cli, model, tmp_path):
+    path = saved(tmp_path / "a.xlsx", a=ROWS)
+    assert cli("tag", "-m", model, path, "-o", tmp_path / "b.csv").status == 0
+    assert (
+        (tmp_path / "b.csv")
+        .read_text("utf-8")
+        .startswith("Sentence #,Word,Tag,predicted\n1,Zoë,B-PER,B-PER\n")
+    )
+    assert "cannot be written as .xlsx" in cli("tag", "-m", model, path, "-o", tmp_path / "b.xlsx").err
+    assert cli("tag", "-m", model, path, "-o", f"{tmp_path}/out/").status == 0
+    assert crfdm.read(tmp_path / "out" / "a.xlsx.conll").labels == TAGS
+    assert "this is an Excel workbook, and not plain text" in cli("redact", path).err
+
+
+def test_damage_and_limits_are_named(tmp_path, monkeypatch):
+    def refused(cause, path):
+        with pytest.raises(crfdm.CrfdmError, match=cause):
+            crfdm.read(path)
+
+    path = tmp_path / "a.xlsx"
+    refused(r"a\.xlsx:2: .* has a line break", saved(path, a=[["word", "tag"], ["a\nb", "O"]]))
+    refused("passes the limit of 1,000 columns", saved(path, a=[["word"] * 1001]))
+    refused("not a whole Excel workbook", rewritten(saved(path, a=ROWS), b"</sheetData>", b""))
+    path.write_bytes(saved(path, a=ROWS).read_bytes()[:-30])
+    refused("not a whole Excel workbook", path)
+    monkeypatch.setattr(limits, "SHEET_ROWS", 20)
+    refused(
+        "more rows than the limit", rewritten(saved(path, a=ROWS), b'<row r="15"', b'<row r="9999999999"')
+    )
+    monkeypatch.setattr(limits, "FREELY_UNPACKED_BYTES", 1000)
+    refused("200 times its size", rewritten(saved(path, a=ROWS), b"Oslo", b"o" * 10**7))
