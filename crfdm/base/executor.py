@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from crfdm.base.cluster import Residents, cluster_map, connected
 from crfdm.base.threads import Item, Result, ordered_map, thread_count
 
 
@@ -27,6 +26,8 @@ class Executor:
         """The results in order, drawing only a few items ahead of the consumer."""
         if self.scheduler is None:
             return ordered_map(work, items, self.threads)
+        from crfdm.base.cluster import cluster_map
+
         return cluster_map(work, items, self.scheduler)
 
     @contextmanager
@@ -42,6 +43,8 @@ class Executor:
             threads = self.threads if len(functions) > 1 else 1
             yield lambda argument: ordered_map(lambda k: functions[k](argument(k)), numbers, threads)
             return
+        from crfdm.base.cluster import Residents, connected
+
         with connected(self.scheduler) as client:
             residents = Residents(client, functions)
             yield lambda argument: (wait() for wait in [residents.start(k, argument(k)) for k in numbers])

@@ -21,7 +21,6 @@ from crfdm.io.formats import (
     reader_of,
     signed_format,
 )
-from crfdm.io.formats.json_parsing import holds_lines
 from crfdm.io.options import ReadOptions
 
 _NEVER_WRITTEN = ".ann .arrow .doc .docx .feather .ods .odt .pdf .pickle .pkl .xls .xlsx .yaml .zip"
@@ -36,7 +35,11 @@ def format_of(path: StrPath, options: ReadOptions) -> str | None:
     format = options.input_format or format_by_suffix(path) or _by_partner(path, options)
     if format is None and is_stored:
         format = _by_start(path, options)
-    return "jsonl" if format == "json" and is_stored and holds_lines(path, options.encoding) else format
+    if format != "json" or not is_stored:
+        return format
+    from crfdm.io.formats.json_parsing import holds_lines
+
+    return "jsonl" if holds_lines(path, options.encoding) else format
 
 
 def _is_table(path: StrPath, binary: str, options: ReadOptions) -> bool:

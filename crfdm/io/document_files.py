@@ -20,7 +20,6 @@ from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.detection import documents_in
 from crfdm.io.formats import FORMATS, JSON_FORMATS
-from crfdm.io.formats.json_keys import as_keys, chosen_columns, chosen_labels
 from crfdm.io.options import ReadOptions
 
 
@@ -61,6 +60,8 @@ def file_document(name: str, text: str) -> Document:
 
 def _with_keys(layout: Layout, corpus: Corpus, options: ReadOptions) -> Layout:
     """A model remembers the keys that were chosen. Several keys of spans still make one column of labels."""
+    from crfdm.io.formats.json_keys import chosen_columns, chosen_labels
+
     labels = chosen_labels(options)
     are_columns = not corpus.required_documents().has_text and len(labels) == len(corpus.layers) > 1
     label = labels[0] if are_columns else ",".join(labels) or layout.label
@@ -71,7 +72,11 @@ def check_columns_apply(formats: Iterable[str | None], options: ReadOptions) -> 
     """Refuse a choice of columns that none of these formats can obey. Every format has a column 0."""
     is_token_alone = options.columns in ((0,), ("0",))
     asked = {"columns": None if is_token_alone else options.columns, "label_column": options.label_column}
-    found = {format or "columns" for format in formats} if any(asked.values()) else set()
+    if not any(asked.values()):
+        return
+    from crfdm.io.formats.json_keys import as_keys
+
+    found = {format or "columns" for format in formats}
     for keyword, names in asked.items():
         fit = {format for format in found if keyword in FORMATS[format].takes}
         if not as_keys(names):

@@ -13,7 +13,6 @@ from crfdm.base.wording import counted
 from crfdm.data.assembling import tokenize_documents
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.corpus_blocks import CorpusBlocks, as_blocks
-from crfdm.data.tokenization.recutting import rules_for
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.columns.blocks import RawBlock
@@ -122,6 +121,8 @@ def _tokenizer_rules(like: Example | None) -> TokenizerRules:
     if isinstance(like, Layout | None):
         return TokenizerRules()
     if isinstance(like, Corpus):
+        from crfdm.data.tokenization.recutting import rules_for
+
         return rules_for(like)
     if not isinstance(like, _Trained):
         raise CrfdmError(f"like must be a corpus, a tagger or the layout of one, not {like!r:.40}")

@@ -20,7 +20,6 @@ from crfdm.data.assembling import (
 from crfdm.data.corpus import Corpus
 from crfdm.data.documents import Document, Documents
 from crfdm.data.tokenization.tokenizer import Tokenizer
-from crfdm.io.formats import json_records
 from crfdm.io.options import ReadOptions
 
 _BYTES_A_TOKEN = 8
@@ -77,6 +76,8 @@ class TextBlock:
     def parse(self, tokenizer: Tokenizer, *, labeled: bool = False) -> TokenizedText:
         lines = self.lines()
         if self.is_jsonl:
+            from crfdm.io.formats import json_records
+
             documents = json_records.documents_of(enumerate(lines, self.line), self.name, self.options)
             return DocumentBlock(list(documents)).parse(tokenizer, labeled=labeled)
         corpus = tokenizer.split(lines)
@@ -98,6 +99,8 @@ def with_records_together(
     for block in blocks:
         if b'"document"' in block.data:
             lines = (line for one in chain([block], blocks) for line in enumerate(one.lines(), one.line))
+            from crfdm.io.formats import json_records
+
             documents = json_records.documents_of(lines, block.name, block.options)
             yield from document_blocks(documents, block_bytes)
             return

@@ -19,7 +19,6 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Corpus, Layout, Sentences, as_corpus
 from crfdm.data.documents import Documents
 from crfdm.data.labels.type_map import TypeMap, TypeNames
-from crfdm.data.rules import RowRule
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.folders import files_in
@@ -27,12 +26,10 @@ from crfdm.io.options import ReadOptions, with_reading_keywords
 from crfdm.io.parsed_records import ParsedRecord, ParsedRecords
 from crfdm.io.tagged_text import TaggedText
 from crfdm.io.text_columns import TaggedTexts, texts_and_rows
-from crfdm.old_pickles.models import tagger_state
 from crfdm.tagger import drift, inspection
 from crfdm.tagger.decoding.entities import annotated, parsed_records, tagged_texts, with_predictions
 from crfdm.tagger.decoding.prediction import PredictOptions, predict
 from crfdm.tagger.decoding.probabilities import LabelMarginals
-from crfdm.tagger.files.streaming import FileTagging
 from crfdm.tagger.model.chain import TemplateModel, require_flat, tagging_tokenizer
 from crfdm.tagger.model.record import RECORD_KEYS
 from crfdm.tagger.model.records import field_types
@@ -40,6 +37,7 @@ from crfdm.tagger.model.storage import load_model, model_bytes, model_from, save
 from crfdm.tagger.redaction import THRESHOLD
 
 if TYPE_CHECKING:
+    from crfdm.data.rules import RowRule
     from crfdm.data.terms import TermSources
     from crfdm.tagger.decoding.one_sentence import SentenceTaggers
     from crfdm.tagger.drift import Drift
@@ -59,6 +57,8 @@ class Tagger:
         return without_cached(self) | {"_model": {"file": model_bytes(self._model), "device": device}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        from crfdm.old_pickles.models import tagger_state
+
         saved = state["_model"] if isinstance(state["_model"], dict) else tagger_state(state["_model"])
         vars(self).update(state)
         self._model = model_from(unpickled_container(saved["file"]), device=saved["device"])
@@ -125,7 +125,7 @@ class Tagger:
         return [line.text for line in self._model.featurizer.template.lines]
 
     @property
-    def constraints(self) -> list[RowRule]:
+    def constraints(self) -> "list[RowRule]":
         """The rules that each record keeps to, whether training was given them or learnt them."""
         return list(self._model.records.rules)
 
@@ -367,6 +367,8 @@ class Tagger:
         _check_compatible(keep_labels, constraints, map_types)
         name = output if isinstance(output, str | PathLike) else ""
         models = tuple(map(chain_of, (*after, self)))
+        from crfdm.tagger.files.streaming import FileTagging
+
         tagging = FileTagging(
             models=models,
             paths=files,

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, Vector
-from crfdm.data.rules import HIGHEST_COST
-from crfdm.inference.dual_decomposition import Bound, Choice
+
+if TYPE_CHECKING:
+    from crfdm.inference.dual_decomposition import Bound, Choice
 
 
 class Counting(NamedTuple):
@@ -49,9 +50,10 @@ class RecordRules(NamedTuple):
     reach: Reach
 
     @classmethod
-    def of(cls, choices: Sequence[Choice], counting: Counting, reach: Reach) -> "RecordRules":
+    def of(cls, choices: "Sequence[Choice]", counting: Counting, reach: Reach) -> "RecordRules":
         """Each choice has one or two bounds, and each bound one count."""
-        bounds, other, costs = list[Bound](), list[int](), []
+        bounds: list[Bound] = []
+        other, costs = list[int](), []
         for choice in choices:
             other += reversed(range(len(other), len(other) + len(choice.bounds)))
             bounds += choice.bounds
@@ -84,6 +86,8 @@ class RecordRules(NamedTuple):
     @property
     def is_ban(self) -> NDArray[np.bool_]:
         """Whether each choice has no cost of its own."""
+        from crfdm.data.rules import HIGHEST_COST
+
         return self.costs[self.other >= np.arange(len(self.other))] >= HIGHEST_COST
 
     def breaks_ban(self, labels: NDArray[np.int32], offsets: Indices) -> NDArray[np.bool_]:

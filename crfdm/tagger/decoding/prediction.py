@@ -22,10 +22,7 @@ from crfdm.inference import chain
 from crfdm.inference.chain.nbest import BestPaths, nbest
 from crfdm.inference.chain.path_probabilities import path_log_probabilities
 from crfdm.inference.chain.record_rules import RecordRules
-from crfdm.inference.chain.records import decode_records, shifted_blocks
 from crfdm.tagger.decoding.constrained import DecodedPath, LabelConstraints
-from crfdm.tagger.decoding.mapped_types import distinct_nbest, mapped_codec, mapped_path
-from crfdm.tagger.decoding.nesting import merged_layers
 from crfdm.tagger.decoding.probabilities import LabelMarginals, chunk_confidence, tempered
 from crfdm.tagger.model.chain import ChainModel, Nesting, require_flat
 from crfdm.tagger.model.records import Calibration
@@ -102,11 +99,7 @@ class Decoder:
         Confidences come from the chain's own, so that what the rules force on a text is doubtful.
         """
         options, rules = self.options, self.rules
-        found = None if rules is None else decode_records(scores, rules)
-        if rules and found and (options.nbest or options.marginals):
-            paths = Paths.join([self._labels(*block) for block in shifted_blocks(scores, rules, found)])
-        else:
-            paths = self._labels(scores, found.labels if found else None)
+        paths = self._labels(scores, None) if rules is None else self._ruled_labels(scores, rules)
         if options.records:
             calibration = self.calibration or Calibration(self.temperature)
             logs = path_log_probabilities(scores, paths.states[0], calibration.temperature)
@@ -121,11 +114,21 @@ class Decoder:
             paths = paths._replace(confidence=np.array(rows))
         return paths
 
+    def _ruled_labels(self, scores: chain.ChainScores, rules: RecordRules) -> Paths:
+        from crfdm.inference.chain.records import decode_records, shifted_blocks
+
+        found = decode_records(scores, rules)
+        if self.options.nbest or self.options.marginals:
+            return Paths.join([self._labels(*block) for block in shifted_blocks(scores, rules, found)])
+        return self._labels(scores, found.labels)
+
     def _labels(self, scores: chain.ChainScores, best: NDArray[np.int32] | None) -> Paths:
         """The best labels, with any further paths and marginals."""
         options = self.options
         ranked: BestPaths | None
         if options.nbest and options.type_map:
+            from crfdm.tagger.decoding.mapped_types import distinct_nbest
+
             ranked = distinct_nbest(scores, int(options.nbest), self.codec, self.temperature)
         else:
             ranked = nbest(scores, int(options.nbest)) if options.nbest else None
@@ -212,7 +215,11 @@ def predict(
         options = replace(options, keep_labels=bool(given))
     if isinstance(text, Corpus):
         check_paths_fit(options.nbest or 0, text.token_count)
-    shown = mapped_codec(model.codec, options.type_map) if options.type_map else model.codec
+    shown = model.codec
+    if options.type_map:
+        from crfdm.tagger.decoding.mapped_types import mapped_codec
+
+        shown = mapped_codec(model.codec, options.type_map)
     decoder = Decoder(shown, model.temperature, options, model.record_rules, model.records.calibration)
     marginal_labels = decoder.label_marginals.labels if options.marginals else []
     decode = partial(_decode_text, model, decoder)
@@ -225,6 +232,8 @@ def predict(
         return prediction
     best = constraints.applied(replace(prediction, codec=model.codec).best, options.min_confidence)
     if options.type_map:
+        from crfdm.tagger.decoding.mapped_types import mapped_path
+
         best = mapped_path(best, options.type_map, paths.offsets, model.codec.scheme)
     return replace(prediction, corrected=[best])
 
@@ -243,6 +252,8 @@ def _predict_nested(
     arrangement = nesting.arrangement
     if type_map := options.type_map:
         arrangement = replace(arrangement, types=[type_map.numbering([*own])[0] for own in arrangement.types])
+    from crfdm.tagger.decoding.nesting import merged_layers
+
     layers = merged_layers(
         paths, arrangement, text.offsets, model.codec.scheme or IOB2, options.min_confidence
     )

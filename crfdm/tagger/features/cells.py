@@ -14,7 +14,6 @@ from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.memory import WordMemo
 from crfdm.base.normal_forms import normalized
 from crfdm.data.corpus import GAPS, Column, Corpus
-from crfdm.data.tokenization.spacing import gaps_of
 from crfdm.jit.kernels import kernel
 from crfdm.jit.simd import rolled_loops
 from crfdm.tagger.features.lexicon import Lexicon
@@ -170,6 +169,8 @@ class CellPlan:
     def _read(self, source: _Source, corpus: Corpus) -> Column:
         column = corpus.columns[source.column]
         if source.column == _GAPS:
+            from crfdm.data.tokenization.spacing import gaps_of
+
             gaps = gaps_of(corpus) if corpus.spacing is None else corpus.spacing.gaps
             column = Column(list(GAPS), gaps.astype(np.int32))
         if source.lexicon is not None:

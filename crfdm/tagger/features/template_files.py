@@ -6,16 +6,18 @@ from collections import defaultdict
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.source import decoded_lines
 from crfdm.data.corpus import Corpus
-from crfdm.data.terms import Terms
 from crfdm.tagger.features.lexicon import Lexicon
 from crfdm.tagger.features.template import Template, TemplateLine
+
+if TYPE_CHECKING:
+    from crfdm.data.terms import Terms
 
 BUILT_IN = ("ner", "chunking", "pos", "cjk")
 # About half of the words of Chinese are one character long, and text that is cut into characters has 0.9.
@@ -91,7 +93,7 @@ def character_share(corpus: Corpus) -> float:
     return float(counts[common][letters == 1].sum() / max(counts[common][letters > 0].sum() + unseen, 1))
 
 
-def with_term_lines(template: Template, terms: Terms) -> Template:
+def with_term_lines(template: Template, terms: "Terms") -> Template:
     """The template, with a lexicon for each type of term. Each line is repeated, so that it counts twice."""
     entries = defaultdict[str, list[str]](list)
     for term, kind in terms.entries:

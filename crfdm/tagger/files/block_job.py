@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +21,10 @@ from crfdm.data.tokenization.tokenizer import Tokenizer, with_text
 from crfdm.io.columns.blocks import ParsedBlock, RawBlock
 from crfdm.io.columns.headings import PREDICTED
 from crfdm.io.columns.writing import on_one_line, write_columns
-from crfdm.io.formats.writer import FormatWriter
+from crfdm.io.formats.writer import FormatWriter, Seam
 from crfdm.io.given_entities import with_given
 from crfdm.io.json_lines import json_line, own_fields, with_results
-from crfdm.io.long_documents import DocumentPiece
-from crfdm.io.table_blocks import TableBlock
 from crfdm.io.tagged_text import entity_objects
-from crfdm.io.text_blocks import DocumentBlock, TextBlock
 from crfdm.tagger.decoding.entities import (
     document_entities,
     json_lines,
@@ -38,9 +35,18 @@ from crfdm.tagger.decoding.entities import (
 from crfdm.tagger.decoding.prediction import Prediction, PredictOptions, predict
 from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
 
-Block = RawBlock | TextBlock | DocumentBlock | DocumentPiece
+if TYPE_CHECKING:
+    from crfdm.io.long_documents import DocumentPiece
+    from crfdm.io.text_blocks import DocumentBlock, TextBlock
+
+Block: TypeAlias = "RawBlock | TextBlock | DocumentBlock | DocumentPiece"
 
 _DIGITS = 4
+
+
+def seam_of(block: Block) -> Seam:
+    """Only a piece of a long document has a seam of its own."""
+    return getattr(block, "seam", Seam())
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ class TaggingJob:
         names, columns = zip(*self._columns(corpus, self.options), strict=True)
         return parsed.render(columns, names=names[len(corpus.layout.label_columns) or 1 :])
 
-    def _tag_documents(self, block: TextBlock | DocumentBlock | DocumentPiece) -> bytes:
+    def _tag_documents(self, block: "TextBlock | DocumentBlock | DocumentPiece") -> bytes:
         corpus, has_spans, together = block.parse(self._tokenizer, labeled=self.options.keep_labels)
         if has_spans:  # One chain keeps the outermost spans, and the others are added afterwards.
             together = together.with_layers(together.layers[:1])
@@ -90,6 +96,8 @@ class TaggingJob:
         if self.writer.shows != "rows":
             return self._show(together, corpus, options)
         names, extra = zip(*self._columns(together, options), strict=True)
+        from crfdm.io.table_blocks import TableBlock
+
         if isinstance(block, TableBlock):
             return block.render([_heading(name) for name in names], extra)
         if has_spans:
@@ -99,7 +107,7 @@ class TaggingJob:
             surface = surface.respelt(without_surrogates).respelt(on_one_line if has_spans else str)
         as_typed = (surface, *corpus.columns[1:])
         written, rows = io.BytesIO(), replace(corpus, columns=as_typed).with_layers([])
-        goes_on = isinstance(block, DocumentPiece) and not block.seam.opens
+        goes_on = not seam_of(block).opens
         write_columns(rows, written, extra=extra, marks_documents=self.marks_documents and not goes_on)
         return written.getvalue()
 

@@ -29,15 +29,13 @@ from crfdm.io.detection import (
 from crfdm.io.document_files import check_columns_apply, check_json_options_apply, text_documents
 from crfdm.io.formats import FORMATS, JSON_FORMATS, SPAN_FORMATS, check_showable, check_written_by
 from crfdm.io.formats.writer import FormatWriter, Seam, writer_of
-from crfdm.io.long_documents import DocumentPiece, file_blocks
 from crfdm.io.options import ReadOptions
 from crfdm.io.reading import stream
-from crfdm.io.table_blocks import table_blocks
 from crfdm.io.tagged_text import wants_colour
 from crfdm.io.text_blocks import document_blocks, text_blocks, with_records_together
 from crfdm.io.text_rows import holds_texts, row_documents
 from crfdm.tagger.decoding.prediction import PredictOptions
-from crfdm.tagger.files.block_job import Block, TaggingJob
+from crfdm.tagger.files.block_job import Block, TaggingJob, seam_of
 from crfdm.tagger.model.chain import TemplateModel, tagging_tokenizer
 from crfdm.tagger.model.records import field_types
 
@@ -206,7 +204,7 @@ class FileTagging:
                 if promises_conllu:
                     _require_conllu(block, self.output_name)
                 files_of_blocks.append(number)
-                seams.append(block.seam if isinstance(block, DocumentPiece) else Seam())
+                seams.append(seam_of(block))
                 yield block
 
     def _runs(self, writer: FormatWriter) -> Iterator[Iterable[Block]]:
@@ -215,6 +213,8 @@ class FileTagging:
         figures = int(self.options.nbest or 0) + self.options.marginals * len(self.models[-1].codec.states)
         size = max(BLOCK_BYTES // (1 + figures), _SMALLEST_BLOCK)
         if self.documents and writer.frame:
+            from crfdm.io.long_documents import file_blocks
+
             yield file_blocks(self.paths, self.reading.encoding, tagging_tokenizer(self.models), size)
         elif self.documents:
             yield document_blocks(text_documents(self.paths, self.reading.encoding), size)
@@ -227,6 +227,8 @@ class FileTagging:
             elif format == _TEXT_ROWS:
                 yield from (document_blocks(row_documents(path, self.reading), size) for path in paths)
             elif self._keeps_tables and writer.shows == "rows":
+                from crfdm.io.table_blocks import table_blocks
+
                 yield from (table_blocks(path, self.reading, size) for path in paths)
             else:
                 reading = shared_options(paths, format, self.reading)

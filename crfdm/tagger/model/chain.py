@@ -14,15 +14,12 @@ from crfdm.base.memory import without_cached
 from crfdm.data.corpus import Corpus, Layout
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.passages import passage_bounds
-from crfdm.data.tokenization.recutting import is_cut_by, refined
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.data.tokenization.tokenizer import Tokenizer, pretokenizer
 from crfdm.inference.chain import ChainScores
 from crfdm.inference.chain.record_rules import RecordRules
-from crfdm.tagger.context.network import SecondPass
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.given_tokens import merged_scores
-from crfdm.tagger.model.nesting import Arrangement
 from crfdm.tagger.model.profile import Profile
 from crfdm.tagger.model.records import NO_RECORDS, RecordModel, record_rules, type_names
 from crfdm.tagger.weights.batch import Features
@@ -30,6 +27,8 @@ from crfdm.tagger.weights.potentials import AnyWeights, TransitionMask, scores_i
 
 if TYPE_CHECKING:
     from crfdm.data.forcing import Forced
+    from crfdm.tagger.context.network import SecondPass
+    from crfdm.tagger.model.nesting import Arrangement
 
 
 class Featurizer(Protocol):
@@ -64,7 +63,7 @@ class Nesting(NamedTuple):
     """The further chains of a model of nested entities, and how their spans are laid out in columns."""
 
     chains: "tuple[ChainModel[Any], ...]"
-    arrangement: Arrangement
+    arrangement: "Arrangement"
 
 
 AnyFeaturizer = TypeVar("AnyFeaturizer", bound=Featurizer)
@@ -93,7 +92,7 @@ class ChainModel(Generic[AnyFeaturizer]):
     nesting: Nesting | None = None
     profiles: tuple[Profile, ...] = ()
     forced: "Forced | None" = None
-    context: SecondPass | None = None
+    context: "SecondPass | None" = None
     records: RecordModel = NO_RECORDS
 
     __getstate__ = without_cached
@@ -144,13 +143,12 @@ class ChainModel(Generic[AnyFeaturizer]):
 
         `text` is what the featurizer reads, or `Features` that were made earlier, with any vectors in them.
         """
-        if (
-            self.tokenizer_rules.sees_gaps
-            and isinstance(text, Corpus)
-            and not is_cut_by(text, self.tokenizer_rules)
-        ):
-            fine, firsts = refined(text, self.tokenizer_rules)
-            return merged_scores(self.scores_in_blocks(fine), firsts, self.codec)
+        if self.tokenizer_rules.sees_gaps and isinstance(text, Corpus):
+            from crfdm.data.tokenization.recutting import is_cut_by, refined
+
+            if not is_cut_by(text, self.tokenizer_rules):
+                fine, firsts = refined(text, self.tokenizer_rules)
+                return merged_scores(self.scores_in_blocks(fine), firsts, self.codec)
         corpus = text.corpus if isinstance(text, Features) else text
         if self.context is not None and corpus is not None and corpus.documents is not None:
             bounds = passage_bounds(corpus)

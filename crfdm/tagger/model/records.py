@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.labels.schemes import UNTYPED
-from crfdm.data.rules import RowRule, rules_from_tables, rules_to_tables, split_rules
-from crfdm.inference.bounds import check_record_rules, record_choices
 from crfdm.inference.chain.record_rules import EVERYWHERE, Counting, Reach, RecordRules
+
+if TYPE_CHECKING:
+    from crfdm.data.rules import RowRule
 
 # Scores in single precision cannot tell probabilities nearer to 1 apart.
 _SUREST, _LEAST_SURE = -1e-5, -30.0
@@ -40,18 +41,22 @@ class Calibration(NamedTuple):
 class RecordModel:
     """With no `calibration`, a record's confidence is its path's probability at the model's temperature."""
 
-    rules: tuple[RowRule, ...] = ()
+    rules: "tuple[RowRule, ...]" = ()
     calibration: Calibration | None = None
     reach: Reach = EVERYWHERE
 
-    def with_rules(self, rules: Iterable[RowRule], codec: LabelCodec) -> "RecordModel":
+    def with_rules(self, rules: "Iterable[RowRule]", codec: LabelCodec) -> "RecordModel":
         """Replace the rules with some that bind any text. An unknown type or a contradiction is an error."""
+        from crfdm.inference.bounds import check_record_rules
+
         changed = replace(self, rules=tuple(rules), reach=EVERYWHERE)
         record_rules(changed.rules, codec)
         check_record_rules(changed.rules)
         return changed
 
     def to_dict(self) -> dict[str, Any]:
+        from crfdm.data.rules import rules_to_tables
+
         return {
             "rules": [rules_to_tables([rule]) for rule in self.rules],
             "calibration": self.calibration and self.calibration._asdict(),
@@ -60,6 +65,8 @@ class RecordModel:
 
     @classmethod
     def from_dict(cls, fields: Any, codec: LabelCodec) -> "RecordModel":
+        from crfdm.data.rules import rules_from_tables, split_rules
+
         others, rules = split_rules([rule for one in fields["rules"] for rule in rules_from_tables(one)])
         line = fields["calibration"] and Calibration(
             *(float(fields["calibration"][k]) for k in Calibration._fields)
@@ -103,7 +110,9 @@ def counting_of(codec: LabelCodec) -> Counting:
     return Counting(opened, joins if joins.any() else np.zeros((0, 0), bool), len(codec.types))
 
 
-def record_rules(rules: Iterable[RowRule], codec: LabelCodec, reach: Reach = EVERYWHERE) -> RecordRules:
+def record_rules(rules: "Iterable[RowRule]", codec: LabelCodec, reach: Reach = EVERYWHERE) -> RecordRules:
+    from crfdm.inference.bounds import record_choices
+
     types = type_names(codec)
     return RecordRules.of(
         [one for rule in rules for one in record_choices(rule, types)], counting_of(codec), reach

@@ -21,10 +21,8 @@ from crfdm.data.corpus import Layout
 from crfdm.data.labels.codec import LabelCodec
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.jit.ahead import expect
-from crfdm.tagger.context.network import SecondPass
 from crfdm.tagger.features.featurizer import TemplateFeaturizer
 from crfdm.tagger.model.chain import ChainModel, Nesting, TemplateModel
-from crfdm.tagger.model.nesting import Arrangement
 from crfdm.tagger.model.profile import Profile
 from crfdm.tagger.model.records import NO_RECORDS, RecordModel
 from crfdm.tagger.weights.packed_rows import PackedRows
@@ -106,6 +104,8 @@ def model_from(
     if (nesting := container.metadata.get("nesting")) is None:
         return model
     with refusing_damage(container.path):
+        from crfdm.tagger.model.nesting import Arrangement
+
         arrangement = Arrangement.from_json(nesting)
         inner = [
             container.inner(f"chain{number}.", dict(own)) for number, own in enumerate(nesting["chains"], 1)
@@ -138,6 +138,8 @@ def _without_embedder(container: Container) -> TemplateModel:
         raise ValueError("its temperature is out of range")
     context = None
     if "context" in metadata:
+        from crfdm.tagger.context.network import SecondPass
+
         context = SecondPass.from_container(metadata["context"], container, codec)
     return ChainModel(
         featurizer,

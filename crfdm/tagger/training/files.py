@@ -22,11 +22,8 @@ from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.options import ReadOptions
 from crfdm.io.reading import read_corpus, read_text
 from crfdm.io.summary import log_summary
-from crfdm.tagger.features.pretrained.classifier import TokenClassifier
 from crfdm.tagger.model.chain import ChainModel, TemplateModel, require_flat
-from crfdm.tagger.model.embedders import with_vector_cache
 from crfdm.tagger.tagger import Tagger, chain_of, load
-from crfdm.tagger.training.asking.model_teacher import ModelTeacher
 from crfdm.tagger.training.asking.teachers import Teacher
 
 _HUB_NAME = re.compile(r"([\w.-]+)/[\w.-]+")
@@ -72,7 +69,7 @@ class TextReader:
         """Join tokenised text and prose, with the columns of `like` or any more that a teacher reads."""
         example = like or self.earlier
         width = 1 if example is None else _width(example)
-        model = teacher.model if isinstance(teacher, ModelTeacher) else None
+        model = getattr(teacher, "model", None)
         wider = model if isinstance(model, ChainModel) and (not example or _width(model) > width) else None
         prose_paths = as_paths(prose) if prose else []
         if prose_paths and width > 1:
@@ -151,9 +148,15 @@ def opened_teacher(given: Teacher | Tagger | StrPath, *, encoding: str | None, d
     if isinstance(given, Teacher):
         return given
     if isinstance(given, str | PathLike) and _is_transformer(given):
+        from crfdm.tagger.features.pretrained.classifier import TokenClassifier
+        from crfdm.tagger.training.asking.model_teacher import ModelTeacher
+
         return ModelTeacher(TokenClassifier(fspath(given), device))
     teacher = opened_model(given, encoding=encoding, device=device)
     require_flat(teacher, "be a teacher")
+    from crfdm.tagger.model.embedders import with_vector_cache
+    from crfdm.tagger.training.asking.model_teacher import ModelTeacher
+
     return ModelTeacher(with_vector_cache(teacher))
 
 

@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 from crfdm.base.progress import log, progress_bar
-from crfdm.evaluation.scores import f1
 from crfdm.tagger.decoding.prediction import predict
 from crfdm.tagger.model.chain import TemplateModel
 from crfdm.tagger.training.optimization.epochs import Epoch, Trainer, Watcher, run_epochs
 from crfdm.tagger.training.optimization.problem import Problem
 from crfdm.tagger.training.run import Fitted, HeldOut, TrainingRun
-from crfdm.tagger.training.warm_start import InterpolatingTrainer
 
 
 class Monitor:
@@ -26,6 +24,8 @@ class Monitor:
         """Train, and return the epoch that is best on the dev text, or else the last."""
         run, best = self._run, None
         if self._earlier is not None:
+            from crfdm.tagger.training.warm_start import InterpolatingTrainer
+
             trainer = InterpolatingTrainer(trainer, self._earlier, run.model.codec, self._unmarked)
 
         def watch(number: int, epoch: Epoch) -> None:
@@ -48,4 +48,6 @@ class Monitor:
 
 
 def held_out_f1(model: TemplateModel, text: HeldOut) -> float:
+    from crfdm.evaluation.scores import f1
+
     return f1(text.corpus.required_labels(), predict(model, text.features).labels, text.corpus.offsets)

@@ -14,7 +14,6 @@ from crfdm.data.labels.layers import scheme_of, spans_in
 from crfdm.tagger.decoding.prediction import predict
 from crfdm.tagger.features.template_files import BUILT_IN
 from crfdm.tagger.model.chain import TemplateModel
-from crfdm.tagger.model.embedders import with_vector_cache
 from crfdm.tagger.training.options import TrainOptions
 
 # Tagging a token costs about as much as a few epochs do, so the sample is a small share.
@@ -35,7 +34,10 @@ class Recall(NamedTuple):
 
 def warn_if_poor_fit(model: TemplateModel, corpus: Corpus, options: TrainOptions) -> None:
     """`options` are the user's own, with no defaults filled in. Unknown labels count for nothing."""
-    model = with_vector_cache(model)  # An encoder has seen this text already.
+    if model.embedder is not None:  # An encoder has seen this text already.
+        from crfdm.tagger.model.embedders import with_vector_cache
+
+        model = with_vector_cache(model)
     recall = _recall(model, _sample(corpus))
     if not recall.is_poor:
         return

@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crfdm.base.errors import CrfdmError, warn
 from crfdm.base.pictures import check_picture
 from crfdm.base.progress import log
 from crfdm.data.corpus import Corpus
-from crfdm.data.forcing import Forced, read_forced
 from crfdm.data.labels.type_map import TypeMap
 from crfdm.data.rules import RowRule, as_rules, split_rules
-from crfdm.data.terms import read_terms
 from crfdm.data.tokenization.recutting import cut_by, is_from_text, rules_for
 from crfdm.data.tokenization.rules import TokenizerRules
 from crfdm.io.reading import check_shared_options
@@ -20,13 +18,15 @@ from crfdm.tagger.features.template import Template
 from crfdm.tagger.features.template_files import template_for, with_term_lines
 from crfdm.tagger.model.chain import Embedder, TemplateModel
 from crfdm.tagger.model.conforming import as_model_reads
-from crfdm.tagger.model.embedders import with_vector_cache
 from crfdm.tagger.training.asking.teachers import Teacher
-from crfdm.tagger.training.embedder import training_embedder
 from crfdm.tagger.training.files import TextReader, opened_model, opened_teacher, paths_in
 from crfdm.tagger.training.label_sources.base import LabelSource, Setup
-from crfdm.tagger.training.label_sources.terms import matches
 from crfdm.tagger.training.options import TrainOptions
+
+if TYPE_CHECKING:
+    from crfdm.data.forcing import Forced
+
+_EMBEDDER_OPTIONS = ("vectors", "encoder", "max_words", "layer")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Sources(Setup):
     dev: Corpus | None
     template: Template
     embedder: Embedder | None
-    forced: Forced | None
+    forced: "Forced | None"
     record_rules: list[RowRule] | None
 
 
@@ -81,6 +81,8 @@ def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any])
     sources = _label_sources(given | options.given_sources("pool"), setup)
     forced = earlier.forced if earlier else None
     if options.force is not None:
+        from crfdm.data.forcing import read_forced
+
         forced = read_forced(options.force, forced, setup.encoding)
 
     # Weak labels are plentiful, so the longest text is then the best guide to the vectors' spread.
@@ -88,8 +90,14 @@ def open_sources(corpus: Any, options: TrainOptions, reading: Mapping[str, Any])
     guide = max(labelled, key=len) if has_weak_labels else labelled[0]
     if options.asks and guide is pool:  # Its sentences are learnt apart from their documents.
         guide = replace(guide, documents=None)
-    embedder = training_embedder(guide, options, earlier)
+    embedder = None
+    if earlier or any(getattr(options, name) is not None for name in _EMBEDDER_OPTIONS):
+        from crfdm.tagger.training.embedder import training_embedder
+
+        embedder = training_embedder(guide, options, earlier)
     if earlier is not None and earlier.embedder is not None:  # Its own may have moved, and keeps no vectors.
+        from crfdm.tagger.model.embedders import with_vector_cache
+
         setup = replace(setup, earlier=with_vector_cache(replace(earlier, embedder=embedder)))
     labels = {name: (source, own.get(name)) for name, source in sources.items()}
     return Sources(
@@ -154,7 +162,11 @@ def _template(text: Corpus, setup: Setup) -> Template:
     template = template_for(text, options.template)
     if options.terms is None or options.has_pool:
         return template
+    from crfdm.data.terms import read_terms
+
     terms = read_terms(options.terms, setup.encoding)
     log.info("with no unlabelled text, the terms become features")
+    from crfdm.tagger.training.label_sources.terms import matches
+
     matches(terms, text)
     return with_term_lines(template, terms)

@@ -23,7 +23,6 @@ from crfdm.tagger.tagger import Tagger, chain_of
 from crfdm.tagger.training.calibration import calibrated
 from crfdm.tagger.training.gathering import gathered, labelled_texts
 from crfdm.tagger.training.monitor import Monitor, held_out_f1
-from crfdm.tagger.training.nesting import arrangement_of, flat_views
 from crfdm.tagger.training.options import TrainOptions
 from crfdm.tagger.training.records import records_of, with_better_rules, with_records
 from crfdm.tagger.training.run import Fitted, HeldOut, TrainingRun, require_chunks, with_profile
@@ -34,11 +33,8 @@ from crfdm.tagger.training.second_pass import (
     with_second_pass,
 )
 from crfdm.tagger.training.self_check import warn_if_poor_fit
-from crfdm.tagger.training.semi.adapt.methods import adapted, ready_to_adapt
-from crfdm.tagger.training.semi.weak.completion import completed
 from crfdm.tagger.training.sources import Sources, open_sources
 from crfdm.tagger.training.training_data import TrainingData
-from crfdm.tagger.training.warm_start import tokens_behind
 
 # Some found labels are wrong, and a model that cannot rely on any one feature learns fewer of those.
 _DROPOUT_WITH_FOUND_LABELS = 0.3
@@ -104,8 +100,11 @@ def _texts_learnt(sources: Sources) -> list[Corpus]:
 def _learnt(
     given: TrainingData, sources: Sources, in_documents: TrainingData | None, texts: Sequence[Corpus]
 ) -> TemplateModel:
-    earlier = sources.earlier
-    training_data = completed(given, sources) if given.sought or sources.options.incomplete else given
+    earlier, training_data = sources.earlier, given
+    if given.sought or sources.options.incomplete:
+        from crfdm.tagger.training.semi.weak.completion import completed
+
+        training_data = completed(given, sources)
     defaults = {} if training_data is given else {"dropout": _DROPOUT_WITH_FOUND_LABELS}
     run = _featurised(training_data, sources, **defaults)
     monitor = Monitor(run, earlier, training_data.never_marked(run.model.codec))
@@ -123,6 +122,8 @@ def _learnt(
             # A student gains more from a second pass than from self-training, and loses by having both.
             is_enough = sources.options.adapts_if_useful and run.model.context is not None
             if sources.pool is not None and not is_enough:
+                from crfdm.tagger.training.semi.adapt.methods import adapted
+
                 run, fitted = adapted(run, fitted, sources.pool, sources.rules, monitor)
             return _finished(with_records(run, records), fitted, concealment)
         except KeyboardInterrupt:
@@ -154,6 +155,8 @@ def _nested_model(sources: Sources) -> TemplateModel:
     assert corpus is not None
     known = sources.earlier.nesting if sources.earlier else None
     earlier = [sources.earlier and replace(sources.earlier, nesting=None), *(known.chains if known else ())]
+    from crfdm.tagger.training.nesting import arrangement_of, flat_views
+
     views = flat_views(corpus)
     views = views if len(views) >= len(earlier) else flat_views(corpus, len(earlier))
     devs = [None] * len(views) if sources.dev is None else flat_views(sources.dev, len(views))
@@ -202,11 +205,17 @@ def _featurised(training_data: TrainingData, sources: Sources, **defaults: float
     )
     record: dict[str, Any] = {"sources": _kinds_of_source(sources)}
     if sources.earlier:
+        from crfdm.tagger.training.warm_start import tokens_behind
+
         record["earlier_tokens"] = tokens_behind(sources.earlier)
     records = run.model.records.with_rules(sources.record_rules or (), run.model.codec)
     model = replace(run.model, forced=sources.forced, record=record, records=records)
     run = replace(run, problem=training_data.posed(run.problem, model.codec), model=model)
-    return run if sources.pool is None else ready_to_adapt(run, sources.pool, sources.rules)
+    if sources.pool is None:
+        return run
+    from crfdm.tagger.training.semi.adapt.methods import ready_to_adapt
+
+    return ready_to_adapt(run, sources.pool, sources.rules)
 
 
 def _kinds_of_source(sources: Sources) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.labels.layers import longest_first, parted, spans_of
 from crfdm.data.labels.schemes import Scheme, known_tokens, read_chunks, used_labels
 from crfdm.data.spans import Span
-from crfdm.data.terms import TypedTerm
+
+if TYPE_CHECKING:
+    from crfdm.data.terms import TypedTerm
 
 # Complete corpora have rates from 0.8 up, since some names are also common words.
 _PATCHY_RATE = 0.7
@@ -52,7 +55,7 @@ class Repeats:
     def _type(self, name: str) -> str:
         return self.marked[name].most_common(1)[0][0]
 
-    def names(self) -> list[TypedTerm]:
+    def names(self) -> "list[TypedTerm]":
         """The names that are marked in most of their mentions, each with its commonest type."""
         missed = Counter(span.label for span in self.unmarked)
         return [
