@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from crfdm.base.file_kinds import FileKind
     from crfdm.base.locking import locked
     from crfdm.base.options import Option, declared, flag_of
+    from crfdm.base.patterns import lazy_pattern
     from crfdm.base.pictures import check_picture, new_figure, save_figure
     from crfdm.base.progress import log
     from crfdm.base.sink import open_output
@@ -39,6 +40,7 @@ __all__, __getattr__ = lazy_exports(
         "file_kinds": "FileKind",
         "locking": "locked",
         "options": "Option declared flag_of",
+        "patterns": "lazy_pattern",
         "pictures": "check_picture new_figure save_figure",
         "progress": "log",
         "sink": "open_output",

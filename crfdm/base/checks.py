@@ -3,17 +3,17 @@
 import codecs
 import math
 import os
-import re
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, StrPath
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.wording import counted
 
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = lazy_pattern("[\ud800-\udfff]")
 
 
 def check_range(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False) -> None:

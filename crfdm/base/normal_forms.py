@@ -10,11 +10,13 @@ from functools import partial
 from itertools import groupby
 from typing import Literal
 
+from crfdm.base.patterns import lazy_pattern
+
 NormalForm = Literal["NFC", "NFD", "NFKC", "NFKD"]
 
 _LONG = 32
 # No mark is a letter to `re`. The two halfwidth voicing signs of katakana are, and decompose to marks.
-_LONG_RUN = re.compile(rf"(?:[^\w\s]|[\uff9e\uff9f]){{{_LONG},}}+")
+_LONG_RUN = lazy_pattern(rf"(?:[^\w\s]|[\uff9e\uff9f]){{{_LONG},}}+")
 
 
 def normalized(text: str, form: NormalForm = "NFC") -> str:

@@ -2,11 +2,12 @@
 
 import codecs
 import io
-import re
 from typing import Any, BinaryIO
 
+from crfdm.base.patterns import lazy_pattern
+
 # Control characters but tab and line feed, the overrides that reorder text, and undecoded bytes.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNSAFE = lazy_pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:

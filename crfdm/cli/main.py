@@ -1,10 +1,13 @@
 """Choose a command, run it, and turn what goes wrong into one message."""
 
 import argparse
+import atexit
 import gc
 import importlib
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from crfdm import __version__
 from crfdm.base import CrfdmError, flag_of, log
@@ -115,6 +118,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
 def console() -> None:
     """The `crfdm` program. Its imports make many objects and no garbage, so it collects seldom."""
     gc.set_threshold(200_000)
+    outcome: list[int] = []
+    atexit.register(_leave, outcome)  # It runs after all that a command registers, and after its threads.
     stop_on_signals()
     if sys.platform == "win32":
         windows.prepare_streams()
@@ -122,5 +127,14 @@ def console() -> None:
         status = main()
     except KeyboardInterrupt:
         status = stopped_status()
-    gc.freeze()
+    outcome.append(status)
     sys.exit(status)
+
+
+def _leave(outcome: list[int]) -> None:
+    """End a process whose command has returned, without the time that taking every module apart needs."""
+    for status in outcome:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError, CrfdmError):
+                stream.flush()
+        os._exit(status)

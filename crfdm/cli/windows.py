@@ -10,12 +10,13 @@ import stat
 import sys
 from collections.abc import Iterable
 
+from crfdm.base import lazy_pattern
 from crfdm.cli.guard import InputFile
 
-_PLAIN_WORD = re.compile(r"[\w.:\\/=+-]+")
+_PLAIN_WORD = lazy_pattern(r"[\w.:\\/=+-]+")
 # PowerShell takes curly quotation marks for straight ones.
-_LIVE_IN_DOUBLE_QUOTES = re.compile('[$`%"“”„]')
-_SINGLE_QUOTE = re.compile("['‘’‚‛]")
+_LIVE_IN_DOUBLE_QUOTES = lazy_pattern('[$`%"“”„]')
+_SINGLE_QUOTE = lazy_pattern("['‘’‚‛]")
 
 
 def prepare_streams() -> None:

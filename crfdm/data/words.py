@@ -1,6 +1,5 @@
 """Words as a reader sees them, whatever the tokeniser: how they compare, and where they begin and end."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from crfdm.base.arrays import Indices, offsets_of
 from crfdm.base.normal_forms import normalized
+from crfdm.base.patterns import lazy_pattern
 from crfdm.data.corpus import Column
 
 # Soft hyphens, joiners, direction marks, variation selectors and the like, to go in a character class.
@@ -16,28 +16,28 @@ _INVISIBLE = (
     "\xad\u034f\u061c\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff"
     "\U000e0000-\U000e0fff"
 )
-_INVISIBLES = re.compile(f"[{_INVISIBLE}]+")
+_INVISIBLES = lazy_pattern(f"[{_INVISIBLE}]+")
 _LOOKALIKES = str.maketrans(
     dict.fromkeys("’‘‛ʼ´`′", "'") | dict.fromkeys("“”„‟″", '"') | dict.fromkeys("‐‑‒–—−", "-") | {"ß": "ss"}
 )
 # Turkish pairs I with ı and İ with i, and other languages I with i, so a key does not tell the four apart.
 _SAME_LETTERS = str.maketrans("İıς", "iiσ")
-_BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
+_BLANK_LINE = lazy_pattern(r"\n[^\S\n]*\n|\r[^\S\r\n]*\r|\u2029")
 
 _HANGUL = "\u1100-\u11ff\uac00-\ud7a3"
 _KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
 # Thai, Lao, Myanmar, Khmer, hiragana and Han.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u309f\u3400-\u9fff\uf900-\ufaff"
 _UNSPACED += "\U00020000-\U0003ffff"
-_LOOSELY_SPACED = re.compile(f"[{_UNSPACED}{_KATAKANA}{_HANGUL}]")
-_SYLLABLE = re.compile(f"[{_HANGUL}]")
+_LOOSELY_SPACED = lazy_pattern(f"[{_UNSPACED}{_KATAKANA}{_HANGUL}]")
+_SYLLABLE = lazy_pattern(f"[{_HANGUL}]")
 # Korean writes its case particles and its copula onto the noun.
 _PARTICLES = (
     "이 가 은 는 을 를 의 에 엔 에서 에게 에게서 께 께서 한테 로 으로 로서 으로서 로써 으로써 "
     "와 과 랑 하고 도 만 부터 까지 보다 처럼 마다 조차 마저 밖에 뿐 나 라도 라고 라는 란 들 "
     "다 입니다 예요 이에요 였다 이었다 이며"
 )
-_ENDING = re.compile(f"(?:{'|'.join(_PARTICLES.split())}){{0,3}}(?![{_HANGUL}])")
+_ENDING = lazy_pattern(f"(?:{'|'.join(_PARTICLES.split())}){{0,3}}(?![{_HANGUL}])")
 _LONGEST_ENDING = 32
 
 

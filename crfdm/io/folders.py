@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,13 +13,14 @@ from crfdm.base.binary_files import naming_damage
 from crfdm.base.checks import as_paths
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.file_kinds import partner_of, role_of
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.progress import log
 from crfdm.base.source import whole_text
 from crfdm.base.wording import counted, listed
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "_success", "_metadata", "_common_metadata")
 # A README, a licence, or brat's settings, which may stand in a folder above its documents.
-_NOTE = re.compile(
+_NOTE = lazy_pattern(
     r"(?i:(?:readme|licen[cs]e)(?:\.(?:txt|rst|html|pdf)|.*\.md)?|readme[-_.].*\.txt|.*\.conf)"
     r"|LICEN[CS]E[-.][A-Z0-9.-]+(?:\.txt)?"
 )

@@ -1,18 +1,18 @@
 """JSON as crfdm writes it, and results added to the fields of a record."""
 
 import json
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.sink import open_output
 from crfdm.data.documents import Document
 from crfdm.io.json_numbers import WrittenNumber, may_hold_written_numbers
 
 # JSON allows these bare, but a terminal obeys them or a reader takes them for line ends.
 ESCAPED_RANGES = ((0x7F, 0x9F), (0x2028, 0x202E), (0x2066, 0x2069), (0xD800, 0xDFFF))
-_ESCAPED = re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in ESCAPED_RANGES) + "]")
+_ESCAPED = lazy_pattern("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in ESCAPED_RANGES) + "]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 

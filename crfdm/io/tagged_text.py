@@ -15,7 +15,7 @@ from crfdm.io.columns.writing import on_one_line, write_columns
 from crfdm.io.json_lines import JsonResult
 from crfdm.io.marked_text import Highlighter, Mark, interleaved
 
-PAGE_START = page_start("Tagged text")
+TITLE = "Tagged text"
 
 # The text is in no language that we know of.
 PARAGRAPH_START, PARAGRAPH_END = '<p class="text" lang="">', "</p>\n"
@@ -53,7 +53,7 @@ class TaggedText(JsonResult):
         if fragment:
             return html_fragments([self])[0]
         highlighter = Highlighter(entity.label for entity in self.entities)
-        return PAGE_START + html_paragraph(self.text, self.entities, highlighter) + PAGE_END
+        return page_start(TITLE) + html_paragraph(self.text, self.entities, highlighter) + PAGE_END
 
     def _repr_html_(self) -> str:
         return self.to_html(fragment=True)

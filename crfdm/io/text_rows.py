@@ -10,6 +10,7 @@ from crfdm.base import limits
 from crfdm.base.archives import is_folder
 from crfdm.base.binary_files import binary_format
 from crfdm.base.errors import CrfdmError, StrPath, holding_warnings
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.source import content_suffix, is_live, open_bytes, source_name
 from crfdm.base.wording import counted, listed
 from crfdm.data.documents import Document
@@ -20,7 +21,7 @@ from crfdm.io.formats import HEAD_BYTES, signed_format
 from crfdm.io.formats.table import Header, opened
 from crfdm.io.options import ReadOptions
 
-_GROUP = re.compile(f"{SENTENCE.pattern}|{DOCUMENT.pattern}|id")
+_GROUP = lazy_pattern(f"{SENTENCE.pattern}|{DOCUMENT.pattern}|id")
 
 
 class Row(dict[str, str]):

@@ -157,4 +157,10 @@ def test_train_and_tag_import_nothing_that_they_do_not_need(demo_folder, tmp_pat
     assert not {"sklearn", "seqeval", "scipy", "torch", "distributed", "conllu", "numba"} & modules
     # Each of these costs a short run several milliseconds or megabytes.
     unused = {"crfdm.data.terms", "crfdm.evaluation", "crfdm.io.readable", "hashlib", "tomllib"}
+    unused |= {"crfdm.data.rules", "crfdm.data.words", "crfdm.io.formats.json_records", "html", "numpy.ma"}
+    unused |= {"crfdm.data.tokenization.fitting", "crfdm.tagger.context", "crfdm.inference.chain.records"}
     assert not unused & modules_after(commands[1])
+    unused = {"crfdm.data.terms", "crfdm.evaluation", "crfdm.tagger.features.pretrained"}
+    assert not (unused | {"crfdm.tagger.training.semi.adapt", "crfdm.tagger.files"}) & modules_after(
+        commands[0]
+    )

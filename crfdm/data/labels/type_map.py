@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices
 from crfdm.base.errors import CrfdmError, warn
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.wording import counted, some_listed
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.documents import Document
@@ -22,7 +23,7 @@ TypeNames = str | Mapping[str, str | None]
 
 _OTHERS = "*"
 # A comma may be a class of its own, and a class such as `Case=Nom` may hold an equals sign.
-_PAIR = re.compile(r"\s*(,|[^,]+?)\s*=\s*([^,=]*?)\s*(?:,|$)")
+_PAIR = lazy_pattern(r"\s*(,|[^,]+?)\s*=\s*([^,=]*?)\s*(?:,|$)")
 
 
 @dataclass

@@ -1,18 +1,18 @@
 """From tokens back to a text, for corpora that keep none: the gaps that people usually type."""
 
-import re
 import unicodedata
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crfdm.base.arrays import Indices, offsets_of
+from crfdm.base.patterns import lazy_pattern
 from crfdm.data.corpus import AFTER_LINE, AFTER_NOTHING, AFTER_SPACE, Column, Corpus
 from crfdm.data.tokenization.characters import HAN, MARK, OTHER, Text, codes_of, kinds_of
 
-_LEANS_LEFT = re.compile(r"[.,;:!?%…)\]}”»]+|''|-R[RSC]B-|['’][^\W\d]{1,3}|(-[^\W\d]{1,5}){1,2}")
-_LEANS_RIGHT = re.compile(r"[(\[{“‘«$£€#@¿¡]|``?|-L[RSC]B-|[^\W\d]{1,7}['’]")
-_LEANS_BOTH_WAYS = re.compile("[-‐/_'’]")
+_LEANS_LEFT = lazy_pattern(r"[.,;:!?%…)\]}”»]+|''|-R[RSC]B-|['’][^\W\d]{1,3}|(-[^\W\d]{1,5}){1,2}")
+_LEANS_RIGHT = lazy_pattern(r"[(\[{“‘«$£€#@¿¡]|``?|-L[RSC]B-|[^\W\d]{1,7}['’]")
+_LEANS_BOTH_WAYS = lazy_pattern("[-‐/_'’]")
 _NEGATIONS = ("n't", "N'T", "n’t")
 _SEPARATORS = codes_of("\0 \n")
 

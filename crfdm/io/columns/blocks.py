@@ -1,6 +1,5 @@
 """A run of whole sentences from a file: parsed into a corpus, and written back with new columns."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from crfdm.base import limits
 from crfdm.base.arrays import offsets_of
 from crfdm.base.errors import CrfdmError
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout, Spacing
 from crfdm.data.documents import Document, Documents
@@ -27,9 +27,9 @@ from crfdm.io.columns.scanning import (
 from crfdm.io.columns.sniffing import spaced_label
 from crfdm.io.fields import check_fields
 
-_REST_OF_LINE = re.compile(rb"[^\r\n]*")
-_BLANKS = re.compile(rb"[ \t]+")
-DOCUMENT_MARK = re.compile(
+_REST_OF_LINE = lazy_pattern(rb"[^\r\n]*")
+_BLANKS = lazy_pattern(rb"[ \t]+")
+DOCUMENT_MARK = lazy_pattern(
     rb"(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*(?:-DOCSTART-(?!\S)|# ?newdoc(?!\S)(?:[ \t]+id[ \t]*=([^\r\n]*))?)"
 )
 _SAMPLE_BYTES = 4096

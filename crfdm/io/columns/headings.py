@@ -3,22 +3,24 @@
 import re
 from collections.abc import Sequence
 
-TOKEN = re.compile(r"(?:word|token|form|text|char|character|wort|mot|palabra)s?")
-TEXT = re.compile("texts?")
-LABEL = re.compile(
+from crfdm.base.patterns import lazy_pattern
+
+TOKEN = lazy_pattern(r"(?:word|token|form|text|char|character|wort|mot|palabra)s?")
+TEXT = lazy_pattern("texts?")
+LABEL = lazy_pattern(
     r"(?:(?:ne|ner|pos|chunk|bio|iob|entity|gold)[-_ ]?)?(?:tag|label)s?|ner|[ux]?pos|chunk|entity|class|gold"
     r"|ne-(?:coarse|fine|nested).*"
 )
 PREDICTED = "predicted"  # the heading of the column that tagging adds
-ANY_PREDICTED = re.compile(rf"(?:original_)*{PREDICTED}\d*")
+ANY_PREDICTED = lazy_pattern(rf"(?:original_)*{PREDICTED}\d*")
 _NUMBERED = r"[-_ .]*(?:#|id|idx|index|no\.?|nr\.?|num|number)?"
-SENTENCE = re.compile(rf"(?:sentence|sent|seq|sequence|utterance){_NUMBERED}|sid")
-DOCUMENT = re.compile(rf"(?:document|doc|article|file){_NUMBERED}|(?:document|doc|file)[-_ ]?name")
+SENTENCE = lazy_pattern(rf"(?:sentence|sent|seq|sequence|utterance){_NUMBERED}|sid")
+DOCUMENT = lazy_pattern(rf"(?:document|doc|article|file){_NUMBERED}|(?:document|doc|file)[-_ ]?name")
 # Such a column says where a token is. pandas leaves its row numbers without a heading.
-PLACE = re.compile(
+PLACE = lazy_pattern(
     rf"{SENTENCE.pattern}|{DOCUMENT.pattern}|(?:.*[-_ ])?(?:id|idx|index)|start|end|#|unnamed: \d+|"
 )
-_OTHER = re.compile(r"(?:.*[-_ ])?id|index|sent.*|doc.*|lemma|feats|head|dep.*|misc|start|end|nel-.*")
+_OTHER = lazy_pattern(r"(?:.*[-_ ])?id|index|sent.*|doc.*|lemma|feats|head|dep.*|misc|start|end|nel-.*")
 
 
 def plain(heading: str) -> str:

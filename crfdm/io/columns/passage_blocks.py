@@ -1,15 +1,15 @@
 """Blocks of a column file that cut no passage, for models that read a passage's sentences together."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from crfdm.base.errors import CrfdmError
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.source import count_line_ends
 from crfdm.data.passages import passage_bounds
 from crfdm.io.columns.blocks import RawBlock
 
-_TO_LAST_OPENING = re.compile(rb"(?s).*\n\r?\n(?=-DOCSTART-\s|# newdoc\s)")
+_TO_LAST_OPENING = lazy_pattern(rb"(?s).*\n\r?\n(?=-DOCSTART-\s|# newdoc\s)")
 # A shorter run of sentences is held until more comes. A longer one is parsed, to find where it may be cut.
 _BYTES_HELD_UNREAD = 2**16
 

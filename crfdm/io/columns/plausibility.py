@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from crfdm.base import limits
 from crfdm.base.errors import CrfdmError, warn
 from crfdm.base.normal_forms import normalized
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout
 from crfdm.data.labels.grammar import POSSIBLE_TAG, TYPED_TAG, tag_pattern
@@ -20,7 +21,7 @@ from crfdm.io.columns.sniffing import headings_in
 
 _LABEL = tag_pattern(r"\S+") + r"|\d+"
 # What a cell holds where a row is a whole sentence: tags with spaces between, or a list as pandas saves it.
-_MANY_LABELS = re.compile(rf"(?:{_LABEL})(?: (?:{_LABEL}))++|\[[^, ]*[, ].*\]")
+_MANY_LABELS = lazy_pattern(rf"(?:{_LABEL})(?: (?:{_LABEL}))++|\[[^, ]*[, ].*\]")
 _QUOTED_QUOTE = '"' * 4
 _MOST_WARNINGS = 5
 _FEWEST_LONE_TOKENS = 20

@@ -1,6 +1,5 @@
 """Write a corpus as rows, so that reading them back gives the same corpus."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import BinaryIO
@@ -8,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from crfdm.base.errors import CrfdmError
+from crfdm.base.patterns import lazy_pattern
 from crfdm.base.spool import Spool
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.corpus_blocks import CorpusBlocks, as_blocks
@@ -18,8 +18,8 @@ from crfdm.io.options import ReadOptions
 
 _BATCH_SENTENCES = 2_000
 _AS_COLUMNS = ReadOptions(labeled=False, input_format="columns")
-_BROKEN_WORD = re.compile(r"[-‐‑\xad][^\S\r\n]*[\r\n\v\f\x85\u2028]\s*")
-_BLANKS = re.compile(r"[\t\r\n]+")
+_BROKEN_WORD = lazy_pattern(r"[-‐‑\xad][^\S\r\n]*[\r\n\v\f\x85\u2028]\s*")
+_BLANKS = lazy_pattern(r"[\t\r\n]+")
 
 
 def on_one_line(token: str) -> str:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from crfdm.base.html_page import PAGE_END, isolated
+from crfdm.base.html_page import PAGE_END, isolated, page_start
 from crfdm.base.source import source_name
 from crfdm.data.corpus import Corpus
 from crfdm.data.spans import Entity
 from crfdm.io.formats.writer import FormatWriter, Seam
 from crfdm.io.marked_text import Highlighter
-from crfdm.io.tagged_text import PAGE_START, PARAGRAPH_END, PARAGRAPH_START, html_paragraph
+from crfdm.io.tagged_text import PARAGRAPH_END, PARAGRAPH_START, TITLE, html_paragraph
 
 _HEADING_START, _HEADING_END = "<h2>", "</h2>\n"
 
@@ -32,7 +32,7 @@ class Writer(FormatWriter):
         return super().joined(_each_named_once(outputs))
 
     def whole_file(self, records: Iterable[bytes]) -> Iterator[bytes]:
-        return chain([PAGE_START.encode()], records, [PAGE_END.encode()])
+        return chain([page_start(TITLE).encode()], records, [PAGE_END.encode()])
 
 
 def _heading(path: str) -> str:

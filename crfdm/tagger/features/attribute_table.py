@@ -46,13 +46,14 @@ class AttributeTable(NamedTuple):
         return cls(names, slots)
 
     @classmethod
-    def _of_codes(cls, names: Strings, codes: Keys) -> "AttributeTable":
+    def _of_codes(cls, names: Strings, *runs: Keys | NDArray[np.uint32]) -> "AttributeTable":
+        """The runs lie end to end. One of 32-bit numbers has fingerprints."""
         slots = empty_slots(names.size)
-        moved = 0
-        for first in range(0, len(codes), _CODES_AT_ONCE):
-            some = codes[first : first + _CODES_AT_ONCE]
+        moved = first = 0
+        for some in (run[k : k + _CODES_AT_ONCE] for run in runs for k in range(0, len(run), _CODES_AT_ONCE)):
+            codes = some if some.dtype == np.uint64 else some.astype(np.uint64) << _HALF
             rows = np.arange(first + 1, first + 1 + len(some), dtype=np.uint64)
-            moved += _move_slots(np.column_stack([some, rows]), slots)
+            moved, first = moved + _move_slots(np.column_stack([codes, rows]), slots), first + len(some)
         if moved != names.size:
             raise ValueError("two attributes have the same name")
         return cls(names, slots)
@@ -118,9 +119,7 @@ class AttributeTable(NamedTuple):
         if len(inner) < is_empty.sum():
             raise ValueError("an attribute has neither a name nor a fingerprint")
         codes[is_empty] = inner.astype(np.uint64) << _HALF
-        names, codes = names.followed_by(Strings.empty(len(last))), np.append(codes, last)
-        codes[len(is_empty) :] <<= _HALF
-        return cls._of_codes(names, codes)
+        return cls._of_codes(names.with_empty(len(last)), codes, last)
 
 
 def empty_slots(room: int) -> Keys:

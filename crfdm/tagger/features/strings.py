@@ -40,10 +40,6 @@ class Strings(NamedTuple):
         strings = cls(_encoded(parts), np.empty(count + 1, np.int64))
         return strings if find_starts(*strings) else None
 
-    @classmethod
-    def empty(cls, count: int) -> "Strings":
-        return cls(np.full(count, TERMINATOR, np.uint8), np.arange(count + 1))
-
     @property
     def size(self) -> int:
         return len(self.starts) - 1
@@ -74,6 +70,12 @@ class Strings(NamedTuple):
     def followed_by(self, other: "Strings") -> "Strings":
         starts = np.concatenate([self.starts[:-1], other.starts + len(self.content)])
         return Strings(np.concatenate([self.content, other.content]), starts)
+
+    def with_empty(self, count: int) -> "Strings":
+        """Return these strings, and then that many empty ones."""
+        starts = np.arange(len(self.content) - self.size, len(self.content) + count + 1)
+        starts[: self.size] = self.starts[:-1]
+        return Strings(np.append(self.content, np.full(count, TERMINATOR, np.uint8)), starts)
 
     def keys(self) -> NDArray[np.uint64]:
         keys = np.empty(self.size, np.uint64)
