@@ -113,6 +113,7 @@ class Layout:
     the file's columns, the label's too. Where `separator` is a tab, a token may hold spaces.
     `label_columns` lists the label's columns where there are several, and `nested` keeps spans that overlap.
     In JSON, `keys` are those that were chosen for the columns, and the label is a key if one was chosen.
+    In CoNLL-U Plus they name all the fields.
     With `line_tokens`, most of a model's training tokens held spaces, so a line with no tab is one token.
     """
 

@@ -27,7 +27,8 @@ from crfdm.data.labels.schemes import (
 )
 from crfdm.data.spans import SpanMask
 from crfdm.evaluation.texts import by_characters
-from crfdm.io.columns.choice import CONLLU_FIELDS, FORM, MISC, choose_in_tagged_table
+from crfdm.io.columns.choice import choose_in_tagged_table
+from crfdm.io.columns.declaration import field_names
 from crfdm.io.columns.plausibility import counts_rows, has_chunk_tags
 from crfdm.io.columns.treebank import keyed_values
 from crfdm.io.detection import format_of, has_columns
@@ -133,7 +134,7 @@ def _warn_of_likelier_gold(rows: Corpus, predicted: Column, candidates: list[int
 def warn_if_untouched(gold: CorpusBlocks, system: CorpusBlocks, gold_path: StrPath, path: StrPath) -> None:
     """Warn of a perfect score if the two files do differ, but in a field that was not compared."""
     layout, theirs_read = gold.first.layout, system.first.layout
-    alike = (layout.format, layout.width) == (theirs_read.format, theirs_read.width)
+    alike = all(getattr(layout, key) == getattr(theirs_read, key) for key in ("format", "width", "keys"))
     if (
         not alike
         or not has_columns(layout.format)
@@ -148,17 +149,17 @@ def warn_if_untouched(gold: CorpusBlocks, system: CorpusBlocks, gold_path: StrPa
     if any(name == "-" or is_live(name) for name in (gold_path, path)):
         return
     # CoNLL-U is never read without a label's field, so one that no model predicts stands in.
-    is_conllu = layout.format == "conllu"
-    fields = [f for f in range(layout.width or 0) if not (is_conllu and f == FORM)]
-    keywords: dict[str, Any] = {"columns": fields, "label_column": FORM if is_conllu else None}
+    is_conllu, names = layout.format == "conllu", field_names(layout)
+    fields = [f for f in range(layout.width or 0) if not (is_conllu and names[f] == "form")]
+    keywords: dict[str, Any] = {"columns": fields, "label_column": "form" if is_conllu else None}
     starts = [
         read_in_blocks(name, encoding=layout.encoding, labeled=False, **keywords).first
         for name in (gold_path, path)
     ]
     ours, theirs = (start[: min(map(len, starts))].columns for start in starts)
     for field, one, other in zip(fields, ours, theirs, strict=True):
-        by_name = {CONLLU_FIELDS[field] if is_conllu else str(field): (one, other)}
-        if is_conllu and field == MISC:
+        by_name = {names[field] if is_conllu else str(field): (one, other)}
+        if is_conllu and names[field] == "misc":
             pairs = (
                 pair for value in (*one.values, *other.values) for pair in value.split("|") if "=" in pair
             )

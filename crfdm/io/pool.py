@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from crfdm.data.corpus import Corpus
 from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.columns import sniffing
 from crfdm.io.columns.blocks import DOCUMENT_MARK, RawBlock
+from crfdm.io.columns.declaration import DECLARATION
 from crfdm.io.columns.passage_blocks import in_whole_passages
 from crfdm.io.detection import format_of, has_columns
 from crfdm.io.folders import files_in
@@ -34,13 +35,15 @@ class Pool(NamedTuple):
     """`passages[s]` is sentence s of the corpus as its file has it, with the line ends that close it.
 
     `rest` gives the file's text less some sentences. It is None if the passages are not the file's own.
-    An `encoding` of None stands for bytes that were never decoded, as CRF++ reads them.
+    An `encoding` of None stands for bytes that were never decoded, as CRF++ reads them. Any file of its
+    sentences opens with the `declaration` of the columns.
     """
 
     corpus: Corpus
     passages: list[str]
     encoding: str | None = "utf-8"
     rest: Callable[[Set[int]], str] | None = None
+    declaration: str = ""
 
     @property
     def formats(self) -> list[str]:
@@ -52,7 +55,7 @@ class Pool(NamedTuple):
 
     def encoded(self, sentences: Iterable[int]) -> bytes:
         """These sentences as a file."""
-        return self._bytes("".join(self.passages[sentence] for sentence in sentences))
+        return self._bytes(self.declaration + "".join(self.passages[sentence] for sentence in sentences))
 
     def without(self, sentences: Iterable[int]) -> bytes:
         """The pool's own bytes, less these sentences."""
@@ -75,7 +78,8 @@ class Pool(NamedTuple):
 
     def _units(self, text: str) -> set[str]:
         """A file's sentences, if blank lines separate them, or else its lines."""
-        text = "\n".join(line.rstrip(" \t\r\n") for line in _LINE.findall(text.removeprefix(_BOM)))
+        lines = filterfalse(DECLARATION.match, _LINE.findall(text.removeprefix(_BOM)))
+        text = "\n".join(line.rstrip(" \t\r\n") for line in lines)
         has_rows = self.rest is not None and self.passages and self.passages[0].endswith("\n\n")
         return {unit.strip() for unit in text.split("\n\n" if has_rows else "\n")} - {""}
 
@@ -190,13 +194,16 @@ def _column_pool(blocks: Iterable[RawBlock], encoding: str | None) -> Pool:
     opening, lines = _lines(b"".join(pieces).decode(errors="surrogateescape"))
     corpus = Corpus.join(corpora) if corpora else Corpus.from_sentences([])
     sentences = list(_sentence_lines(corpus, lines, floor)) if corpora else []
-    passages = ["\n".join([*(_bare(lines[line]) for line in own), "", ""]) for own in sentences]
+    above = lines[: corpus.lines[0] - 1] if corpora and corpus.lines is not None and encoding else []
+    declaration = next(filter(DECLARATION.match, above), "")
+    kept = ([_bare(lines[line]) for line in own if lines[line] != declaration] for own in sentences)
+    passages = ["\n".join([*own, "", ""]) for own in kept]
     # A sentence goes with the blank line after it. To CRF++, no line is markup.
     closed = [
         range(own.start, own.stop + "".join(lines[own.stop : own.stop + 1]).isspace()) for own in sentences
     ]
     rest = partial(_less_rows if encoding else _less_lines, opening, lines, closed)
-    return Pool(corpus, passages, encoding, rest)
+    return Pool(corpus, passages, encoding, rest, declaration and _bare(declaration) + "\n")
 
 
 def _sentence_lines(corpus: Corpus, lines: Sequence[str], floor: int) -> Iterator[range]:

@@ -19,6 +19,7 @@ from crfdm.data.labels.type_map import TypeMap, TypeNames
 from crfdm.io.columns.blocks import ParsedBlock, RawBlock
 from crfdm.io.columns.choice import conllu_label
 from crfdm.io.columns.cutting import raw_blocks
+from crfdm.io.columns.declaration import field_names
 from crfdm.io.columns.joining import corpus_blocks
 from crfdm.io.detection import format_of
 from crfdm.io.document_files import check_json_options_apply
@@ -145,7 +146,8 @@ class LabelledFile:
             return
         writer = writer_of(self.format, output_label=output_label)
         blocks, places = iter(text), column_names(writer.output_label)
-        for block in (raw.parse(conllu_label(place)[0] for place in places) for raw in self._blocks):
+        for raw in self._blocks:
+            block = raw.parse(conllu_label(place, field_names(raw.dialect.layout))[0] for place in places)
             out.write(block.relabel((next(blocks) if len(block.corpus) else block.corpus).layers, places))
 
 

@@ -11,7 +11,7 @@ from crfdm.data.corpus import Column, Corpus
 from crfdm.data.corpus_blocks import CorpusBlocks, as_blocks
 from crfdm.data.labels.layers import spans_in
 from crfdm.data.labels.schemes import UNTYPED, Scheme, read_chunks, used_labels
-from crfdm.io.columns.choice import CONLLU_FIELDS
+from crfdm.io.columns.declaration import field_names
 from crfdm.io.formats import COLUMN_FORMATS, SPAN_FORMATS
 
 _COUNTS_WIDTH = 160
@@ -66,8 +66,7 @@ def _commonest(counts: Counter[str]) -> str:
 
 def _columns(corpus: Corpus, columns: Iterable[int | str | None]) -> str:
     if corpus.layout.format == "conllu":
-        return listed(
-            CONLLU_FIELDS[column].upper() if isinstance(column, int) else column for column in columns
-        )
+        names = field_names(corpus.layout)
+        return listed(names[column].upper() if isinstance(column, int) else column for column in columns)
     numbers = list(columns)
     return f"column{'s' * (len(numbers) > 1)} {listed(numbers)}"

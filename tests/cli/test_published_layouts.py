@@ -30,7 +30,7 @@ def entities(text):
         ("Oslo B-ORG B-LOC\nBank I-ORG O\nin O O\nSan B-LOC O\nRemo I-LOC O\n", "give --label-column 1 to"),
         ("Oslo B-LOC -\n. O +\n", "column 1 has the only entities; give --label-column 1"),
         ("O a\nB-Dish soup\n", "if the label comes first, use --label-column 0"),
-        ("1 Ada B-PER -\n2 left O -\n", "--columns 1 with --label-column 2"),
+        ("1 Ada B-PER -\n2 left O -\n", "give --label-column 2 to read those"),
     ],
 )
 def test_a_likelier_label_column_is_named(cli, saved, command, rows, remedy):

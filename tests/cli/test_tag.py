@@ -242,7 +242,7 @@ def test_a_narrower_file_never_has_its_labels_read_as_tokens(cli, tmp_path, labe
 
 @pytest.mark.parametrize(
     ("rows", "cause"),
-    [("1 Marie B-PER\n2 sings O\n\n", "only counts the rows"), ("B-PER Marie\nO sings\n\n", "like labels")],
+    [("1 Marie\n2 sings\n\n", "only counts the rows"), ("B-PER Marie\nO sings\n\n", "like labels")],
 )
 def test_a_wrong_token_column_gets_one_warning_a_file(cli, model, tmp_path, monkeypatch, rows, cause):
     monkeypatch.setattr("crfdm.base.source.BLOCK_BYTES", 4096)

@@ -166,7 +166,7 @@ INDEXED = "1\tAnna\tB-PER\tO\n2\tlives\tO\tO\n"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (INDEXED, "only counts the rows"),
+        ("1\tB-PER\n2\tO\n", "only counts the rows"),
         ('a\tO\n""""\tO\n', ":2: .*spreadsheet"),
         ("a B-\xe9\nb B-e\u0301\n", ":2: .*misspelling"),
         ("a O\r\r\n" * 30, "every sentence has one token"),

@@ -13,7 +13,8 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout, Spacing
 from crfdm.data.documents import Document, Documents
 from crfdm.io.columns import treebank
-from crfdm.io.columns.choice import CONLLU_FIELDS, FEATS, FORM, ID, MISC, UPOS, conllu_label
+from crfdm.io.columns.choice import conllu_label, label_columns_of
+from crfdm.io.columns.declaration import field_names
 from crfdm.io.columns.scanning import (
     Misfit,
     Positions,
@@ -24,7 +25,7 @@ from crfdm.io.columns.scanning import (
     splice,
     split_rows,
 )
-from crfdm.io.columns.sniffing import spaced_label
+from crfdm.io.columns.sniffing import TABBED_COMMENT, spaced_label
 from crfdm.io.fields import check_fields
 
 _REST_OF_LINE = lazy_pattern(rb"[^\r\n]*")
@@ -32,6 +33,7 @@ _BLANKS = lazy_pattern(rb"[ \t]+")
 DOCUMENT_MARK = lazy_pattern(
     rb"(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*(?:-DOCSTART-(?!\S)|# ?newdoc(?!\S)(?:[ \t]+id[ \t]*=([^\r\n]*))?)"
 )
+_TABBED_COMMENT = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?" + TABBED_COMMENT)
 _SAMPLE_BYTES = 4096
 _LAST_LINE = np.iinfo(np.int32).max
 
@@ -48,6 +50,7 @@ class Dialect:
     separator: str  # what goes before an appended field
     labeled: bool
     first_row: int  # the line of the first row of the usual width
+    tabbed_comments: bool = False  # whether a comment may be as wide as a row
 
 
 @dataclass(frozen=True)
@@ -109,19 +112,21 @@ class ParsedBlock:
         self._raw, layout = raw, raw.dialect.layout
         self._text = Text(raw.data if raw.data.endswith((b"\n", b"\r")) else raw.data + b"\n")
         self._is_conllu = layout.format == "conllu"
-        usual = UPOS if self._is_conllu and layout.label is None else layout.label
-        names = layout.label_columns or (() if usual is None else (usual,))
+        self._names = names = field_names(layout) if self._is_conllu else ()
         # Each label's column, and its key there if the column holds pairs.
-        self._label_fields = [conllu_label(name) if self._is_conllu else (int(name), None) for name in names]
-        needed = {*(layout.columns or ()), *further_fields, *((ID, FORM, MISC) if self._is_conllu else ())}
+        self._label_fields = [
+            conllu_label(label, names) if names else (int(label), None) for label in label_columns_of(layout)
+        ]
+        own = {name: names.index(name) for name in ("id", "form", "misc") if name in names}
+        needed = {*(layout.columns or ()), *further_fields, *own.values()}
         if self._is_conllu or raw.dialect.labeled:
             needed |= {field for field, _ in self._label_fields}
         self._slots = {column: slot for slot, column in enumerate(needed)}
-        self._rows, misfit = split_rows(self._text, raw.start, raw.dialect.syntax, list(self._slots))
+        self._rows, misfit = split_rows(self._scanned(), raw.start, raw.dialect.syntax, list(self._slots))
         spacing = None
         if self._is_conllu:
             if raw.dialect.labeled:
-                spacing = Spacing(treebank.word_gaps(*map(self._column, (ID, FORM, MISC))))
+                spacing = Spacing(treebank.word_gaps(*map(self._column, own.values())))
             self._rows = self._words_only()
         too_long = np.flatnonzero(np.diff(self._rows.offsets) > limits.SENTENCE_TOKENS)
         if len(too_long):
@@ -136,6 +141,13 @@ class ParsedBlock:
         )
         self.corpus = corpus.with_layers(self._labels() if raw.dialect.labeled else [])
 
+    def _scanned(self) -> Text:
+        """The text with spaces for the tabs in its comments, which then are no rows. No position moves."""
+        if not self._raw.dialect.tabbed_comments:
+            return self._text
+        data = self._text.padded[: self._text.size]
+        return Text(_TABBED_COMMENT.sub(lambda comment: comment[0].replace(b"\t", b" "), data))
+
     def render(self, columns: Sequence[Column], *, names: Sequence[str] = ()) -> bytes:
         """The block as it was read, in its encoding, with one more field in each row for each column.
 
@@ -149,7 +161,10 @@ class ParsedBlock:
             own = len(self._label_fields)
             details = (one.respelt(lambda value: value.replace("|", r"\p")) for one in columns[own:])
             keys = treebank.extra_keys(names, max(len(columns) - own, 0))
-            places = [*self._label_fields, *((MISC, key) for key in keys)]
+            if keys and "misc" not in self._names:
+                message = "probabilities go to MISC, which this file lacks; give `format='jsonl'`"
+                raise CrfdmError(message, self._raw.dialect.name)
+            places = [*self._label_fields, *((self._names.index("misc"), key) for key in keys)]
             edits = self._conllu_edits(zip(places, [*columns[:own], *details], strict=False))
             return self._recoded(self._spliced(edits, ""))
         stops = self._rows.stops
@@ -162,7 +177,9 @@ class ParsedBlock:
         """
         self._check_columns(labels)
         if self._is_conllu:
-            moves = self._moves(labels, list(map(conllu_label, places))) if places else None
+            moves = (
+                self._moves(labels, [conllu_label(one, self._names) for one in places]) if places else None
+            )
             return self._spliced(
                 self._conllu_edits(moves or zip(self._label_fields, labels, strict=True)), ""
             )
@@ -220,14 +237,15 @@ class ParsedBlock:
         return match[0].decode(errors="surrogateescape") if match else ""
 
     def _words_only(self) -> RowSpans:
-        rows, flags = self._rows, treebank.word_flags(self._column(ID))
+        ids = self._names.index("id")
+        rows, flags = self._rows, treebank.word_flags(self._column(ids))
         if (flags < 0).any():
             row = int(np.argmin(flags))
             raise CrfdmError(
                 "a CoNLL-U row starts with an id such as 2, 2-3 or 5.1; correct this one",
                 self._raw.dialect.name,
                 self._line_of(row),
-                self._text_from(self._spans(ID)[0][row]),
+                self._text_from(self._spans(ids)[0][row]),
             )
         words = np.flatnonzero(flags)
         offsets = np.unique(offsets_of(flags)[rows.offsets])
@@ -239,7 +257,8 @@ class ParsedBlock:
         dialect, text = self._raw.dialect, self._text_from(misfit.start)
         line, width = self._raw.line + self._raw.skipped_lines + misfit.line, dialect.syntax.width
         if self._is_conllu:
-            others, remedy = "CoNLL-U has", "put one tab between fields, and _ in an empty one"
+            others = "the other rows have" if dialect.layout.keys else "CoNLL-U has"
+            remedy = "put one tab between fields, and _ in an empty one"
         elif dialect.syntax.extra_fields:
             others, remedy = "the model reads", "add what is missing"
         elif not dialect.syntax.tabs_only and (label := spaced_label(text, width)):
@@ -271,7 +290,7 @@ class ParsedBlock:
                 token = filled[0]
                 raise CrfdmError(
                     f"the labels would replace {held.values[held.ids[token]]!r:.40} "
-                    f"in {key or CONLLU_FIELDS[field].upper()}; "
+                    f"in {key or self._names[field].upper()}; "
                     "give `output_label` an empty field, or a new key such as misc:NER",
                     *self.corpus.place(int(token)),
                 )
@@ -285,7 +304,7 @@ class ParsedBlock:
         for (field, key), values in changes:
             if key is not None:
                 values = treebank.with_key(
-                    fields.get(field) or self._column(field), key, values, sort=field == FEATS
+                    fields.get(field) or self._column(field), key, values, sort=self._names[field] == "feats"
                 )
             fields[field] = values
         return [(*self._spans(field), fields[field]) for field in sorted(fields)]

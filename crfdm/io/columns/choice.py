@@ -7,12 +7,9 @@ from dataclasses import replace
 from crfdm.base.errors import CrfdmError
 from crfdm.base.wording import counted, listed
 from crfdm.data.corpus import Layout
+from crfdm.io.columns.declaration import field_names, usual_label
 from crfdm.io.columns.headings import ANY_PREDICTED, LABEL, PLACE, TOKEN, last_predicted, matching, number_of
 from crfdm.io.options import ReadOptions
-
-CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-ID, FORM, UPOS, FEATS, MISC = map(CONLLU_FIELDS.index, ("id", "form", "upos", "feats", "misc"))
-
 
 _Names = Sequence[int | str]
 Choice = tuple[tuple[int, ...], tuple[int | str, ...]]  # the observed columns, and the label's
@@ -52,6 +49,34 @@ def choose_in_columns(options: ReadOptions, width: int, headings: Sequence[str] 
     labels = labels or ((width - 1,) if options.labeled else ())
     _check_apart(columns, labels)
     return columns, labels
+
+
+def choose_in_declared(options: ReadOptions, names: Sequence[str], rows: Sequence[Sequence[str]]) -> Choice:
+    """As `choose_in_columns`, where a declaration names them. A model's own file is read as it was."""
+    like = options.like or Layout()
+    if not reads_as_trained(names, like):
+        if options.labeled and not options.label_column and names[1:]:
+            options = replace(options, label_column=(usual_label(names, rows, must_be_sure=True),))
+        if matching(TOKEN, names) and (like.columns == (0,) or (options.labeled and not like.columns)):
+            return choose_in_table(options, names)
+    return choose_in_columns(options, len(names), names)
+
+
+def reads_as_trained(names: Sequence[str], like: Layout) -> bool:
+    """Whether a model was trained on such a file as columns, with the words for its tokens."""
+    is_alike = (like.format, like.width) == ("columns", len(names))
+    return is_alike and like.columns is not None and like.columns[0] in matching(TOKEN, names)
+
+
+def without_counter(options: ReadOptions, width: int) -> ReadOptions:
+    """The options for a file whose first column numbers the rows, and so holds no tokens."""
+    like = options.like or Layout()
+    if options.columns is not None:
+        return options
+    if like.columns is None and options.labeled:
+        labels = [int(label) % width for label in options.label_column if str(label).lstrip("-").isdecimal()]
+        return replace(options, columns=tuple(range(1, min(labels, default=width - 1))) or None)
+    return replace(options, columns=(1,)) if like.columns == (0,) and like.width != width else options
 
 
 def _opens_with_places(headings: Sequence[str], options: ReadOptions) -> bool:
@@ -138,35 +163,55 @@ def _headed(kind: re.Pattern[str], headings: Sequence[str], noun: str, flag: str
     )
 
 
-def choose_in_conllu(options: ReadOptions) -> Choice:
-    """The observed fields and the label of a CoNLL-U file."""
+def choose_in_conllu(options: ReadOptions, names: Sequence[str], rows: Sequence[Sequence[str]]) -> Choice:
+    """The observed fields and the label of CoNLL-U whose fields have these names. A model's go by name."""
     like = options.like or Layout()
-    same_format = like.format == "conllu"
+    same_format, trained = like.format == "conllu", field_names(like)
     if options.columns is not None:
-        columns = tuple(map(_conllu_field, options.columns))
+        columns = tuple(_conllu_field(name, names) for name in options.columns)
     elif same_format and like.columns is not None:
-        columns = tuple(map(_conllu_field, like.columns))
+        columns = tuple(_conllu_field(trained[_conllu_field(n, trained)], names) for n in like.columns)
     elif like.columns is not None and len(like.columns) > 1:
         raise CrfdmError(
             f"the model reads {len(like.columns)} columns; say which CoNLL-U fields they are, "
             "as in `columns=['form', 'xpos']`"
         )
     else:
-        columns = (FORM,)
-    usual = (like.label_columns or (like.label,)) if same_format else (None,)
-    fields = [conllu_label(UPOS if name is None else name) for name in options.label_column or usual]
-    if any(field == ID for field, _ in fields):
+        columns = (names.index("form"),)
+    chosen = options.label_column or (_trained_labels(like, names, options.labeled) if same_format else ())
+    chosen = chosen or (usual_label(names, rows, must_be_sure=options.labeled),)
+    fields = [conllu_label(name, names) for name in chosen]
+    if any(names[field] == "id" for field, _ in fields):
         raise CrfdmError("the first field of CoNLL-U numbers the words; choose another `label_column`")
-    labels = tuple(field if key is None else f"{CONLLU_FIELDS[field]}:{key}" for field, key in fields)
+    labels = tuple(field if key is None else f"{names[field]}:{key}" for field, key in fields)
     _check_apart(columns, [*labels, *{field for field, key in fields if key is not None}])
     return columns, labels
 
 
-def conllu_label(label: int | str) -> tuple[int, str | None]:
+def _trained_labels(like: Layout, names: Sequence[str], labeled: bool) -> _Names:
+    """A model's own fields. In a file that lacks one, tagging fills a key of MISC instead."""
+    trained, labels = field_names(like), list[str]()
+    for field, key in (conllu_label(label, trained) for label in label_columns_of(like)):
+        if (name := trained[field]) in names:
+            labels.append(name if key is None else f"{name}:{key}")
+        elif labeled:
+            return ()
+        elif "misc" in names:
+            labels.append(f"misc:{key or name.rpartition(':')[2].upper()}")
+        else:
+            raise CrfdmError(
+                f"the model fills {name.upper():.40}, which this file lacks; name a field with `label_column`"
+            )
+    return labels
+
+
+def conllu_label(label: int | str, names: Sequence[str]) -> tuple[int, str | None]:
     """The field that holds the label, and its key there if the field is a list of `key=value`."""
+    if str(label).lower() in names:  # A project's own names have colons too.
+        return _conllu_field(label, names), None
     name, colon, key = str(label).partition(":")
-    field = _conllu_field(name)
-    if colon and (field not in (FEATS, MISC) or not key or set(key) & set("=| \t\r\n")):
+    field = _conllu_field(name, names)
+    if colon and (names[field] not in ("feats", "misc") or not key or set(key) & set("=| \t\r\n")):
         raise CrfdmError(f"`label_column={label!r}`: write misc:KEY or feats:KEY, as in misc:name")
     return field, key or None
 
@@ -210,13 +255,15 @@ def _numbers(names: _Names, width: int, flag: str, headings: Sequence[str] = ())
     return tuple(numbers)
 
 
-def _conllu_field(column: int | str) -> int:
+def _conllu_field(column: int | str, names: Sequence[str]) -> int:
     name = str(column).lower()
-    if name in CONLLU_FIELDS:
-        return CONLLU_FIELDS.index(name)
-    if name in map(str, range(-len(CONLLU_FIELDS), len(CONLLU_FIELDS))):
-        return int(name) % len(CONLLU_FIELDS)
-    raise CrfdmError(f"CoNLL-U has no field {column}; give 0 to 9, or one of {', '.join(CONLLU_FIELDS)}")
+    if name in names:
+        return names.index(name)
+    if name in map(str, range(-len(names), len(names))):
+        return int(name) % len(names)
+    raise CrfdmError(
+        f"this CoNLL-U has no field {column}; give 0 to {len(names) - 1}, or one of {', '.join(names):.300}"
+    )
 
 
 def _check_apart(columns: Sequence[int], labels: _Names) -> None:

@@ -20,7 +20,15 @@ from crfdm.base.source import (
 from crfdm.data.corpus import Layout
 from crfdm.io.columns import sniffing
 from crfdm.io.columns.blocks import Dialect, RawBlock, long_sentence
-from crfdm.io.columns.choice import choose_in_columns, choose_in_conllu, layout_of
+from crfdm.io.columns.choice import (
+    choose_in_columns,
+    choose_in_conllu,
+    choose_in_declared,
+    layout_of,
+    reads_as_trained,
+    without_counter,
+)
+from crfdm.io.columns.declaration import CONLLU_FIELDS, declared_names
 from crfdm.io.columns.scanning import Syntax
 from crfdm.io.columns.sniffing import CONLLU_WIDTH, SAMPLE_ROWS, Line, Shape
 from crfdm.io.formats import HEAD_BYTES, signed_format
@@ -108,7 +116,7 @@ def _gather_sample(head: ByteBlock, more: Iterator[ByteBlock], live: bool) -> By
 def _first_block(head: ByteBlock, name: str, options: ReadOptions) -> tuple[RawBlock, bool]:
     """The block, and whether it had rows to settle the dialect by."""
     start, skipped_lines = len(BOM) * (head.line == 1 and head.data.startswith(BOM)), 0
-    headings = list[str]()
+    headings, marked, declared = list[str](), list[Line](), tuple[str, ...]()
     if options.input_format == "crfpp":
         rows = list(islice(sniffing.filled_lines(head), 1))
     else:
@@ -116,9 +124,13 @@ def _first_block(head: ByteBlock, name: str, options: ReadOptions) -> tuple[RawB
         if rows and (headings := sniffing.headings_in(rows[0].text)):
             header, *rows = rows
             start, skipped_lines = header.end, header.number - head.line
+        declared = declared_names(line.text for line in sniffing.filled_lines(head))
+        marked = [row for row in rows if row.text.startswith("#")]
         rows = [row for row in rows if not row.text.startswith("#")] or rows  # The others may be comments.
     if rows:
-        dialect = _dialect(rows, headings, name, options)
+        dialect = _dialect(rows, headings, declared, name, options)
+        shape = Shape(dialect.syntax.width, dialect.layout.separator or " ")
+        dialect = replace(dialect, tabbed_comments=sniffing.has_tabbed_comments(marked, rows, shape))
     else:
         dialect, start = _dialect_without_rows(name, options), len(head.data)
     return RawBlock(dialect, head.line, head.data, start, skipped_lines), bool(rows)
@@ -148,18 +160,32 @@ def _has_token_lines(rows: list[Line], shape: Shape, options: ReadOptions) -> bo
     return like.line_tokens or (is_named and sniffing.looks_like_prose(rows, shape, like.width))
 
 
-def _dialect(rows: list[Line], headings: list[str], name: str, options: ReadOptions) -> Dialect:
+def _conllu_fields(
+    rows: list[Line], shape: Shape, declared: tuple[str, ...], options: ReadOptions
+) -> tuple[str, ...]:
+    """The names of the fields, if the file is CoNLL-U. Without ids, CoNLL-U Plus is a column file."""
+    like, is_plus = options.like or Layout(), {"id", "form"} < set(declared)
+    if options.input_format == "conllu":
+        extra = range(1, shape.width - CONLLU_WIDTH + 1) if shape.separator == "\t" else ()
+        return declared if is_plus else (*CONLLU_FIELDS, *(f"extra{number}" for number in extra))
+    if options.input_format is not None:
+        return ()
+    if is_plus and shape == (len(declared), "\t"):
+        return () if reads_as_trained(declared, like) else declared
+    as_trained = like.format == "columns" and like.width == CONLLU_WIDTH
+    return CONLLU_FIELDS if not as_trained and sniffing.is_conllu(rows, shape) else ()
+
+
+def _dialect(
+    rows: list[Line], headings: list[str], declared: tuple[str, ...], name: str, options: ReadOptions
+) -> Dialect:
     like = options.like or Layout()
     if options.input_format == "crfpp":
         kind, shape = "crfpp", Shape(len(Shape(0, " ").fields(rows[0].text)), " ")
     else:
-        shape = sniffing.shape_of(rows)
-        as_trained = like.format == "columns" and like.width == CONLLU_WIDTH
-        kind = options.input_format or (
-            "conllu" if not as_trained and sniffing.is_conllu(rows, shape) else "columns"
-        )
-    if kind == "conllu":
-        shape = Shape(CONLLU_WIDTH, "\t")
+        kind, shape = options.input_format or "columns", sniffing.shape_of(rows)
+    if fields := _conllu_fields(rows, shape, declared, options):
+        kind, shape = "conllu", Shape(len(fields), "\t")
     usual = next((row for row in rows if len(shape.fields(row.text)) == shape.width), rows[0])
     if kind == "columns" and _has_token_lines(rows, shape, options):
         shape, usual = Shape(1, "\t"), rows[0]
@@ -177,16 +203,22 @@ def _dialect(rows: list[Line], headings: list[str], name: str, options: ReadOpti
             raise CrfdmError(message, name, usual.number, usual.text)
         if not options.labeled and like.separator == "\t" and sniffing.holds_only_tokens(rows):
             shape = Shape(1, "\t")
+    cells = [shape.fields(row.text) for row in rows] if declared or fields[CONLLU_WIDTH:] else []
     try:
         if shape.width > limits.COLUMNS:
             raise CrfdmError(f"more columns than the limit of {limits.COLUMNS:,}; put a token on each line")
         if kind == "conllu":
-            choice = choose_in_conllu(options)
+            choice = choose_in_conllu(options, fields, cells)
+        elif len(declared) == shape.width:
+            choice = choose_in_declared(options, declared, cells)
         else:
-            choice = choose_in_columns(options, shape.width, headings)
+            is_numbered = kind == "columns" and not headings and sniffing.opens_with_counter(rows, shape)
+            chosen = without_counter(options, shape.width) if is_numbered else options
+            choice = choose_in_columns(chosen, shape.width, headings)
     except CrfdmError as error:
         raise CrfdmError(str(error), name, usual.number, usual.text) from None
     layout = layout_of(kind, options, choice, shape.width, shape.separator)
+    layout = layout if fields == CONLLU_FIELDS else replace(layout, keys=fields)
     if kind == "crfpp" and not options.labeled and like.columns is not None:
         syntax = Syntax(max(choice[0]) + 1, markup=False, extra_fields=True)
     else:

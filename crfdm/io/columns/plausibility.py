@@ -15,7 +15,7 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus, Layout
 from crfdm.data.labels.grammar import POSSIBLE_TAG, TYPED_TAG, tag_pattern
 from crfdm.data.labels.schemes import detect_scheme, read_chunks, used_labels
-from crfdm.io.columns.choice import CONLLU_FIELDS, MISC
+from crfdm.io.columns.declaration import field_names
 from crfdm.io.columns.sentence_rows import check_rows_are_tokens
 from crfdm.io.columns.sniffing import headings_in
 
@@ -174,13 +174,13 @@ def _first_place(corpus: Corpus, label: int) -> tuple[str | None, int | None]:
 
 def _check_conllu_field(corpus: Corpus) -> None:
     values, label = corpus.required_labels().values, corpus.layout.label
+    field = field_names(corpus.layout)[label].upper() if isinstance(label, int) else label
     if values == ["_"]:
-        field = CONLLU_FIELDS[label].upper() if isinstance(label, int) else label
         raise CrfdmError(
             f"no word has a label in {field}; say where they are, as in `label_column='xpos'` or misc:name",
             *corpus.place(0),
         )
-    for index, value in enumerate(values if label == MISC else []):
+    for index, value in enumerate(values if field == "MISC" else []):
         if "=" in value:
             key = value.rpartition("|")[2].partition("=")[0]
             raise CrfdmError(
@@ -235,8 +235,7 @@ def _check_token_column(corpus: Corpus) -> None:
         )
     if counts_rows(tokens, corpus.offsets):
         warn(
-            "the token column only counts the rows; choose the columns, from 0, "
-            "as in `columns=[1]` with `label_column=2`",
+            "the token column only counts the rows; name the token's column, from 0, as in `columns=[1]`",
             *corpus.place(0),
         )
     if len(corpus) == corpus.token_count >= _FEWEST_LONE_TOKENS:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from crfdm.base import limits
@@ -15,6 +15,7 @@ from crfdm.io.columns.headings import are_headings
 
 SAMPLE_ROWS = 200
 CONLLU_WIDTH = 10
+TABBED_COMMENT = rb"#+ [^\t\r\n]+\t[^\r\n]*"
 
 _FILLED_LINE = re.compile(rb"[^ \t\r\n][^\r\n]*")
 _BLANKS = re.compile(r"[ \t]+")
@@ -106,6 +107,30 @@ def is_conllu(rows: Sequence[Line], shape: Shape) -> bool:
         )
 
     return shape == (CONLLU_WIDTH, "\t") and _most(rows, is_word)
+
+
+def opens_with_counter(rows: Sequence[Line], shape: Shape) -> bool:
+    """Whether the first of three or more columns numbers the rows, through the file or in each sentence."""
+    cells = [shape.fields(row.text)[0] for row in rows]
+    if shape.width < 3 or not all(cell.isdecimal() and len(cell) < 18 for cell in cells):
+        return False
+    neighbours = zip(pairwise(rows), pairwise(map(int, cells)), strict=True)
+    steps = [high - low for (one, other), (low, high) in neighbours if other.number == one.number + 1]
+    return 10 * steps.count(1) > 9 * len(steps)
+
+
+def has_tabbed_comments(marked: Sequence[Line], rows: Sequence[Line], shape: Shape) -> bool:
+    """Whether lines such as KLUE's, `## id`, a tab and a text, are comments though they are as wide as rows.
+
+    They open the file and end in no label. Where tokens are whole lines, they may be Markdown's headings.
+    """
+    pattern = re.compile(TABBED_COMMENT.decode())
+    ends = {shape.fields(line.text)[-1] for line in marked if pattern.fullmatch(line.text)}
+    if shape.separator != "\t" or not ends or marked[0].number > rows[0].number:
+        return False
+    split = [shape.fields(row.text) for row in rows]
+    has_label = any(map(TYPED_TAG.fullmatch, ends)) or not ends.isdisjoint(fields[-1] for fields in split)
+    return not has_label and 10 * sum(" " in fields[0] for fields in split) < len(rows)
 
 
 def refuse_other_tables(rows: Sequence[Line], shape: Shape, name: str) -> None:

@@ -28,9 +28,11 @@ def word_flags(ids: Column) -> NDArray[np.int8]:
     return np.array([flag(value) for value in ids.values], np.int8)[ids.ids]
 
 
-def word_gaps(ids: Column, forms: Column, misc: Column) -> NDArray[np.uint8]:
+def word_gaps(ids: Column, forms: Column, misc: Column | None = None) -> NDArray[np.uint8]:
     """Return the gap before each word. The words of a range touch only if together they spell its form."""
-    is_word, is_closed = word_flags(ids) > 0, misc.where(lambda pairs: "SpaceAfter=No" in pairs.split("|"))
+    is_word, is_closed = word_flags(ids) > 0, np.zeros(len(ids.ids), bool)
+    if misc is not None:
+        is_closed = misc.where(lambda pairs: "SpaceAfter=No" in pairs.split("|"))
     numbers, words = np.cumsum(is_word), forms.take(np.flatnonzero(is_word)).strings()
     touches_next = is_closed[is_word]
     for row in np.flatnonzero(ids.where(lambda value: "-" in value)).tolist():

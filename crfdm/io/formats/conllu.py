@@ -10,7 +10,8 @@ from crfdm.base.wording import counted
 from crfdm.data.corpus import Column, Corpus
 from crfdm.data.corpus_blocks import CorpusBlocks
 from crfdm.io.columns import treebank
-from crfdm.io.columns.choice import CONLLU_FIELDS, FEATS, FORM, ID, UPOS, conllu_label
+from crfdm.io.columns.choice import conllu_label, label_columns_of
+from crfdm.io.columns.declaration import CONLLU_FIELDS, field_names
 from crfdm.io.columns.writing import row_batches
 from crfdm.io.formats.writer import FormatWriter
 from crfdm.io.options import column_names
@@ -28,6 +29,8 @@ class Writer(FormatWriter):
 
     def write(self, text: CorpusBlocks, out: BinaryIO) -> None:
         batches = Spool[bytes]()
+        if (names := field_names(text.first.layout)) != CONLLU_FIELDS:
+            batches.append(f"# global.columns = {' '.join(names).upper()}\n".encode())
         for corpus, goes_on in text.with_continuations():
             marks = _marks(corpus, goes_on) if text.has_long_documents else {}
             for _, _, data in row_batches(corpus, _fields(corpus, self.output_label), marks):
@@ -44,26 +47,29 @@ def _marks(corpus: Corpus, goes_on: bool) -> dict[int, str]:
 
 def _fields(corpus: Corpus, label_column: int | str | None) -> list[Column]:
     layout, lengths = corpus.layout, np.diff(corpus.offsets)
-    was_conllu = layout.format == "conllu"
-    fields = [Column(["_"], np.zeros(corpus.token_count, np.int32))] * len(CONLLU_FIELDS)
+    was_conllu, own = layout.format == "conllu", field_names(layout)
+    fields = [Column(["_"], np.zeros(corpus.token_count, np.int32))] * len(own)
     numbers = np.arange(corpus.token_count) - np.repeat(corpus.offsets[:-1], lengths)
-    fields[ID] = Column([str(n + 1) for n in range(lengths.max(initial=0))], numbers.astype(np.int32))
-    places = layout.columns if was_conllu and layout.columns else (FORM,)
+    ids = Column([str(n + 1) for n in range(lengths.max(initial=0))], numbers.astype(np.int32))
+    fields[own.index("id")] = ids
+    places = layout.columns if was_conllu and layout.columns else (own.index("form"),)
     for place, column in zip(places, corpus.columns, strict=False):
         fields[place] = column
     for number, column in enumerate(corpus.columns[len(places) :], len(places)):
         fields[-1] = treebank.with_key(fields[-1], f"Column{number}", column)
-    usual = (layout.label_columns or (layout.label or UPOS,)) if was_conllu else (UPOS,)
+    usual = (label_columns_of(layout) if was_conllu else ()) or ("upos",)
     names = column_names(label_column) or usual
     if corpus.layers and len(names) != len(corpus.layers):
         raise CrfdmError(
             f"there are {counted(len(corpus.layers), 'label column')}; "
             "name a field for each with `output_label`"
         )
-    for (place, key), labels in zip(map(conllu_label, names), corpus.layers, strict=False):
-        if place == ID or place in places:
-            raise CrfdmError(f"the field {CONLLU_FIELDS[place]} is taken; choose another `label_column`")
+    for name, labels in zip(names, corpus.layers, strict=False):
+        place, key = conllu_label(name, own)
+        if own[place] == "id" or place in places:
+            raise CrfdmError(f"the field {own[place]} is taken; choose another `label_column`")
+        is_sorted = own[place] == "feats"
         fields[place] = (
-            labels if key is None else treebank.with_key(fields[place], key, labels, sort=place == FEATS)
+            labels if key is None else treebank.with_key(fields[place], key, labels, sort=is_sorted)
         )
     return fields

@@ -32,7 +32,8 @@ def as_keys(names: Iterable[ColumnName] | None) -> tuple[str, ...]:
 def chosen_columns(options: ReadOptions) -> tuple[str, ...]:
     """The keys of the text, or of the tokens and further columns, by the user's word or else a model's."""
     like = options.like
-    return as_keys(options.columns) or (like.keys[: len(like.columns or ())] if like else ())
+    trained = like.keys[: len(like.columns or ())] if like and like.format != "conllu" else ()
+    return as_keys(options.columns) or trained
 
 
 def chosen_labels(options: ReadOptions) -> tuple[str, ...]:
