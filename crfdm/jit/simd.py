@@ -31,7 +31,7 @@ def store(row: NDArray[Any], start: Index, lanes: Lanes) -> None:
 
 @intrinsic
 def prefetch(table: NDArray[Any], row: Index, column: Index) -> None:
-    """Start fetching table[row, column] into the cache."""
+    """Start fetching table[row, column] into the cache. A vector has only rows."""
 
 
 @intrinsic

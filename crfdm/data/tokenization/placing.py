@@ -123,7 +123,7 @@ def _home(room: Room, word: Index, length: Index, mask: Index) -> int:
 
 
 @subkernel
-def _spread(room: Room, count: Index, mask: Index) -> None:
+def _spread(room: Room, count: Index, mask: int) -> None:
     """Put the words into the first mask + 1 slots. Using no more than they need keeps those in the cache."""
     for slot in range(mask + 1):
         room.slots[slot] = 0
@@ -135,7 +135,7 @@ def _spread(room: Room, count: Index, mask: Index) -> None:
 
 
 @subkernel
-def _interned(room: Room, count: Index, length: int, mask: Index) -> int:
+def _interned(room: Room, count: Index, length: int, mask: int) -> int:
     """Return the id of the word that is written after the `count` known ones. A new one gets `count`."""
     start, slot = room.word_starts[count], _home(room, count, length, mask)
     room.letters[start + length] = _FEED
@@ -156,7 +156,8 @@ def place_tokens(
 ) -> tuple[int, int, int]:
     """Return the numbers of tokens, of sentences and of the words' letters."""
     rolled_loops()
-    t = sentences = words = home = first = mask = np.int64(0)
+    t = sentences = words = home = first = np.int64(0)
+    mask = 0
     room.bounds[0] = room.word_starts[0] = 0
     while first < len(pieces):
         after = first + 1

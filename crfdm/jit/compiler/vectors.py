@@ -88,7 +88,7 @@ def _store(row: Any, start: Any, lanes: Any) -> Any:
 @implements(simd.prefetch)
 def _prefetch(table: Any, row: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        item = vector_pointer(context, builder, table, values[0], list(values[1:]), 1)
+        item = vector_pointer(context, builder, table, values[0], list(values[1 : 1 + table.ndim]), 1)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [builder.bitcast(item, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])

@@ -11,7 +11,7 @@ from crfdm.jit.decorators import subkernel
 from crfdm.jit.kernels import kernel
 from crfdm.jit.random import new_state, uniform
 from crfdm.jit.rows import add_rows, add_scaled, dot, fill
-from crfdm.jit.simd import rolled_loops
+from crfdm.jit.simd import prefetch, rolled_loops
 from crfdm.tagger.training.optimization.adagrad import (
     NEGLIGIBLE,
     Squares,
@@ -24,6 +24,8 @@ from crfdm.tagger.training.optimization.likelihood import log_loss
 from crfdm.tagger.training.optimization.problem import Targets
 from crfdm.tagger.weights.batch import Batch, SparseRows
 from crfdm.tagger.weights.potentials import TransitionMask, Weights, score_edges, score_tokens
+
+_IDS_A_CACHE_LINE = 16
 
 
 class Rates(NamedTuple):
@@ -114,6 +116,7 @@ def descend_sentences(
         drop_out(batch, start, length, rates, scratch)
         kept = SparseRows(scratch.kept.starts[: length + 1], scratch.kept.ids, scratch.kept.values)
         score_tokens(kept, vectors, np.int64(0), weights, transition_mask, unary)
+        _fetch_ahead(batch, order[min(k + 1, len(order) - 1)], kept, squares.unary)
         gradients = (scratch.gradient, scratch.edge_gradient, scratch.spare)
         loss += weight * log_loss((unary, edges), targets, start, weight, rates.margin, lattice, gradients)
         for t in range(length):
@@ -147,6 +150,19 @@ def descend_sentences(
             )
             pending = 0
     return loss
+
+
+@subkernel
+def _fetch_ahead(batch: Batch, following: int, kept: SparseRows, squares: Squares) -> None:
+    """Have this sentence's accumulators and the next one's ids arrive during forward-backward."""
+    rolled_loops()
+    starts, ids, _ = batch.unary
+    for k in range(kept.starts[-1]):
+        prefetch(squares, kept.ids[np.uint64(k)], 0)
+    if len(starts):
+        first, after = starts[batch.offsets[following]], starts[batch.offsets[following + 1]]
+        for k in range(first, after, _IDS_A_CACHE_LINE):
+            prefetch(ids, k, 0)
 
 
 @subkernel
