@@ -33,7 +33,7 @@ _BLANKS = lazy_pattern(rb"[ \t]+")
 DOCUMENT_MARK = lazy_pattern(
     rb"(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*(?:-DOCSTART-(?!\S)|# ?newdoc(?!\S)(?:[ \t]+id[ \t]*=([^\r\n]*))?)"
 )
-_TABBED_COMMENT = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?" + TABBED_COMMENT)
+_TABBED_COMMENT = lazy_pattern(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?" + TABBED_COMMENT)
 _SAMPLE_BYTES = 4096
 _LAST_LINE = np.iinfo(np.int32).max
 
