@@ -30,11 +30,13 @@ _CODES_AT_ONCE = 1 << 14  # Opening a model is the peak of a short run's memory.
 class AttributeTable(NamedTuple):
     """Row r is the attribute names.at(r), which is empty if it has only a fingerprint.
 
-    There are 2^n slots, at most half of them full.
+    There are 2^n slots, at most half of them full. As in a model file, the empty names of the last `unlisted`
+    rows take no room.
     """
 
-    names: Strings
+    listed: Strings
     slots: Keys
+    unlisted: int = 0
 
     @classmethod
     def of(cls, names: Strings) -> "AttributeTable":
@@ -48,19 +50,23 @@ class AttributeTable(NamedTuple):
     @classmethod
     def _of_codes(cls, names: Strings, *runs: Keys | NDArray[np.uint32]) -> "AttributeTable":
         """The runs lie end to end. One of 32-bit numbers has fingerprints."""
-        slots = empty_slots(names.size)
-        moved = first = 0
+        size = sum(map(len, runs))
+        slots, moved, first = empty_slots(size), 0, 0
         for some in (run[k : k + _CODES_AT_ONCE] for run in runs for k in range(0, len(run), _CODES_AT_ONCE)):
             codes = some if some.dtype == np.uint64 else some.astype(np.uint64) << _HALF
             rows = np.arange(first + 1, first + 1 + len(some), dtype=np.uint64)
             moved, first = moved + _move_slots(np.column_stack([codes, rows]), slots), first + len(some)
-        if moved != names.size:
+        if moved != size:
             raise ValueError("two attributes have the same name")
-        return cls(names, slots)
+        return cls(names, slots, size - names.size)
 
     @property
     def size(self) -> int:
-        return self.names.size
+        return self.listed.size + self.unlisted
+
+    @property
+    def names(self) -> Strings:
+        return self.listed.with_empty(self.unlisted) if self.unlisted else self.listed
 
     @property
     def is_named(self) -> Flags:
@@ -98,8 +104,8 @@ class AttributeTable(NamedTuple):
     def to_arrays(self, prefix: str) -> Arrays:
         """The empty names after the last other one are left out."""
         is_named = self.is_named
-        starts = self.names.starts[: np.flatnonzero(is_named).max(initial=-1) + 2]
-        arrays: Arrays = {f"{prefix}.names": self.names.content[: starts[-1]], f"{prefix}.starts": starts}
+        starts = self.listed.starts[: np.flatnonzero(is_named).max(initial=-1) + 2]
+        arrays: Arrays = {f"{prefix}.names": self.listed.content[: starts[-1]], f"{prefix}.starts": starts}
         if is_named.all():
             return arrays
         return arrays | {f"{prefix}.fingerprints": self.fingerprints()[~is_named].view(np.int32)}
@@ -119,7 +125,7 @@ class AttributeTable(NamedTuple):
         if len(inner) < is_empty.sum():
             raise ValueError("an attribute has neither a name nor a fingerprint")
         codes[is_empty] = inner.astype(np.uint64) << _HALF
-        return cls._of_codes(names.with_empty(len(last)), codes, last)
+        return cls._of_codes(names, codes, last)
 
 
 def empty_slots(room: int) -> Keys:
