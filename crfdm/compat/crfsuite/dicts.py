@@ -34,7 +34,8 @@ class DictFeaturizer:
     """The attributes that a model knows. Threads may share one, as long as none asks it to grow."""
 
     def __init__(self, attributes: Sequence[str] = (), vector_sizes: Mapping[str, int] | None = None) -> None:
-        names, self._slots = AttributeTable.of(Strings.of(attributes))
+        names = Strings.of(attributes)
+        self._slots = AttributeTable.of(names).slots
         self._names = [names]
         self.size = names.size
         self.vector_sizes = dict(vector_sizes or {})

@@ -8,7 +8,6 @@ import pytest
 import crfdm
 from crfdm.base.errors import CrfdmError, CrfdmWarning
 from crfdm.data.rules import Share
-from crfdm.tagger.training import stages
 from crfdm.tagger.training.semi.weak import completion
 from tests.tagger.training.semi.weak.stories import TERMS, TEST, f1, listed, names, stories
 
@@ -97,7 +96,7 @@ def test_dev_text_gives_the_share(said):
 
 
 def test_constraints_give_the_share(said, results_of):
-    completions = results_of(stages, "completed")
+    completions = results_of(completion, "completed")
     marked = entities_in(HALF)
     share = (marked + 100) / HALF.token_count
     crfdm.train(HALF, incomplete=True, constraints=[Share("*", max=share)])
