@@ -105,7 +105,7 @@ def test_a_file_that_is_no_text_is_named_and_no_output_is_left(cli, model, tmp_p
     (tmp_path / "in/b.png").write_bytes(b"\x89PNG\r\n")
     outcome = cli("tag", "-m", model, "--documents", "in", "-o", "out.jsonl")
     assert (outcome.status, (tmp_path / "out.jsonl").exists()) == (1, False)
-    assert "b.png:1: this is not utf-8 text" in outcome.err
+    assert "b.png: this is a picture, and not plain text" in outcome.err
 
 
 def test_every_command_takes_a_folder_as_it_takes_its_files(cli, scores, model, demo_folder, tmp_path):

@@ -8,7 +8,7 @@ from tests.fuzz.common import saved
 from tests.io.formats.samples import FILES, TAG_NAMES
 
 FORMATS = list(FILES)
-READERS = {"tsv": "csv", "numbered": "jsonl"}
+READERS = {"tsv": "csv", "numbered": "jsonl", "label-studio-csv": "label-studio", "gliner": "jsonl"}
 OPTIONS = [{}, {"nested": True}, {"labeled": False}, {"input_format": None}]
 
 _HARDER = {

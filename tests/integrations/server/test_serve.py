@@ -78,11 +78,13 @@ def test_a_bad_body_is_told_its_cause(server, body, status, cause):
     assert cause in answer["error"]
 
 
-@pytest.mark.parametrize("path", ["/tag", "/"])
-def test_a_body_past_the_limit_is_refused_before_it_is_sent(server, path):
-    status, answer = server.ask(path, b"", **{"Content-Length": limits.REQUEST_BYTES + 1})
-    assert status == 413
-    assert "2,097,152 bytes" in answer["error"]
+@pytest.mark.parametrize(("path", "kind"), [("/tag", "application/json"), ("/", "text/html")])
+def test_a_body_past_the_limit_is_refused_before_it_is_sent(server, path, kind):
+    with server.connection() as connection:
+        connection.request("POST", path, b"", {"Content-Length": limits.REQUEST_BYTES + 1})
+        response = connection.getresponse()
+        assert (response.status, response.headers.get_content_type()) == (413, kind)
+        assert b"2,097,152 bytes" in response.read()
 
 
 @pytest.mark.parametrize(("extra", "status"), [(0, 200), (1, 413)])
