@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -131,11 +132,10 @@ def encode_chunks(
     tokens = np.flatnonzero(unsure)
     if len(tokens):
         before, after = previous_of(labels.ids, offsets, -1), next_of(labels.ids, offsets, -1)
-        windows = zip(
-            before[tokens].tolist(), labels.ids[tokens].tolist(), after[tokens].tolist(), strict=True
-        )
-        code_of = cache(readings.code_between)
-        codes[tokens] = [code_of(*window) for window in windows]
+        windows = np.stack([before[tokens], labels.ids[tokens], after[tokens]])
+        firsts = np.flatnonzero(np.append(True, (windows[:, 1:] != windows[:, :-1]).any(axis=0)))
+        found = list(starmap(cache(readings.code_between), windows[:, firsts].T.tolist()))
+        codes[tokens] = np.repeat(found, np.diff(firsts, append=len(tokens)))
         for run in _dead_ends(codes, unsure, offsets, inner, readings.choices):
             codes[run] = [readings.code_by_type(label) for label in labels.ids[run].tolist()]
     return readings.choices.pack(codes)
@@ -214,18 +214,31 @@ def _dead_ends(
         return frozenset(np.flatnonzero(allowed[list(states)].any(axis=0)).tolist())
 
     @cache
-    def step(reached: frozenset[int], code: int) -> frozenset[int]:
-        return interned(successors(reached) & members(code))
+    def steps(reached: frozenset[int], code: int, count: int) -> frozenset[int]:
+        """The states in which a path can be after so many more tokens of one code."""
+        for _ in range(count):
+            before, reached = reached, successors(reached) & members(code)
+            if reached == before:
+                break
+        return interned(reached)
 
     interned = cache(lambda states: states)  # One object a set, so that look-ups compare by identity.
-    starts = np.flatnonzero(unsure & ~previous_of(unsure, offsets, False))
-    lasts = np.flatnonzero(unsure & ~next_of(unsure, offsets, False))
+    opens, closes = unsure & ~previous_of(unsure, offsets, False), unsure & ~next_of(unsure, offsets, False)
+    starts, lasts = np.flatnonzero(opens), np.flatnonzero(closes)
     entries, exits = previous_of(codes, offsets, edge)[starts], next_of(codes, offsets, edge)[lasts]
+    # Tokens of one code are taken together, since most of a text may be unknown.
+    differs = codes[1:] != codes[:-1]
+    firsts = np.flatnonzero(opens | (unsure & np.append(False, differs)))
+    counts = np.flatnonzero(closes | (unsure & np.append(differs, False))) + 1 - firsts
+    stretches = list(zip(codes[firsts].tolist(), counts.tolist(), strict=True))
+    lows, highs = firsts.searchsorted(starts), firsts.searchsorted(lasts, "right")
     dead = []
-    for start, last, entry, exit_state in np.column_stack([starts, lasts, entries, exits]).tolist():
+    for run, (entry, low, high, exit_state) in enumerate(
+        np.column_stack([entries, lows, highs, exits]).tolist()
+    ):
         reached = members(entry)
-        for code in [*codes[start : last + 1].tolist(), exit_state]:
-            reached = step(reached, code)
+        for code, count in [*stretches[low:high], (exit_state, 1)]:
+            reached = steps(reached, code, count)
         if not reached:
-            dead.append(slice(start, last + 1))
+            dead.append(slice(starts[run], lasts[run] + 1))
     return dead

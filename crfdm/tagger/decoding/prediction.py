@@ -294,6 +294,6 @@ def _scores(model: ChainModel[Any], text: Any, *, keep_labels: bool) -> Iterator
 
 
 def _forbid_others(scores: chain.ChainScores, states: NDArray[np.int32], choices: NDArray[np.bool_]) -> None:
-    allowed = states[:, None] == np.arange(choices.shape[1])
-    allowed[states < 0] = choices[-1 - states[states < 0]]
-    scores.unary[:, : choices.shape[1]][~allowed] = -np.inf
+    # Choice k has the code -1 - k, which as an index counts from the table's end.
+    is_barred = ~np.vstack([np.eye(choices.shape[1], dtype=bool), choices[::-1]])
+    np.copyto(scores.unary[:, : choices.shape[1]], -np.inf, where=is_barred.take(states, axis=0))
