@@ -140,13 +140,16 @@ class Encoder:
                 "choose a model that has a tokenizer.json",
                 name,
             )
-        self._subwords = Subwords(tokenizer.backend_tokenizer.to_str(), omits_space, name)
+        subwords = Subwords(tokenizer.backend_tokenizer.to_str(), omits_space, name)
+        self._subwords = subwords.without_spare_tokens(config.vocab_size)
         # With no vocabulary file, transformers makes a tokenizer of the special tokens alone.
         if not len(tokenizer.all_special_ids) < self._subwords.size <= config.vocab_size:
             raise CrfdmError("its tokenizer is missing or is another model's; fetch it again", name)
         self._before, self._after = self._subwords.frame()
-        self._unknown = tokenizer.unk_token_id or 0
-        self._padding = tokenizer.pad_token_id or 0
+        self._unknown, self._padding = (
+            number if number and number < config.vocab_size else 0
+            for number in (tokenizer.unk_token_id, tokenizer.pad_token_id)
+        )
         # RoBERTa's family keeps two positions for itself.
         positions = getattr(config, "max_position_embeddings", 0) - 2
         longest = min(tokenizer.model_max_length, _MOST_POSITIONS, positions if positions > 0 else 2**31)
@@ -156,8 +159,9 @@ class Encoder:
         """Of the whole encoder but no task's head, which saving a copy may add or drop."""
         parts = {name for name, _ in self._model.named_children()} - {"pooler"}
         prefix = f"{self._model.base_model_prefix}."
-        tensors = hub.read_tensors(folder, lambda name: name.removeprefix(prefix).split(".")[0] in parts)
-        return hub.fingerprint_of(self._subwords.vocabulary(), tensors)
+        floats = (name for name, dtype in hub.tensor_types(folder).items() if dtype in hub.FLOATS)
+        names = [name for name in floats if name.removeprefix(prefix).split(".")[0] in parts]
+        return hub.fingerprint_of(self._subwords.vocabulary(), hub.read_tensors(folder, names))
 
     def encode(
         self, words: Column, runs: Indices, cache: VectorCache | None = None

@@ -2,10 +2,11 @@
 
 import fnmatch
 import json
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -13,15 +14,21 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from crfdm.base.atomic import atomic_write
 from crfdm.base.errors import CrfdmError, StrPath, import_extra
 
 # Pickled weights and Python files are never fetched: loading either would run the repository's code.
 _WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
-_FETCHED = [
-    *("model.safetensors.index.json", "config.json", "tokenizer.json", "tokenizer_config.json"),
-    *("special_tokens_map.json", "added_tokens.json", "vocab.txt", "vocab.json", "merges.txt", "*.model"),
-    *_WEIGHTS,
-]
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
+_FETCHED = (
+    *("model.safetensors.index.json", "config.json", "tokenizer_config.json", "special_tokens_map.json"),
+    *("added_tokens.json", "merges.txt", *_VOCABULARIES, *_WEIGHTS),
+)
+# sentence-transformers may keep its first module in a folder such as 0_StaticEmbedding.
+_PLACES = ("", "0_*/")
+_SHARD = re.compile(r"model-[0-9]{5}-of-([0-9]{5})\.safetensors")
+_LISTING_SECONDS = 10
+FLOATS = ("BF16", "F16", "F32", "F64")
 _NO_WEIGHTS = (
     "it has no model.safetensors, and other weight formats can run code when they are loaded; "
     "choose a model that has one"
@@ -68,52 +75,112 @@ def locate(origin: Origin, extra: str, flag: str | None = None) -> tuple[Path, O
     else:
         folder = _download(origin, extra, flag)
         origin = origin._replace(revision=folder.name)
-    if not _weight_files(folder):
+    names = _names_in(folder)
+    if not names:
         raise CrfdmError(_NO_WEIGHTS, origin.name)
-    return folder, origin
+    if shard := _missing_shard(names):
+        raise CrfdmError(f"it lacks {shard}, a part of its weights; fetch it again", origin.name)
+    return (folder / names[-1]).parent, origin
+
+
+def _needed(listed: Sequence[str]) -> list[str]:
+    """The files of a repository that make up its model, with the weights last. Without weights, none."""
+    for place in _PLACES:
+        level = sorted(name for name in listed if name.count("/") == place.count("/"))
+        names = [name for pattern in _FETCHED for name in fnmatch.filter(level, place + pattern)]
+        if names and names[-1].endswith(".safetensors"):
+            return names
+    return []
+
+
+def _names_in(folder: Path) -> list[str]:
+    files = (file for place in _PLACES for file in folder.glob(place + "*") if file.is_file())
+    return _needed([file.relative_to(folder).as_posix() for file in files])
+
+
+def _missing_shard(names: list[str]) -> str | None:
+    files = {PurePosixPath(name).name for name in names}
+    last = _SHARD.fullmatch(PurePosixPath(names[-1]).name)
+    shards = (f"model-{k + 1:05}-of-{last[1]}.safetensors" for k in range(int(last[1]))) if last else ()
+    return next((shard for shard in shards if shard not in files), None)
 
 
 def _download(origin: Origin, extra: str, flag: str) -> Path:
+    """The folder of the commit in the hub's cache, which other programs may have filled only in part."""
     hub, errors, utils = (import_extra(f"huggingface_hub{part}", extra) for part in ("", ".errors", ".utils"))
-    copy = None
-    with suppress(errors.LocalEntryNotFoundError, errors.HFValidationError):
-        asked = {"revision": origin.revision, "allow_patterns": _FETCHED, "local_files_only": True}
-        folder = Path(hub.snapshot_download(origin.name, **asked))
-        copy = folder if _weight_files(folder) else None
-    if copy and origin.revision:  # A commit never changes, so it needs no network.
-        return copy
     try:
         with _bars_only_on_a_terminal(utils):
             return _fetched(hub, origin)
     except CrfdmError:
         raise
     except Exception as error:  # The client lets its HTTP library's errors through, and that library varies.
-        if copy:
+        copy = _cached_copy(hub, errors, origin)
+        lacking = copy and _lacking(copy)
+        if copy and not lacking:
             return copy
-        if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
-            raise CrfdmError(
+        if isinstance(error, errors.GatedRepoError):
+            cause = "this model is gated; ask for access on its page on the hub, and run `hf auth login`"
+        elif isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
+            cause = (
                 "no file or folder has this name, and the model hub has no such model that you may read; "
-                "check the spelling, or run `hf auth login` for a private one",
-                origin.name,
-            ) from error
-        raise CrfdmError(
-            f"it is not on this machine, and the model hub did not supply it ({first_line(error)}); "
-            f"check the name and the network, or give a folder that holds it to --{flag}",
-            origin.name,
-        ) from error
+                "check the spelling, or run `hf auth login` for a private one"
+            )
+        elif isinstance(error, errors.RevisionNotFoundError):
+            cause = (
+                f"the model hub no longer has the commit {origin.revision}, which training used; "
+                f"give a folder that holds it to --{flag}"
+            )
+        else:
+            absent = f"the copy on this machine lacks {lacking}" if copy else "it is not on this machine"
+            cause = (
+                f"{absent}, and the model hub did not supply it ({first_line(error)}); "
+                f"check the name and the network, or give a folder that holds it to --{flag}"
+            )
+        raise CrfdmError(cause, origin.name) from error
 
 
 def _fetched(hub: Any, origin: Origin) -> Path:
-    """A file at a time, as Transformers does: `snapshot_download` needs a listing that some mirrors lack.
-
-    The weights come last, so that a copy which has them is whole.
-    """
-    listed = [file.rfilename for file in hub.model_info(origin.name, revision=origin.revision).siblings]
-    names = [name for pattern in _FETCHED for name in fnmatch.filter(listed, pattern) if "/" not in name]
-    if not any(name.endswith(".safetensors") for name in names):
+    """A file at a time, as Transformers does: `snapshot_download` needs a listing that some mirrors lack."""
+    names = _needed(_listing(hub, origin))
+    if not names:
         raise CrfdmError(_NO_WEIGHTS, origin.name)
     paths = [hub.hf_hub_download(origin.name, name, revision=origin.revision) for name in names]
-    return Path(paths[-1]).parent
+    return Path(paths[-1]).parents[names[-1].count("/")]
+
+
+def _listing(hub: Any, origin: Origin) -> list[str]:
+    """The names of a commit's files. They never change and are kept, so a whole copy needs no network."""
+
+    def kept(commit: str) -> Path:
+        return Path(hub.cached_assets_path("crfdm", origin.name, "listings"), commit)
+
+    if origin.revision and origin.revision.isalnum():
+        with suppress(OSError, ValueError):
+            return list(json.loads(kept(origin.revision).read_bytes()))
+    info = hub.model_info(origin.name, revision=origin.revision, timeout=_LISTING_SECONDS)
+    listed = [file.rfilename for file in info.siblings]
+    if info.sha and info.sha.isalnum():
+        with suppress(OSError, ValueError), atomic_write(kept(info.sha)) as stream:  # It may be read-only.
+            stream.write(json.dumps(listed).encode())
+    return listed
+
+
+def _cached_copy(hub: Any, errors: Any, origin: Origin) -> Path | None:
+    with suppress(errors.LocalEntryNotFoundError, errors.HFValidationError):
+        return Path(
+            hub.snapshot_download(
+                origin.name, revision=origin.revision, allow_patterns=[], local_files_only=True
+            )
+        )
+    return None
+
+
+def _lacking(copy: Path) -> str | None:
+    """What a copy plainly lacks, as far as can be told with no listing."""
+    if not (names := _names_in(copy)):
+        return "its weights"
+    has_vocabulary = any(PurePosixPath(name).match(pattern) for name in names for pattern in _VOCABULARIES)
+    return _missing_shard(names) or (None if has_vocabulary else "its tokenizer")
 
 
 @contextmanager
@@ -162,14 +229,23 @@ def _weight_files(folder: Path) -> list[Path]:
     return sorted(file for pattern in _WEIGHTS for file in folder.glob(pattern))
 
 
-def read_tensors(folder: Path, is_chosen: Callable[[str], bool]) -> Iterator[NDArray[np.float32]]:
-    """The floating-point tensors with the chosen names, read without PyTorch."""
+def tensor_types(folder: Path) -> dict[str, str]:
+    """Each tensor's name, with the type of its numbers as safetensors spells it."""
+    safetensors, types = import_extra("safetensors", "vectors"), dict[str, str]()
+    for file in _weight_files(folder):
+        with safetensors.safe_open(file, "numpy") as tensors:
+            types |= {name: tensors.get_slice(name).get_dtype() for name in tensors.keys()}  # noqa: SIM118
+    return types
+
+
+def read_tensors(folder: Path, names: Collection[str]) -> Iterator[NDArray[np.float32]]:
+    """The tensors with these names, read without PyTorch."""
     safetensors = import_extra("safetensors", "vectors")
     for file in _weight_files(folder):
         with safetensors.safe_open(file, "numpy") as tensors:
-            types = {name: tensors.get_slice(name).get_dtype() for name in filter(is_chosen, tensors.keys())}
+            types = {name: tensors.get_slice(name).get_dtype() for name in set(names) & set(tensors.keys())}
             for name, dtype in types.items():
-                if dtype in ("F16", "F32", "F64"):
+                if dtype != "BF16":
                     yield tensors.get_tensor(name).astype(np.float32, copy=False)
         if "BF16" in types.values():
             # numpy has no bfloat16, which is the upper half of a float32.

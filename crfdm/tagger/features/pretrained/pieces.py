@@ -120,6 +120,14 @@ class Subwords:
         )
         return sentence == bare != spaced
 
+    def without_spare_tokens(self, rows: int) -> "Subwords":
+        """Leave out the added tokens that a table of so many rows lacks, such as one that marks a picture."""
+        if self.size <= rows:
+            return self
+        parts = json.loads(self.source)
+        parts["added_tokens"] = [token for token in parts.get("added_tokens", ()) if token["id"] < rows]
+        return Subwords(json.dumps(parts), self.omits_space)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Subwords, (self.source, self.omits_space)
 

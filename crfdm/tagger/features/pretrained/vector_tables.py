@@ -24,6 +24,7 @@ _TABLE_NAMES = (
     "embedding",
     "embeddings",
 )
+_STATIC_NAMES = ("embeddings", "embedding.weight")
 
 
 class VectorTable(NamedTuple):
@@ -55,10 +56,35 @@ def _subword_table(origin: hub.Origin) -> VectorTable:
     with hub.refusing_unreadable(origin.name, tokenizers):
         subwords = Subwords((folder / "tokenizer.json").read_text("utf-8"), None, origin.name)
     with hub.refusing_unreadable(origin.name, safetensors):
-        rows = next(hub.read_tensors(folder, _names_a_table), None)
-    if rows is None or rows.ndim != 2 or len(rows) < subwords.size or not np.isfinite(rows).all():
-        raise CrfdmError("it has no table with a vector for each subword; choose another model", origin.name)
+        rows = _read_rows(folder, origin.name)
+    subwords = subwords.without_spare_tokens(len(rows))
+    if len(rows) < subwords.size:
+        raise CrfdmError(
+            f"its tokenizer has {subwords.size:,} subwords, but its table has {len(rows):,} vectors; "
+            "fetch it again, or choose another model",
+            origin.name,
+        )
+    if not np.isfinite(rows).all():
+        raise CrfdmError("its table has numbers that are not finite; choose another model", origin.name)
     return VectorTable(origin, subwords, rows[: subwords.size])
+
+
+def _read_rows(folder: Path, model: str) -> NDArray[np.float32]:
+    def read(name: str) -> NDArray[np.float32]:
+        return next(hub.read_tensors(folder, [name]))
+
+    types = hub.tensor_types(folder)
+    name = next(filter(_names_a_table, types), None)
+    # A static model's bytes share one scale, which standardising cancels. Other models scale each row apart.
+    if name and types[name] not in hub.FLOATS and not (types[name] == "I8" and name in _STATIC_NAMES):
+        raise CrfdmError(f"its table is quantised, as {types[name]}; choose a copy that is not", model)
+    if name is None or (rows := read(name)).ndim != 2:
+        raise CrfdmError("it has no table with a vector for each subword; choose another model", model)
+    if "mapping" not in types:
+        return rows
+    # Model2Vec's subwords may share the rows of their clusters, and then `weights` has each one's length.
+    rows = rows[read("mapping").astype(np.int64)]
+    return rows * read("weights")[:, None] if "weights" in types else rows
 
 
 def _names_a_table(name: str) -> bool:

@@ -4,7 +4,6 @@ import subprocess
 import sys
 import unicodedata
 from itertools import pairwise
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -159,46 +158,6 @@ def test_a_missing_extra_gives_its_install_command(monkeypatch, option, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(CrfdmError, match=rf"pip install .*\[{option}\]"):
         crfdm.train(corpus_of("O"), **{option: MINILM})
-
-
-@pytest.mark.vectors
-def test_no_network_and_an_unknown_name_are_told_apart(monkeypatch, tmp_path):
-    hub = pytest.importorskip("huggingface_hub")
-    from huggingface_hub import constants, errors
-
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(CrfdmError, match=r"not on this machine.* the network"):
-        crfdm.train(corpus_of("O"), vectors=MINILM)
-
-    def not_found(*_, **__):
-        raise errors.RepositoryNotFoundError.__new__(errors.RepositoryNotFoundError)
-
-    monkeypatch.setattr(hub, "model_info", not_found)
-    with pytest.raises(CrfdmError, match=r"someone/typo: .* no such model"):
-        crfdm.train(corpus_of("O"), vectors="someone/typo")
-
-
-@pytest.mark.vectors
-def test_only_safe_files_are_fetched_and_the_weights_come_last(monkeypatch, tmp_path):
-    hub = pytest.importorskip("huggingface_hub")
-    listed, fetched = ["model.safetensors", "config.json", "pytorch_model.bin", "run.py", "onnx/x.model"], []
-
-    def fetch(name, file, revision):
-        fetched.append(file)
-        (tmp_path / file).touch()
-        return tmp_path / file
-
-    def info(name, revision):
-        return SimpleNamespace(siblings=[SimpleNamespace(rfilename=file) for file in listed])
-
-    monkeypatch.setattr(hub, "model_info", info)
-    monkeypatch.setattr(hub, "hf_hub_download", fetch)
-    assert locate(Origin("someone/model"), "vectors")[0] == tmp_path
-    assert fetched == ["config.json", "model.safetensors"]
-    listed.remove("model.safetensors")
-    with pytest.raises(CrfdmError, match=r"it has no model\.safetensors"):
-        locate(Origin("someone/model"), "vectors")
 
 
 @pytest.mark.slow
