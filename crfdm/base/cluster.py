@@ -1,23 +1,27 @@
 """Work on a Dask cluster: `ordered_map` for many machines, and workers that hold their data."""
 
+import pickle
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import cached_property
 from itertools import cycle
 from operator import call
 from typing import Any
 
 from crfdm.base.errors import CrfdmError, import_extra
+from crfdm.base.progress import log
 from crfdm.base.threads import Item, Result
 
-_ATTEMPTS = 5
-_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_CONNECT_SECONDS = _WORKER_SECONDS = 10
+_RECOUNT_SECONDS = 1
+_LONGEST_QUEUE = 10_000
 
 
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
-    """A client with at least one worker. One that the caller gave is left open."""
+    """A client of the scheduler. One that the caller gave is left open."""
     distributed = import_extra("distributed", "dask")
     if isinstance(scheduler, distributed.Client):
         yield scheduler
@@ -30,79 +34,90 @@ def connected(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
+class _Pickled:
+    """A function that travels as its first pickle, since a worker may pass it on while threads run it."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Pickled, (self._content,)
+
+    @cached_property
+    def _function(self) -> Callable[[Any], Any]:
+        return pickle.loads(self._content)
+
+    def __call__(self, argument: Any) -> Any:
+        return self._function(argument)
+
+
+def _thread_owners(client: Any) -> list[str]:
+    """Return the address of each thread's worker, with the workers taking turns."""
+    threads = client.nthreads()
+    turns = range(max(threads.values(), default=0))
+    return [worker for turn in turns for worker, count in threads.items() if turn < count]
+
+
 class Residents:
-    """Functions, with the data that they hold, sent to the workers once and then called by number.
+    """Functions, with the data that they hold, sent to the cluster once and then called by number.
 
-    Dask reruns the tasks of a worker that dies, but cannot remake what was sent to it. That is sent again.
-
-    With `everywhere`, each worker gets every function, and calls go round the workers' threads. The copies
-    are sent one by one, since Dask's memory manager drops all but one replica of a broadcast.
+    Each is the result of a task, and is not scattered. So it needs no worker to be there yet, it makes an
+    adaptive cluster start one, and Dask remakes it if its worker dies.
     """
 
-    def __init__(
-        self, client: Any, functions: Sequence[Callable[[Any], Any]], *, everywhere: bool = False
-    ) -> None:
-        self._client, self._functions = client, functions
-        self._await_worker()
-        threads = client.nthreads() if everywhere else {None: 1}
-        # Copy c of function n is _remote[c * len(functions) + n].
-        self._remote = [remote for worker in threads for remote in self._send(list(functions), worker)]
-        self._turns = cycle([copy for copy, count in enumerate(threads.values()) for _ in range(count)])
-
-    def _await_worker(self) -> None:
+    def __init__(self, client: Any, functions: Sequence[Callable[[Any], Any]]) -> None:
+        self._client = client
+        self._remote = [
+            self._submit(worker, pickle.loads, pickle.dumps(_Pickled(pickle.dumps(function))))
+            for function, worker in zip(functions, cycle(_thread_owners(client) or [None]))
+        ]
         try:
-            self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except TimeoutError as error:
-            raise CrfdmError(
-                "the Dask cluster has no workers; start some with: dask worker ADDRESS"
-            ) from error
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:  # A batch system may take hours to start one.
+            log.warning("waiting for the Dask cluster's first worker; start one with: dask worker ADDRESS")
 
-    def _send(self, functions: list[Callable[[Any], Any]], worker: str | None = None) -> list[Any]:
-        if worker is not None:
-            with suppress(OSError):  # it has left, so another takes its share
-                return list(self._client.scatter(functions, workers=[worker], hash=False))
-        self._await_worker()
-        return list(self._client.scatter(functions, hash=False))
+    def _submit(self, worker: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
+        config = import_extra("dask", "dask").config
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        with config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+            return self._client.submit(function, *arguments, pure=False, fifo_timeout="0 ms", **place)
 
-    def start(self, number: int, argument: Any) -> Callable[[], Any]:
-        """Start functions[number](argument), and return a function that waits for the result."""
+    def start(self, number: int, argument: Any, worker: str | None = None) -> Callable[[], Any]:
+        """Start functions[number](argument), on `worker` if it can. The returned function waits for it."""
         killed = import_extra("distributed", "dask").KilledWorker
-        place = next(self._turns) * len(self._functions) + number
-
-        def submit() -> tuple[Any, Any]:
-            remote = self._remote[place]
-            try:
-                return remote, self._client.submit(call, remote, argument, pure=False)
-            except CancelledError:  # known to be lost already
-                return remote, remote
-
-        first = submit()
+        task = self._submit(worker, call, self._remote[number], argument)
 
         def result() -> Any:
-            remote, task = first
-            for _ in range(_ATTEMPTS):
-                try:
-                    return task.result()
-                except (CancelledError, killed):
-                    if self._remote[place] is remote:
-                        self._remote[place] = self._send([self._functions[number]])[0]
-                    remote, task = submit()
-            raise CrfdmError(
-                f"the cluster lost the same work {_ATTEMPTS} times; check the workers' memory and logs"
-            )
+            try:
+                return task.result()
+            except killed as error:
+                raise CrfdmError(
+                    "several workers died on the same task; check the workers' memory and logs"
+                ) from error
 
         return result
 
 
 def cluster_map(work: Callable[[Item], Result], shards: Iterable[Item], scheduler: Any) -> Iterator[Result]:
-    """Like `map`, on the workers, drawing only a few shards a thread ahead of the consumer."""
+    """Like `map`, on the workers, drawing only a few shards a thread ahead of the consumer.
+
+    Shards that are already in a list are queued far ahead, since an adaptive cluster grows with its queue.
+    Dask deals out tasks to any free worker only if they outnumber the threads more than twice. Fewer would
+    all run beside the first copy of `work`, so each thread is given its first shard.
+    """
     with connected(scheduler) as client:
-        residents = Residents(client, [work], everywhere=True)
-        ahead = 2 * sum(client.nthreads().values())
+        residents, least = Residents(client, [work]), _LONGEST_QUEUE if isinstance(shards, list) else 2
         pending: deque[Callable[[], Result]] = deque()
-        for shard in shards:
-            pending.append(residents.start(0, shard))
-            if len(pending) > ahead:
+        ahead, recount, unused = least, time.monotonic(), iter(_thread_owners(client))
+        try:
+            for shard in shards:
+                if time.monotonic() >= recount:
+                    ahead = max(least, 2 * sum(client.nthreads().values()))
+                    recount = time.monotonic() + _RECOUNT_SECONDS
+                pending.append(residents.start(0, shard, next(unused, None)))
+                while len(pending) > ahead:
+                    yield pending.popleft()()
+            while pending:
                 yield pending.popleft()()
-        while pending:
-            yield pending.popleft()()
+        finally:
+            pending.clear()  # That cancels the queue, which a traceback would otherwise keep alive.

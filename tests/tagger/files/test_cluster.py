@@ -1,7 +1,11 @@
+import asyncio
 import itertools
 import os
 import signal
-from contextlib import nullcontext, suppress
+import time
+import warnings
+from collections import Counter
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +13,7 @@ import numpy as np
 import pytest
 
 import crfdm
-from crfdm.base.cluster import Residents, cluster_map
+from crfdm.base.cluster import cluster_map
 from crfdm.base.executor import Executor
 from crfdm.io.output_folder import OutputFolder
 from crfdm.tagger.decoding.prediction import predict
@@ -90,15 +94,85 @@ def test_sgd_refuses_a_scheduler(client, corpus):
         crfdm.train(corpus, scheduler=client)
 
 
-def test_each_worker_keeps_its_copy_when_the_memory_manager_runs(client):
+@pytest.fixture
+def empty():
+    """A cluster with no worker yet, and its client. Its workers will be threads of this process."""
+    options = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=0, processes=False, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield cluster, client
+
+
+def test_an_adaptive_cluster_starts_a_worker_for_tagging_and_for_training(empty, corpus):
+    (cluster, client), options = empty, {"algorithm": "lbfgs", "epochs": 3}
+    cluster.adapt(minimum=0, maximum=2, interval="50 ms")
+    tagger = crfdm.train(corpus, **options)
+    assert tagger.tag(corpus, scheduler=client) == tagger.tag(corpus)
+    assert crfdm.train(corpus, scheduler=client, **options).marginals(corpus[:5]) == tagger.marginals(
+        corpus[:5]
+    )
+
+
+def test_work_waits_for_a_first_worker_and_says_so(empty, monkeypatch):
+    (cluster, client), said = empty, []
+    monkeypatch.setattr("crfdm.base.cluster._WORKER_SECONDS", 0.1)
+    monkeypatch.setattr("crfdm.base.cluster.log.warning", lambda text: (said.append(text), cluster.scale(1)))
+    assert list(cluster_map(abs, [-1, -2], client)) == [1, 2]
+    assert ["first worker" in text for text in said] == [True]
+
+
+def worker_after(seconds):
+    time.sleep(seconds)
+    return distributed.get_worker().address
+
+
+def test_workers_that_join_late_share_a_stream(empty, monkeypatch):
+    (cluster, client), seen = empty, set()
+    monkeypatch.setattr("crfdm.base.cluster._RECOUNT_SECONDS", 0)
+    cluster.scale(1)
+    for address in cluster_map(worker_after, itertools.repeat(0.05, 400), client):
+        seen.add(address)
+        cluster.scale(5)
+        if len(seen) == 5:
+            break
+    assert len(seen) == 5
+
+
+def test_an_adaptive_cluster_grows_with_a_list_whose_rest_is_then_cancelled(empty):
+    (cluster, client), seen = empty, set()
+    cluster.adapt(minimum=0, maximum=3, interval="50 ms")
+    with closing(cluster_map(worker_after, [0.1] * 400, client)) as results:
+        for address in results:
+            seen.add(address)
+            if len(seen) == 3:
+                break
+    assert len(seen) == 3
+    client.sync(asyncio.sleep, 0)  # The client's loop releases tasks.
+    assert not client.futures
+
+
+def test_a_few_tasks_do_not_all_run_beside_the_first_copy(empty):
+    cluster, client = empty
+    cluster.scale(3)
+    client.wait_for_workers(3)
+    assert len(set(cluster_map(worker_after, [0, 0, 0], client))) == 3
+
+
+def test_held_functions_are_spread_and_a_late_worker_takes_some(empty):
+    cluster, client = empty
+    cluster.scale(2)
     client.wait_for_workers(2)
-    earlier = set(client.who_has())
-    residents = Residents(client, [partial(abs)], everywhere=True)
-    keys = set(client.who_has()) - earlier
-    client.amm.run_once()
-    assert [residents.start(0, -n)() for n in range(4)] == [0, 1, 2, 3]
-    assert [len(keys.intersection(held)) for held in client.has_what().values()] == [1, 1]
-    assert len(keys) == 2  # the manager drops only a key's further replicas
+    with Executor(scheduler=client).holding([worker_after] * 12) as call_all:
+        assert list(Counter(call_all(lambda _: 0)).values()) == [6, 6]
+        cluster.scale(3)
+        assert any(len(set(call_all(lambda _: 0.3))) == 3 for _ in range(20))
+
+
+def test_a_large_model_brings_no_warning(client):
+    with warnings.catch_warnings(action="error"):
+        assert list(cluster_map(partial(np.take, np.ones(2_000_000)), [0], client)) == [1]
 
 
 def die_at_a_block_once(flag):
