@@ -53,11 +53,29 @@ def test_other_rows_and_an_empty_table(tagger, pandas):
 
 
 @pytest.mark.pandas
+@pytest.mark.parametrize("index", [[7, 8, 9], [7, 7, 7], [list("aab"), [1, 2, 1]]])
+def test_the_manuals_join_gives_each_entity_its_own_row(tagger, pandas, index):
+    numbered = pandas.DataFrame({"text": ["Ana saw Oslo", None, "saw Oslo"]}, index).reset_index()
+    entities = tagger.tag_text(numbered["text"]).to_frame()
+    joined = entities.merge(numbered, left_on="row", right_index=True, suffixes=("", "_of_row"))
+    assert joined[["text", "text_of_row"]].to_numpy().tolist() == [
+        ["Ana", "Ana saw Oslo"],
+        ["Oslo", "Ana saw Oslo"],
+        ["Oslo", "saw Oslo"],
+    ]
+
+
+@pytest.mark.pandas
 def test_what_is_not_a_column_of_text_is_refused(tagger, pandas):
     with pytest.raises(crfdm.CrfdmError, match="a whole table; give one of its columns"):
         tagger.tag_text(pandas.DataFrame({"text": ["Ana"]}))
     with pytest.raises(crfdm.CrfdmError, match="row b of the text is 7"):
         tagger.tag_text(pandas.Series({"a": "Ana", "b": 7}))
+
+
+def test_a_dicts_keys_are_not_tagged(tagger):
+    with pytest.raises(crfdm.CrfdmError, match="is a dict; give one of its values"):
+        tagger.tag_text({"text": "Ana saw Oslo"})
 
 
 def test_results_draw_themselves_and_text_stays_text(tagger):
