@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from crfdm.base.checks import sound_matrix
+from crfdm.base.checks import is_missing, sound_matrix
 from crfdm.base.container import (
     container_bytes,
     read_container,
@@ -72,8 +72,9 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         random_state: Seeds the folds and the principal components.
 
     Attributes:
-        labels_: The labels' names, from `label_names`, from Y's columns, or else "0", "1" and so on.
-        classes_: The labels' column numbers.
+        labels_: The labels' names, from `label_names`, from y's columns, or else "0", "1" and so on.
+        classes_: The labels' column numbers. scikit-learn's scorers would take one or two of them for a
+            binary target, so with so few labels each has the row `[0, 1]` instead.
         C_, smoothing_: The settings that were chosen.
         thresholds_: What each label must add to a row's score to be on.
         history_: A dict for each round tried, with its `weight`, `changed`, `gap`, `violations` and `score`.
@@ -116,7 +117,7 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
         super().__setstate__(state)
         if (saved := state.get("_model")) is not None:
             file = saved if isinstance(saved, np.ndarray) else multilabel_file(saved)
-            self._model = model_from(unpickled_container(file))
+            self._adopt(model_from(unpickled_container(file)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -130,36 +131,36 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
     def fit(
         self,
         X: Any,
-        Y: Any,
+        y: Any,
         X_unlabeled: Any = None,
         X_dev: Any = None,
         Y_dev: Any = None,
         *,
         label_names: Sequence[str] | None = None,
     ) -> Self:
-        """X is a matrix or a list of texts, and Y is (rows, labels) of 0 and 1.
+        """X is a matrix or a list of texts, and y is (rows, labels) of 0 and 1.
 
-        Dev rows choose settings and thresholds, but fit no weights.
+        A missing text counts as an empty one. Dev rows choose settings and thresholds, but fit no weights.
         """
         self.__dict__.pop("_model", None)
         if (X_dev is None) != (Y_dev is None):
             raise CrfdmError("give X_dev and Y_dev together")
         texts: tuple[TextColumn, ...] = ()
-        if strings := _strings(X):
+        if (strings := _strings(X)) and not all(map(is_missing, X)):
             texts = (TextColumn("text").fitted(strings + (_strings(X_unlabeled) or [])),)
         features = self._features(X, texts, reset=True)
-        labels = _indicators(Y, "Y", features.shape[0])
+        labels = _indicators(y, "y", features.shape[0])
         unlabelled, dev = (
             features[:0] if rows is None else self._features(rows, texts) for rows in (X_unlabeled, X_dev)
         )
         dev_labels = labels[:0] if Y_dev is None else _indicators(Y_dev, "Y_dev", dev.shape[0])
         if dev_labels.shape[1] != labels.shape[1]:
             raise CrfdmError(
-                f"Y_dev has {counted(dev_labels.shape[1], 'label')}, but Y has {labels.shape[1]}"
+                f"Y_dev has {counted(dev_labels.shape[1], 'label')}, but y has {labels.shape[1]}"
             )
-        if hasattr(Y, "columns") and list(getattr(Y_dev, "columns", Y.columns)) != list(Y.columns):
-            raise CrfdmError("Y_dev must have the columns of Y, in the same order")
-        given = getattr(Y, "columns", range(labels.shape[1])) if label_names is None else label_names
+        if hasattr(y, "columns") and list(getattr(Y_dev, "columns", y.columns)) != list(y.columns):
+            raise CrfdmError("Y_dev must have the columns of y, in the same order")
+        given = getattr(y, "columns", range(labels.shape[1])) if label_names is None else label_names
         names = tuple(map(str, given))
         if not len(set(names)) == len(names) == labels.shape[1]:
             raise CrfdmError(f"the {labels.shape[1]} labels need as many different names")
@@ -225,7 +226,8 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Model) -> Self:
         self._model, self.n_features_in_ = model, model.schema.width
-        self.labels_, self.classes_ = list(model.schema.labels), np.arange(model.labels)
+        self.labels_ = list(model.schema.labels)
+        self.classes_ = np.arange(model.labels) if model.labels > 2 else np.tile([0, 1], (model.labels, 1))
         self.thresholds_, self.smoothing_ = -model.label_bias, model.neighbours is not None
         return self
 
@@ -278,9 +280,9 @@ class MultiLabelCRF(ClassifierMixin, BaseEstimator):
 def _strings(X: Any) -> list[str] | None:
     """The texts in a list, an array or a pandas column. None if it holds anything else."""
     is_column = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
-    if not (is_column and all(isinstance(row, str) for row in X)):
+    if not (is_column and all(isinstance(row, str) or is_missing(row) for row in X)):
         return None
-    return [normalized(row) for row in X]
+    return [normalized(row) if isinstance(row, str) else "" for row in X]
 
 
 def _positive(value: Any) -> bool:

@@ -7,10 +7,12 @@ from unittest import SkipTest
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import f1_score
-from sklearn.model_selection import cross_validate
+from sklearn.metrics import average_precision_score, f1_score, get_scorer, roc_auc_score
+from sklearn.model_selection import cross_val_predict, cross_validate
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 from crfdm.base import limits
@@ -241,3 +243,30 @@ def test_scikit_learn_checks(monkeypatch):
     for model, check in applicable:
         with suppress(SkipTest):  # those that need pandas, where it is absent
             check(model)
+
+
+@pytest.mark.parametrize("labels", [1, 2, 3])
+def test_scorers_of_probabilities_see_every_label(labels):
+    model, gold = quick().fit(X=X, y=Y[:, :labels]), Y_TEST[:, :labels]
+    for name, metric in (("roc_auc", roc_auc_score), ("average_precision", average_precision_score)):
+        assert get_scorer(name)(model, X_TEST, gold) == metric(gold, model.predict_proba(X_TEST)) > 0.85
+    assert get_scorer("f1_micro")(model, X_TEST, gold) == f1_score(
+        gold, model.predict(X_TEST), average="micro"
+    )
+    assert cross_val_predict(model, X, Y[:, :labels], cv=2, method="predict_proba").shape == (len(X), labels)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_missing_text_counts_as_an_empty_one(gap):
+    def probabilities(nothing):
+        texts = ["red apple", "green pear", nothing] * 20
+        model = quick(schedule=[1]).fit(texts, np.tile(np.eye(3, 2), (20, 1)), texts[::-1])
+        return [model.predict_proba(rows).tolist() for rows in (texts[:3], [nothing])]
+
+    assert probabilities(gap) == probabilities("")
+
+
+def test_a_pipeline_routes_the_unlabelled_rows():
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(quick().set_fit_request(X_unlabeled=True)).fit(X, Y, X_unlabeled=UNLABELLED)
+        assert pipeline.score(X_TEST, Y_TEST) == quick().fit(X, Y, UNLABELLED).score(X_TEST, Y_TEST)

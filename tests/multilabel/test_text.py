@@ -161,7 +161,7 @@ def test_the_estimator_takes_strings_and_saves_its_vocabulary(tmp_path):
     model.save(path := tmp_path / "model.crf")
     assert (model.predict(np.array(TEST[0])) == TEST[1]).mean() > 0.97 and model.predict([]).shape == (0, 3)
     assert (crfdm.MultiLabelCRF.load(path).predict_proba(TEST[0]) == model.predict_proba(TEST[0])).all()
-    for wrong in ("one text", ["a text", None], np.ones((1, 3))):
+    for wrong in ("one text", ["a text", 7], np.ones((1, 3))):
         with pytest.raises(crfdm.CrfdmError, match="a string for each row"):
             model.predict(wrong)
     file = read_container(path)

@@ -60,7 +60,9 @@ class DictTraining:
         start = earlier.weights_for(*sizes, dense) if earlier else Weights.zeros(*sizes, dense=dense)
         start.dense[:], start.unary[self._dense_ids] = start.unary[self._dense_ids], 0
         self._chain = ChainModel(self.featurizer, LabelCodec.numbered(count), start)
-        problem = Problem.of(self._chain, batch, states, weight=_weights(sentence_weights, sentence_count))
+        problem = Problem.of(
+            self._chain, batch, states, weight=checked_weights(sentence_weights, sentence_count)
+        )
         # A value of 0 makes its weight exist, as in CRFsuite, but adds nothing to any score.
         self.problem = replace(
             problem,
@@ -127,7 +129,7 @@ def _plain_label(label: Any, sentence: int) -> Any:
     raise CrfdmError(f"sentence {sentence}: a label is a string or an integer, not {label!r:.40}")
 
 
-def _weights(given: ArrayLike | None, sentences: int) -> Any:
+def checked_weights(given: ArrayLike | None, sentences: int) -> Any:
     if given is None:
         return 1.0
     weights = np.asarray(given, np.float64)
@@ -142,7 +144,7 @@ def _weights(given: ArrayLike | None, sentences: int) -> Any:
             f"sentence {index}: its sample_weight is {weights[index]}, not a finite number from 0"
         )
     if not weights.any():
-        raise CrfdmError("every sample_weight is zero, so there is nothing to learn")
+        raise CrfdmError("every sample_weight is zero, so no sentence counts")
     return weights
 
 

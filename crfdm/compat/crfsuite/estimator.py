@@ -17,7 +17,7 @@ from crfdm.base.checks import as_list, label_text, whole_number
 from crfdm.base.errors import CrfdmError, StrPath, warn
 from crfdm.base.file_kinds import FileKind
 from crfdm.compat.crfsuite.arguments import chosen_trainer, existence
-from crfdm.compat.crfsuite.dict_training import DictTraining
+from crfdm.compat.crfsuite.dict_training import DictTraining, checked_weights
 from crfdm.compat.crfsuite.model_file import crfsuite_bytes
 from crfdm.compat.crfsuite.named_weights import NamedWeights, scheme_codec
 from crfdm.compat.crfsuite.sequence_metrics import flat_accuracy_score
@@ -276,9 +276,17 @@ class CRF(BaseEstimator):
         model, prediction = self._predict(X, PredictOptions(nbest=whole_number("n", n, 1, limits.PATHS)))
         return _objects(prediction.nbest_lists(map(model.labels_of, prediction.paths.states)))
 
-    def score(self, X: FeatureSentences, y: FeatureSentences) -> float:
-        """The share of tokens labelled rightly. `crfdm.scorers.entity_f1` scores whole entities."""
-        return flat_accuracy_score(y, self.predict(X))
+    def score(
+        self, X: FeatureSentences, y: FeatureSentences, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The share of tokens labelled rightly. `crfdm.scorers.entity_f1` scores whole entities.
+
+        `sample_weight` has a number a sentence, which each of its tokens gets.
+        """
+        predicted = self.predict(X)
+        weights = checked_weights(sample_weight, len(predicted))
+        of_tokens = np.repeat(np.broadcast_to(weights, len(predicted)), list(map(len, predicted)))
+        return flat_accuracy_score(y, predicted, sample_weight=of_tokens)
 
     def inspect(self, labels: Iterable[Any] = (), *, top: int = 10) -> Overview:
         """The transitions and each label's strongest features, as `crfdm inspect` shows a tagger's.

@@ -18,9 +18,9 @@ def flatten(y: LabelLists) -> list[Any]:
     return list(chain.from_iterable(y))
 
 
-def flat_accuracy_score(y_true: LabelLists, y_pred: LabelLists) -> float:
+def flat_accuracy_score(y_true: LabelLists, y_pred: LabelLists, **kwargs: Any) -> float:
     """The share of tokens whose label is right."""
-    return float(metrics.accuracy_score(*_flat(y_true, y_pred)))
+    return float(metrics.accuracy_score(*_flat(y_true, y_pred), **kwargs))
 
 
 def flat_precision_score(y_true: LabelLists, y_pred: LabelLists, **kwargs: Any) -> Any:

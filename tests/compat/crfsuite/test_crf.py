@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import RandomizedSearchCV, cross_val_predict, cross_validate
@@ -254,3 +255,15 @@ def test_padding_labels_get_a_warning(second):
     gold, predicted = [["B-X", second, "O", "<PAD>", "<PAD>"]] * 5, [["O", "O", "O", "<PAD>", "<PAD>"]] * 5
     with pytest.warns(CrfdmWarning, match="'<PAD>' is no chunk tag.*F1 is token accuracy"):
         metrics.entity_f1_score(gold, predicted)
+
+
+def test_a_pipeline_scores_with_routing_and_with_weights():
+    words, tags = [[{"w": "Mira"}, {"w": "left"}], [{"w": "left"}]], [["B-PER", "O"], ["O"]]
+    gold = [["B-PER", "O"], ["B-PER"]]
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(CRF(c2=0.01).set_score_request(sample_weight=True)).fit(words, tags)
+        assert pipeline.score(words, gold) == pytest.approx(2 / 3)
+        assert pipeline.score(words, gold, sample_weight=[2, 1]) == pytest.approx(4 / 5)
+        assert make_pipeline(CRF(c2=0.01)).fit(words, tags).score(words, tags) == 1
+    with pytest.raises(ValueError, match="a number for each of 2 sentences"):
+        pipeline[-1].score(words, gold, [1, 1, 1])
