@@ -3,8 +3,9 @@
 import base64
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from crfdm.base import limits
@@ -13,9 +14,16 @@ from crfdm.base.errors import CrfdmError, StrPath, import_extra
 from crfdm.base.source import open_bytes, required_binary_format, source_name
 from crfdm.data.documents import Document
 from crfdm.data.labels.schemes import UNKNOWN
-from crfdm.io.columns.headings import TEXT, TOKEN, matching
+from crfdm.io.columns.headings import LABEL, TEXT, TOKEN, matching
 from crfdm.io.formats import json_records
-from crfdm.io.formats.json_keys import SPAN_KEYS, TEXT_KEYS, TOKEN_KEYS, chosen_columns
+from crfdm.io.formats.json_keys import (
+    SPAN_KEYS,
+    TAG_KEYS,
+    TEXT_KEYS,
+    TOKEN_KEYS,
+    chosen_columns,
+    chosen_labels,
+)
 from crfdm.io.formats.json_parsing import Record
 from crfdm.io.json_numbers import parse_float
 from crfdm.io.options import ReadOptions
@@ -33,8 +41,9 @@ def read(path: StrPath, options: ReadOptions) -> Iterator[Document]:
 
 def rows(path: StrPath) -> Iterator[tuple[int, list[Any]]]:
     """Yield the columns' names, and then each row's number and cells."""
-    yield 0, schema_of(path).names
-    yield from enumerate(map(list, _plain_rows(path, in_lists=True, alone=holds_tokens(path))), 1)
+    yield 0, (names := schema_of(path).names)
+    texts = [names[column] for heading in (TEXT, TOKEN, LABEL) for column in matching(heading, names)]
+    yield from enumerate(map(list, _plain_rows(path, texts, in_lists=True, alone=holds_tokens(path))), 1)
 
 
 def holds_tokens(path: StrPath) -> bool:
@@ -81,9 +90,23 @@ def _arrow(stream: Any, path: StrPath) -> tuple[Any, Iterator[Any]]:
     """`datasets` saves Arrow's layout for streams, and Feather is its layout for files."""
     if stream.peek(1).startswith(b"A"):
         file = pa.ipc.open_file(stream)
-        return file.schema, map(file.get_batch, range(file.num_record_batches))
+        return file.schema, _within_limit(map(file.get_batch, range(file.num_record_batches)), path)
     reader = pa.ipc.open_stream(stream)
-    return reader.schema, iter(reader)
+    return reader.schema, _within_limit(reader, path)
+
+
+def _within_limit(found: Iterator[Any], path: StrPath) -> Iterator[Any]:
+    """Arrow states no sizes in advance. A dictionary is stored once, however many batches share it."""
+    size = 0
+    for batch in found:
+        shared = sum(
+            one.dictionary.get_total_buffer_size()
+            for one in batch.columns
+            if pa.types.is_dictionary(one.type)
+        )
+        size += batch.get_total_buffer_size() - shared
+        check_unpacked_size(size + shared, path)
+        yield batch
 
 
 def _records(path: StrPath, options: ReadOptions) -> Iterator[Record]:
@@ -92,7 +115,8 @@ def _records(path: StrPath, options: ReadOptions) -> Iterator[Record]:
     is_list = {field.name: pa.types.is_nested(field.type) for field in schema}
     wanted = (*chosen_columns(options)[:1], *TEXT_KEYS, *TOKEN_KEYS)
     own = next((key for key in wanted if key in is_list), None)
-    for number, cells in enumerate(_plain_rows(path, in_lists=options.tag_names is None), 1):
+    texts = {own, *chosen_columns(options), *chosen_labels(options), *SPAN_KEYS, *TAG_KEYS}
+    for number, cells in enumerate(_plain_rows(path, texts, in_lists=options.tag_names is None), 1):
         fields = {
             key: _as_spans(cell) if key in SPAN_KEYS or key in options.label_column else cell
             for key, cell in zip(is_list, cells, strict=True)
@@ -114,8 +138,13 @@ def _as_spans(value: Any) -> Any:
     return value
 
 
-def _plain_rows(path: StrPath, *, in_lists: bool, alone: bool = False) -> Iterator[tuple[Any, ...]]:
-    """Yield rows of JSON's values. The flags say which numbered classes get their names."""
+def _plain_rows(
+    path: StrPath, texts: Collection[str | None], *, in_lists: bool, alone: bool = False
+) -> Iterator[tuple[Any, ...]]:
+    """Yield rows of JSON's values. The flags say which numbered classes get their names.
+
+    Hive and Impala store strings as bytes, so those of the columns `texts` are UTF-8. Others become Base64.
+    """
     schema, first = schema_of(path), 1
     with naming_damage("description of the columns", path):
         described = json.loads((schema.metadata or {}).get(FEATURES_KEY, "{}"))
@@ -124,10 +153,11 @@ def _plain_rows(path: StrPath, *, in_lists: bool, alone: bool = False) -> Iterat
         features.get(field.name) if (in_lists if pa.types.is_nested(field.type) else alone) else None
         for field in schema
     ]
+    spellings = [partial(_decoded, name, path) if name in texts else _base64 for name in schema.names]
     for batch in batches(path):
         _check_cells(batch, path, first)
         with naming_damage("table", path):
-            columns = list(map(_plain_column, batch.columns, named))
+            columns = list(map(_plain_column, batch.columns, named, spellings))
         yield from zip(*columns, strict=True)
         first += len(batch)
 
@@ -135,19 +165,33 @@ def _plain_rows(path: StrPath, *, in_lists: bool, alone: bool = False) -> Iterat
 def _check_cells(batch: Any, path: StrPath, first: int) -> None:
     for row in range(len(batch) if batch.nbytes > limits.LINE_BYTES else 0):
         for name, cell in zip(batch.schema.names, batch.slice(row, 1).columns, strict=True):
-            if cell.nbytes > limits.LINE_BYTES and not pa.types.is_dictionary(cell.type):
+            if (
+                cell.dictionary_decode() if pa.types.is_dictionary(cell.type) else cell
+            ).nbytes > limits.LINE_BYTES:
                 message = f"the cell under {name!r:.40} passes the limit of {limits.LINE_BYTES >> 20} MiB"
                 raise CrfdmError(f"{message}; split its text, or drop the column", path, first + row)
 
 
-def _plain_column(column: Any, feature: Any) -> list[Any]:
+def _decoded(column: str, path: StrPath, cell: bytes) -> str:
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        message = f"the column {column!r:.40} holds bytes that are not utf-8 text; save it as strings"
+        raise CrfdmError(message, path) from None
+
+
+def _base64(cell: bytes) -> str:
+    return base64.b64encode(cell).decode()
+
+
+def _plain_column(column: Any, feature: Any, spell: Callable[[bytes], str]) -> list[Any]:
     kind = column.type
     if pa.types.is_timestamp(kind):  # Python's own have no nanoseconds.
         times = column.cast(pa.timestamp(kind.unit)).cast(pa.string()).to_pylist()
         return [time and time.replace(" ", "T") + "Z" * bool(kind.tz) for time in times]
     if _is_plain(kind) and "ClassLabel" not in str(feature):
         return list(column.to_pylist())
-    return [_plain(value, feature) for value in column.to_pylist()]
+    return [_plain(value, feature, spell) for value in column.to_pylist()]
 
 
 def _is_plain(kind: Any) -> bool:
@@ -156,14 +200,14 @@ def _is_plain(kind: Any) -> bool:
     return bool(pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string()))
 
 
-def _plain(value: Any, feature: Any) -> Any:
+def _plain(value: Any, feature: Any, spell: Callable[[bytes], str]) -> Any:
     """Return a value as JSON can hold it. `feature` is how Hugging Face describes it, if it does."""
     while feature and (isinstance(feature, list) or {"_type", "feature"} <= feature.keys()):
         feature = feature[0] if isinstance(feature, list) else feature["feature"]
     if isinstance(value, list | tuple):
-        return [_plain(one, feature) for one in value]
+        return [_plain(one, feature, spell) for one in value]
     if isinstance(value, dict):
-        return {key: _plain(one, feature and feature.get(key)) for key, one in value.items()}
+        return {key: _plain(one, feature and feature.get(key), spell) for key, one in value.items()}
     if type(value) is int and feature and value < len(names := feature.get("names") or ()) and names:
         return UNKNOWN if value < 0 else names[value]
     if isinstance(value, float):
@@ -171,5 +215,5 @@ def _plain(value: Any, feature: Any) -> Any:
     if isinstance(value, Decimal):
         return parse_float(str(value))
     if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
+        return spell(value)
     return value if value is None or isinstance(value, str | int) else str(value)

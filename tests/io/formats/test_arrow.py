@@ -96,6 +96,22 @@ def test_a_token_in_each_row_is_a_table(tmp_path):
     assert (corpus.tokens, corpus.labels) == (TOKENS, TAGS)
 
 
+def test_strings_that_were_saved_as_bytes_are_text(tmp_path):
+    def encoded(values):
+        return [encoded(one) if isinstance(one, list) else one.encode() for one in values]
+
+    corpus = crfdm.read(
+        saved(tmp_path / "a.parquet", table({"tokens": encoded(TOKENS), "tags": encoded(TAGS)}))
+    )
+    assert (corpus.tokens, corpus.labels) == (TOKENS, TAGS)
+    flat = table({"word": encoded(TOKENS[0]), "tag": encoded(TAGS[0])})
+    assert crfdm.read(saved(tmp_path / "b.parquet", flat)).tokens == TOKENS[:1]
+    path = saved(tmp_path / "c.parquet", table({"body": encoded(TEXTS), "data": [b"\xff"] * 2}))
+    assert crfdm.read(path, labeled=False, columns="body").tokens == TOKENS
+    with pytest.raises(crfdm.CrfdmError, match="the column 'data' holds bytes that are not utf-8 text"):
+        crfdm.read(path, labeled=False)
+
+
 def test_a_saved_dataset_is_the_files_that_it_lists_and_one_split(tmp_path):
     for split in ("train", "test"):
         for name in ("data-00000-of-00001.arrow", "cache-1.arrow"):
@@ -222,6 +238,21 @@ def test_damage_and_limits_are_named(tmp_path, monkeypatch):
     refused("an unpacked file", "a.parquet.gz", gzip.compress(whole))
     monkeypatch.setattr(limits, "LINE_BYTES", 1000)
     refused(r":2: the cell under 'text' passes the limit", "a.parquet")
+    saved(tmp_path / "b.arrow", table({"text": pa.array(["a", "b" * 2000]).dictionary_encode()}))
+    refused(r":2: the cell under 'text' passes the limit", "b.arrow")
     monkeypatch.setattr(limits, "FREELY_UNPACKED_BYTES", 1000)
     monkeypatch.setattr(limits, "UNPACKING_RATIO", 2)
     refused("2 times its size", "a.parquet")
+    rows, packed = table({"text": ["a" * 500] * 100}), pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_file(str(tmp_path / "a.feather"), rows.schema, options=packed) as out:
+        out.write(rows)
+    refused("2 times its size", "a.feather")
+
+
+def test_a_file_that_is_not_compressed_is_within_the_limit_on_unpacking(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FREELY_UNPACKED_BYTES", 0)
+    monkeypatch.setattr(limits, "UNPACKING_RATIO", 1)
+    kinds = pa.array([f"{number:0500}" for number in range(100)]).dictionary_encode()
+    rows = table({"text": ["a"] * 100, "kind": kinds})
+    path = saved(tmp_path / "a.arrow", pa.Table.from_batches(rows.to_batches(max_chunksize=5)))
+    assert len(crfdm.read(path, labeled=False)) == 100
