@@ -1,7 +1,9 @@
 """From documents, with their spans or their tokens, to a corpus."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,7 +42,7 @@ def tokenize_at_spans(
     A token ends wherever a span does, and no sentence ends inside a span.
     """
     marked_spans = [[span for one in same for span in one.spans] for same in zip(*sides, strict=True)]
-    corpus = tokenize_documents(sides[0], tokenizer, marked_spans)
+    corpus = _with_own_lines(tokenize_documents(sides[0], tokenizer, marked_spans))
     placed = corpus.required_documents()
     spans = [_in_tokens(replace(placed, items=side)) for side in sides]
     corpora = []
@@ -50,6 +52,17 @@ def tokenize_at_spans(
         marked = replace(corpus, documents=replace(placed, items=side))
         corpora.append(_with_spans(marked, own, outside, nested))
     return corpora
+
+
+def _with_own_lines(corpus: Corpus) -> Corpus:
+    """Where a text is a whole file, as in brat, give each token its own line of that file."""
+    placed, lines = corpus.required_documents(), corpus.lines
+    assert lines is not None
+    for document, (first, end) in zip(placed, pairwise(placed.bounds.tolist()), strict=True):
+        if document.path and document.line is None:
+            ends = [found.start() for found in re.finditer("\n", document.text or "")]
+            lines[first:end] += np.searchsorted(ends, placed.places()[0][first:end])
+    return corpus
 
 
 def warn_of_cut_words(documents: Sequence[Document]) -> None:

@@ -21,6 +21,12 @@ def brat(tmp_path):
     return save
 
 
+def test_brat_gives_each_token_its_line_of_the_text(brat):
+    brat("Mira\nleft\r\n\r\nOslo\n", "T1\tPER 0 4\tMira\n", "a")
+    corpus = crfdm.read(brat("\nJon sings", "T1\tPER 1 4\tJon\n", "b").parent)
+    assert corpus.lines.tolist() == [1, 2, 4, 2, 2]
+
+
 def test_brat_reads_entities_and_passes_over_other_annotations(brat):
     others = (
         "R1\tIn Arg1:T1 Arg2:T2\nN1\tReference T2 Geo:1\tOslo\n#1\tAnnotatorNotes T1\tsure\n*\tEquiv T1 T2\n"
