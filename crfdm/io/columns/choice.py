@@ -68,6 +68,13 @@ def reads_as_trained(names: Sequence[str], like: Layout) -> bool:
     return is_alike and like.columns is not None and like.columns[0] in matching(TOKEN, names)
 
 
+def with_declared_token(options: ReadOptions, names: Sequence[str]) -> ReadOptions:
+    """The options for rows that have gained or lost a column since their declaration, as by tagging."""
+    like, token = options.like or Layout(), next(iter(matching(TOKEN, names)), 0)
+    is_free = options.columns is None and like.columns is None
+    return replace(options, columns=(token,)) if is_free and token else options
+
+
 def without_counter(options: ReadOptions, width: int) -> ReadOptions:
     """The options for a file whose first column numbers the rows, and so holds no tokens."""
     like = options.like or Layout()

@@ -26,6 +26,7 @@ from crfdm.io.columns.choice import (
     choose_in_declared,
     layout_of,
     reads_as_trained,
+    with_declared_token,
     without_counter,
 )
 from crfdm.io.columns.declaration import CONLLU_FIELDS, declared_names
@@ -214,6 +215,7 @@ def _dialect(
         else:
             is_numbered = kind == "columns" and not headings and sniffing.opens_with_counter(rows, shape)
             chosen = without_counter(options, shape.width) if is_numbered else options
+            chosen = with_declared_token(chosen, declared[: shape.width - options.labeled])
             choice = choose_in_columns(chosen, shape.width, headings)
     except CrfdmError as error:
         raise CrfdmError(str(error), name, usual.number, usual.text) from None

@@ -48,6 +48,13 @@ def test_the_declaration_gives_the_words_and_the_chunk_tags(names, gap):
     assert read(saved(names, gap=gap)) == (WORDS, TAGS)
 
 
+@pytest.mark.parametrize("declared", ["UPOS FORM STEM", "UPOS FORM STEM A B C"])
+def test_the_words_are_found_in_rows_that_have_gained_or_lost_columns(declared):
+    path = Path(saved("UPOS FORM STEM A"))
+    path.write_text(path.read_text().replace("UPOS FORM STEM A", declared))
+    assert read(path) == (WORDS, TAGS)
+
+
 def test_a_treebank_may_have_further_fields_that_it_does_not_declare():
     path = saved(f"{TEN} A", "a.conllu", declares=False)
     assert read(path) == read(path, label_column="extra1") == (WORDS, TAGS)
