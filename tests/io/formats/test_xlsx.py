@@ -1,6 +1,7 @@
 import csv
 import datetime
 import io
+import re
 import zipfile
 
 import pytest
@@ -62,8 +63,9 @@ def test_cells_are_read_as_they_are_shown(tmp_path):
     book["a"]["A11"].number_format = "00000"
     book.save(path)
     with zipfile.ZipFile(path) as archive:
-        empty = b"<v/>" if b"<v/>" in archive.read("xl/worksheets/sheet2.xml") else b"<v />"
-    rewritten(path, b"<f>1+1</f>" + empty, b"<f>1+1</f><v>2</v>")
+        # openpyxl spells an empty element in another way if lxml is installed.
+        [unsolved] = re.findall(rb"<f>1\+1</f><v(?: ?/|></v)>", archive.read("xl/worksheets/sheet2.xml"))
+    rewritten(path, unsolved, b"<f>1+1</f><v>2</v>")
     assert crfdm.read(path).tokens == [
         ["12", "1.5", "TRUE", "2024-01-02", "007", "=a", "2", '"', "NA", "00501"]
     ]
