@@ -70,7 +70,10 @@ def holds_texts(path: StrPath, options: ReadOptions, *, is_text: bool, as_record
         return as_records and not _are_grouped(rows, headings)
     counts = [word_count(cells[column]) for cells in rows if cells and cells[column].strip()]
     are_long = 2 * sum(count > 1 for count in counts) > len(counts)
-    return are_long and as_records if _are_grouped(rows, headings) else are_long or as_records
+    if not _are_grouped(rows, headings):
+        return are_long or as_records
+    # Tables of texts have empty rows and repeated ids too. Only a model of whole lines takes them for tokens.
+    return are_long and (as_records or not (options.like and options.like.line_tokens))
 
 
 def row_documents(path: StrPath, options: ReadOptions) -> Iterator[Document]:

@@ -42,6 +42,21 @@ def test_titles_above_the_header_are_passed_over(tag, title, flags):
     ]
 
 
+@pytest.mark.parametrize(("between", "second"), [("\n", 2), (",\n", 2), ("  \n", 2), ("", 1)])
+def test_empty_rows_and_repeated_ids_do_not_make_tokens_of_texts(tag, between, second):
+    found = tag(f'id,text\n1,{TEXTS[0]}\n{between}{second},"{TEXTS[1]}"\n', "--format", "jsonl").out
+    entities = [one["text"] for line in found.splitlines() for one in json.loads(line)["entities"]]
+    assert entities == ["Zoë Holt", "Oslo", "San Remo"]
+
+
+def test_a_model_of_whole_lines_labels_grouped_rows_as_tokens(cli, tmp_path):
+    rows = "".join(f"{n},Dear Ms Holt,greeting\n{n},With kind regards,closing\n" for n in range(9))
+    (path := tmp_path / "a.csv").write_text(f"id,text,label\n{rows}")
+    assert cli("train", path, "-o", tmp_path / "m.crf").status == 0
+    found = cells(cli("tag", "-m", tmp_path / "m.crf", path))
+    assert [row[-1] for row in found[:3]] == ["predicted", "greeting", "closing"]
+
+
 def test_a_header_is_never_tagged_as_text(tag):
     assert cells(tag(f"Notes\nid,body\n{ROWS}", "--text"))[1][:3] == ["1", TEXTS[0], "Oslo"]
     assert cells(tag(f"Our notes\n\ntext\n{TEXTS[0]}\n", "--text"))[1][:2] == [TEXTS[0], "Oslo"]
