@@ -45,8 +45,10 @@ class Column(NamedTuple):
 
     def take(self, tokens: Indices) -> "Column":
         """The given tokens, with only the values that they use."""
-        used, ids = np.unique(self.ids[tokens], return_inverse=True)
-        return Column([self.values[value] for value in used.tolist()], ids.astype(np.int32))
+        ids, is_used = self.ids[tokens], np.zeros(len(self.values), bool)
+        is_used[ids] = True
+        values = list(map(self.values.__getitem__, np.flatnonzero(is_used).tolist()))
+        return Column(values, (is_used.cumsum(dtype=np.int32) - 1)[ids])
 
     def compact(self) -> "Column":
         """The same strings, with only the values that they use, in the order in which those first appear."""

@@ -97,10 +97,15 @@ class Documents:
 
     def surface(self) -> list[str]:
         """The tokens as the text spells them."""
+        text, starts, ends = self.end_to_end()
+        return list(map(text.__getitem__, map(slice, starts.tolist(), ends.tolist())))
+
+    def end_to_end(self) -> tuple[str, Indices, Indices]:
+        """All the texts as one, and where each token starts and ends in it."""
         texts = [document.text or "" for document in self.items]
         shifts = offsets_of(list(map(len, texts)))[:-1].repeat(self.bounds[1:] - self.bounds[:-1])
-        starts, ends = ((side + shifts).tolist() for side in self.places())
-        return list(map("".join(texts).__getitem__, map(slice, starts, ends)))
+        starts, ends = self.places()
+        return "".join(texts), starts + shifts, ends + shifts
 
     @classmethod
     def named(cls, names: Iterable[object], bounds: Indices, unit: str) -> "Documents":

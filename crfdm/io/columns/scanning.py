@@ -7,13 +7,13 @@ they index, which spares numba's test for a negative index.
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from crfdm.base.arrays import offsets_of
+from crfdm.base.arrays import Indices, offsets_of
 from crfdm.data.corpus import Column
 from crfdm.jit.kernels import kernel
 
@@ -100,13 +100,27 @@ def split_rows(
 
 def intern_spans(text: Text, starts: Positions, ends: Positions) -> Column:
     """The column of text[starts[t]:ends[t]], which hold no line feed, in order of first appearance."""
+    pool, ids = _interned(text, starts, ends)
+    return Column(pool.tobytes().decode(errors="surrogateescape").split("\n")[:-1], ids)
+
+
+def intern_slices(text: str, starts: Indices, ends: Indices) -> Column:
+    """As `intern_spans`, for any characters of a string."""
+    _, ids = _interned(Text(text.encode("utf-32-le", "surrogatepass")), 4 * starts, 4 * ends)
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(ids), prepend=-1))
+    return Column(
+        list(map(text.__getitem__, map(slice, starts[firsts].tolist(), ends[firsts].tolist()))), ids
+    )
+
+
+def _interned(text: Text, starts: NDArray[Any], ends: NDArray[Any]) -> tuple[Bytes, Positions]:
     _check_spans(text, starts, ends)
     count = len(starts)
     table = np.zeros(1 << (count * 3 // 2).bit_length(), np.int32)
     ids, bounds = np.empty(count, np.int32), np.empty(count + 1, np.int32)
     pool = np.empty(text.size + count + _SLACK, np.uint8)
     used = _intern(text.words, _plain(starts), _plain(ends), _HASH_SEED, table, _words(pool), bounds, ids)
-    return Column(pool[:used].tobytes().decode(errors="surrogateescape").split("\n")[:-1], ids)
+    return pool[:used], ids
 
 
 def splice(text: Text, starts: Positions, ends: Positions, pieces: list[bytes], ids: Positions) -> bytes:

@@ -1,11 +1,12 @@
 """Write a corpus as rows, so that reading them back gives the same corpus."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import repeat, zip_longest
 from typing import BinaryIO
 
 import numpy as np
 
+from crfdm.base.arrays import Indices
 from crfdm.base.errors import CrfdmError
 from crfdm.base.patterns import lazy_pattern
 from crfdm.base.spool import Spool
@@ -13,10 +14,11 @@ from crfdm.data.corpus import Column, Corpus
 from crfdm.data.corpus_blocks import CorpusBlocks, as_blocks
 from crfdm.io.columns.blocks import RawBlock
 from crfdm.io.columns.cutting import opening_block
+from crfdm.io.columns.scanning import Text, splice
 from crfdm.io.fields import check_fields
 from crfdm.io.options import ReadOptions
 
-_BATCH_SENTENCES = 2_000
+_BATCH_SENTENCES = 10_000
 _AS_COLUMNS = ReadOptions(labeled=False, input_format="columns")
 _BROKEN_WORD = lazy_pattern(r"[-‐‑\xad][^\S\r\n]*[\r\n\v\f\x85\u2028]\s*")
 _BLANKS = lazy_pattern(r"[\t\r\n]+")
@@ -41,11 +43,11 @@ def write_columns(
             try:
                 block = RawBlock(dialect, 2, data) if dialect else opening_block(data, _AS_COLUMNS)
                 dialect = block.dialect
-                back = [column.strings() for column in block.parse().corpus.columns]
+                back = block.parse().corpus.columns
             except CrfdmError:
-                back = []
-            if back != cells:
-                pairs = zip_longest(zip(*cells, strict=True), zip(*back, strict=True))
+                back = ()
+            if len(back) != len(cells) or not all(map(_is_same, back, cells)):
+                pairs = zip_longest(*(zip(*map(Column.strings, side), strict=True) for side in (cells, back)))
                 row, written = next(
                     (row, "\t".join(one)) for row, (one, read) in enumerate(pairs) if one != read
                 )
@@ -59,8 +61,8 @@ def write_columns(
 
 def row_batches(
     corpus: Corpus, columns: Sequence[Column], marks: dict[int, str]
-) -> Iterator[tuple[int, list[list[str]], bytes]]:
-    """Yield some sentences at a time: their first token, each column's strings, and their rows as UTF-8.
+) -> Iterator[tuple[int, list[Column], bytes]]:
+    """Yield some sentences at a time: their first token, their part of each column, and their rows as UTF-8.
 
     `marks` has the lines that open each document, by its first token.
     """
@@ -69,11 +71,23 @@ def row_batches(
     corpus_offsets = np.unique(corpus.offsets)
     for first in range(0, len(corpus_offsets) - 1, _BATCH_SENTENCES):
         offsets = corpus_offsets[first : first + _BATCH_SENTENCES + 1]
-        cells = [Column(values, ids[offsets[0] : offsets[-1]]).strings() for values, ids in columns]
-        rows = list(map("\t".join, zip(*cells, strict=True)))
-        low = int(offsets[0])
-        sentences = (
-            marks.get(start, "") + "\n".join(rows[start - low : end - low])
-            for start, end in pairwise(offsets.tolist())
-        )
-        yield low, cells, "".join(f"{sentence}\n\n" for sentence in sentences).encode()
+        low, high = int(offsets[0]), int(offsets[-1])
+        cells = [column.take(np.arange(low, high)) for column in columns]
+        openings = Column.of(map(marks.get, offsets[:-1].tolist(), repeat("")))
+        yield low, cells, _rows(cells, offsets - low, openings)
+
+
+def _rows(cells: list[Column], offsets: Indices, openings: Column) -> bytes:
+    """Return each sentence's opening, its rows and a blank line."""
+    pieces, ids = [b"\n", *map(str.encode, openings.values)], []
+    for column, end in zip(cells, "\t" * (len(cells) - 1) + "\n", strict=True):
+        ids.append(column.ids + len(pieces))
+        pieces += [(value + end).encode() for value in column.values]
+    around = np.column_stack([openings.ids + 1, np.zeros_like(openings.ids)]).ravel()
+    order = np.insert(np.column_stack(ids).ravel(), len(cells) * offsets.repeat(2)[1:-1], around)
+    nowhere = np.zeros(len(order), np.int32)
+    return splice(Text(b""), nowhere, nowhere, pieces, order)
+
+
+def _is_same(one: Column, other: Column) -> bool:
+    return len(one.ids) == len(other.ids) and not one.differs(other).any()

@@ -20,6 +20,7 @@ from crfdm.data.labels.schemes import IOB2
 from crfdm.data.tokenization.tokenizer import Tokenizer, with_text
 from crfdm.io.columns.blocks import ParsedBlock, RawBlock
 from crfdm.io.columns.headings import PREDICTED
+from crfdm.io.columns.scanning import intern_slices
 from crfdm.io.columns.writing import on_one_line, write_columns
 from crfdm.io.formats.writer import FormatWriter, Seam
 from crfdm.io.given_entities import with_given
@@ -102,7 +103,7 @@ class TaggingJob:
             return block.render([_heading(name) for name in names], extra)
         if has_spans:
             _warn_of_inner_spans(corpus)
-        surface = Column.of(corpus.required_documents().surface())
+        surface = intern_slices(*corpus.required_documents().end_to_end())
         if not "".join(surface.values).isprintable():
             surface = surface.respelt(without_surrogates).respelt(on_one_line if has_spans else str)
         as_typed = (surface, *corpus.columns[1:])

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from crfdm.base.errors import CrfdmError
 from crfdm.base.source import decoded_lines
 from crfdm.data.corpus import Column, Corpus, Layout
-from crfdm.io.columns.scanning import Syntax, Text, intern_spans, splice, split_rows
+from crfdm.io.columns.scanning import Syntax, Text, intern_slices, intern_spans, splice, split_rows
 from crfdm.io.reading import read
 from crfdm.io.writing import write
 from tests.io.columns import column_reference
@@ -197,3 +197,13 @@ def test_writers_refuse_what_would_not_read_back(token):
     with pytest.raises(CrfdmError, match="cannot be"):
         write(Corpus.from_sentences([["fine"], [token]]), out)
     assert out.getvalue() == b""
+
+
+@given(st.lists(st.tuples(*[st.text("ab\n\0é\ud83d😀", max_size=4)] * 2), max_size=30))
+def test_slices_of_any_characters_are_interned(pairs):
+    """Each pair is a gap and a token."""
+    parts = [part for pair in pairs for part in pair]
+    places = np.cumsum([len(part) for part in parts], dtype=np.int64)
+    column = intern_slices("".join(parts), places[::2], places[1::2])
+    assert column.strings() == parts[1::2]
+    assert column.values == list(dict.fromkeys(parts[1::2]))
