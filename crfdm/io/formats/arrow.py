@@ -25,6 +25,7 @@ from crfdm.io.formats.json_keys import (
     chosen_labels,
 )
 from crfdm.io.formats.json_parsing import Record
+from crfdm.io.formats.parquet_metadata import with_index, with_partitions
 from crfdm.io.json_numbers import parse_float
 from crfdm.io.options import ReadOptions
 
@@ -83,7 +84,8 @@ def _parquet(stream: Any, path: StrPath) -> tuple[Any, Iterator[Any]]:
     groups = range(file.num_row_groups)
     check_unpacked_size(sum(file.metadata.row_group(group).total_byte_size for group in groups), path)
     each = (file.iter_batches(_BATCH_ROWS, [group], use_threads=False) for group in groups)
-    return file.schema_arrow, (batch for own in each for batch in own)
+    found = (batch for own in each for batch in own)
+    return with_partitions(*with_index(file.schema_arrow, found, file.metadata.num_rows), path)
 
 
 def _arrow(stream: Any, path: StrPath) -> tuple[Any, Iterator[Any]]:

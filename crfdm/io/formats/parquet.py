@@ -9,12 +9,14 @@ from functools import partial
 from itertools import islice
 from typing import IO, Any, BinaryIO, cast
 
+from crfdm.base.binary_files import naming_damage
 from crfdm.base.errors import CrfdmError, StrPath, import_extra
 from crfdm.base.source import BLOCK_BYTES
 from crfdm.data.corpus_blocks import CorpusBlocks
 from crfdm.io.formats import arrow, jsonl
 from crfdm.io.formats.arrow import pa
 from crfdm.io.formats.json_keys import SPAN_KEYS
+from crfdm.io.formats.parquet_metadata import noted_anew, partitions_of
 
 _GROUP_BYTES = 2**24
 # A column of empty lists has no type of its own.
@@ -39,26 +41,47 @@ class Writer(jsonl.Writer):
             yield from _file_of_records(lines)
 
 
-def are_alike(paths: Sequence[StrPath]) -> bool:
-    """Whether these files have the same columns, and the same names for their classes."""
-    schemas = map(arrow.schema_of, paths)
-    first, *others = ((one, (one.metadata or {}).get(arrow.FEATURES_KEY)) for one in schemas)
-    return all(other == first for other in others)
+def shared_schema(paths: Sequence[StrPath]) -> Any | None:
+    """Return a schema for all these files, if they have the same columns and names for their classes.
+
+    A column's type may be narrower in a shard where it has only nulls, or no gaps among its numbers.
+    """
+    schemas = list(map(arrow.schema_of, paths))
+    first, *others = ((one.names, (one.metadata or {}).get(arrow.FEATURES_KEY)) for one in schemas)
+    if any(other != first for other in others):
+        return None
+    try:
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+    except pa.ArrowException:
+        return None
+    widened = [field.name for field, own in zip(schema, schemas[0], strict=True) if field.type != own.type]
+    with naming_damage("description of the columns", paths[0]):
+        return noted_anew(schema, {}, retyped=widened)
 
 
-def with_own_rows(paths: Sequence[StrPath], results: Iterable[bytes]) -> Iterator[bytes]:
-    """Yield a file of the inputs' rows, read again so that every cell keeps its type, and their results."""
+def with_own_rows(
+    paths: Sequence[StrPath], shared: Any, results: Iterable[bytes], *, in_folder: bool
+) -> Iterator[bytes]:
+    """Yield a file of the inputs' rows, read again so that every cell keeps its type, and their results.
+
+    A folder of outputs repeats the folders of a partitioned table, which must alone state those columns.
+    """
+    stated = partitions_of(paths[0]) if in_folder else {}
+    kept = pa.schema([field for field in shared if field.name not in stated], shared.metadata)
     with tempfile.TemporaryFile() as lines:
         lines.writelines(results)
         added = pa.schema([field for field in _schema(lines) if field.name not in _REPEATED])
-        own = _set_aside(arrow.schema_of(paths[0]), added.names)
+        own = _set_aside(kept, added.names)
         schema = pa.schema([*own, *added], own.metadata)
 
         def tables() -> Iterator[Any]:
             for batch in (batch for path in paths for batch in arrow.batches(path)):
                 if len(records := list(map(json.loads, islice(lines, len(batch))))) < len(batch):
                     raise _unmatched(paths[0])
-                yield pa.table([*batch.columns, *_table(records, added).columns], schema=schema)
+                with _holding():  # The cells are cast to the shared types.
+                    cells = batch.select(kept.names).columns
+                    table = pa.table([*cells, *_table(records, added).columns], schema=schema)
+                yield table
             if lines.read(1):
                 raise _unmatched(paths[0])
 
@@ -85,7 +108,7 @@ def _set_aside(schema: Any, added: Sequence[str]) -> Any:
     ):
         described["info"]["features"] = {names.get(name, name): one for name, one in features.items()}
         metadata[arrow.FEATURES_KEY] = json.dumps({"info": described["info"]})
-    return pa.schema([field.with_name(names[field.name]) for field in schema], metadata)
+    return noted_anew(pa.schema([field.with_name(names[field.name]) for field in schema], metadata), names)
 
 
 def _file_of_records(lines: IO[bytes]) -> Iterator[bytes]:

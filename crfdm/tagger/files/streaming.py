@@ -107,13 +107,18 @@ class FileTagging:
         return promised_format(self.output_name) == "csv" if any(map(binary_format, self.paths)) else is_free
 
     @cached_property
-    def _keeps_columns(self) -> bool:
-        """Whether the output is Parquet that has the input's own columns, with their types."""
+    def _kept_columns(self) -> Any | None:
+        """The schema of the input's own columns, if the output is Parquet that has them with their types."""
         if self.output_format() != "parquet" or not self._formats:
-            return False
-        from crfdm.io.formats.parquet import are_alike
+            return None
+        from crfdm.io.formats.parquet import shared_schema
 
-        return set(self._formats) <= {"parquet", "arrow"} and are_alike(self.paths)
+        return shared_schema(self.paths) if set(self._formats) <= {"parquet", "arrow"} else None
+
+    @property
+    def _may_be_in_folder(self) -> bool:
+        """A folder's files come one at a time, whatever their formats, and each goes to a stream."""
+        return not (self.output_name or self.paths[1:])
 
     def _writer(self, format: str, colour: bool = False) -> FormatWriter:
         model, type_map = self.models[-1], self.options.type_map
@@ -130,7 +135,7 @@ class FileTagging:
             output = output.stream
         if not self.is_text and _TEXT_ROWS not in self._formats:
             check_columns_apply(self._formats, self.reading)
-        if self.output_name or self.paths[1:]:  # A folder's files come one at a time, whatever their formats.
+        if not self._may_be_in_folder:
             check_json_options_apply(self._formats, self.reading)
         job = TaggingJob(self.models, self.options, writer, self.pretokenized, self.documents)
         files_of_blocks, seams = deque[int](), deque[Seam]()
@@ -149,11 +154,11 @@ class FileTagging:
             output.flush()
 
     def _whole_file(self, writer: FormatWriter, results: Iterator[bytes]) -> Iterator[bytes]:
-        if not self._keeps_columns:
+        if self._kept_columns is None:
             return writer.whole_file(results)
         from crfdm.io.formats.parquet import with_own_rows
 
-        return with_own_rows(self.paths, results)
+        return with_own_rows(self.paths, self._kept_columns, results, in_folder=self._may_be_in_folder)
 
     def output_format(self, on_terminal: bool = False) -> str:
         """Return the format to write, after checking that the options go together."""
@@ -233,7 +238,7 @@ class FileTagging:
             else:
                 reading = shared_options(paths, format, self.reading)
                 files = (documents_in(path, format, reading) for path in paths)
-                files = (map(_without_cells, one) if self._keeps_columns else one for one in files)
+                files = (one if self._kept_columns is None else map(_without_cells, one) for one in files)
                 runs = [chain.from_iterable(files)] if FORMATS[format].is_one_document else files
                 yield from (document_blocks(documents, size) for documents in runs)
 
