@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
@@ -14,12 +14,14 @@ from crfdm.base.atomic import check_not_reserved, revision
 from crfdm.base.binary_files import check_unpacked_size, naming_damage
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import UNPACKING_ERRORS
+from crfdm.base.normal_forms import normalized
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
 _SUFFIX = re.compile(r"\.zip(?![^/\\])", re.IGNORECASE)
 _KIND = "zip archive"
+_UTF8_FLAG = 0x800
 
 
 class _Archive(NamedTuple):
@@ -107,6 +109,15 @@ def _archive_of(path: StrPath) -> _Archive | None:
     return None
 
 
+def _name_of(member: "ZipInfo") -> str:
+    """The name as one types it. A Mac writes UTF-8 without saying so, and keeps accents apart."""
+    name = member.filename
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return normalized(name)
+
+
 @lru_cache(maxsize=1)
 def _opened(path: Path, version: object) -> _Archive:
     """Its members share one reading of its list. It is kept as bytes, so that no file stays open."""
@@ -118,7 +129,7 @@ def _opened(path: Path, version: object) -> _Archive:
     with naming_damage(_KIND, path):
         archive = _Archive(ZipFile(io.BytesIO(path.read_bytes())), {}, {path: (set(), [])})
     for member in checked_members(archive.file, path):
-        name = PureWindowsPath(member.filename)  # Either slash may part its folders.
+        name = PureWindowsPath(_name_of(member))  # Either slash may part its folders.
         if name.anchor or ".." in name.parts or not 0 < len(name.parts) <= limits.ARCHIVE_DEPTH:
             fault = f"the path {member.filename!r:.80} leads out of the archive, or too deep into it"
             raise CrfdmError(f"{fault}; make the archive again", path)

@@ -14,6 +14,7 @@ from crfdm.base.errors import CrfdmError, StrPath
 _HEAD_BYTES = 2**14
 _SAVE_TEXT = "save its text as a text file first"
 _SAVE_TABLE = "save its table as CSV, xlsx or Parquet first"
+_SAVE_PLAIN = "only text is read here, so save what it holds as CSV or as a text file first"
 _UNPACK = "unpack it first"
 _NAME_IT = "train, tag, eval and convert read one that is given as an unpacked file, but not from a pipe"
 
@@ -85,7 +86,9 @@ def _kind_by_start(head: bytes) -> BinaryKind | None:
 def check_is_text(head: bytes, name: str) -> None:
     """Refuse what starts as another kind of file does. The message quotes nothing of it."""
     if kind := _kind_by_start(head):
-        raise CrfdmError(f"this is {kind.name}, and not plain text; {kind.remedy}", name)
+        # A file that is whole on the disk is refused only where nothing but text will do.
+        remedy = _SAVE_PLAIN if kind.format and binary_format(name) else kind.remedy
+        raise CrfdmError(f"this is {kind.name}, and not plain text; {remedy}", name)
 
 
 def binary_format(path: StrPath) -> str | None:

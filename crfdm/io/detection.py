@@ -90,9 +90,10 @@ def format_by_name(path: StrPath, command: str) -> str | None:
         raise CrfdmError(f"this output cannot be written as {packing}, since it is compressed already", path)
     if format in output_formats(command) or (format is None and suffix not in _NEVER_WRITTEN.split()):
         return format
-    raise CrfdmError(
-        f"this output cannot be written as {suffix}; write .conll or .jsonl, and convert that", path
-    )
+    remedy = "write .conll or .jsonl, and convert that"
+    if suffix in (".ods", ".xls", ".xlsx"):
+        remedy = "write .csv, which a spreadsheet opens"
+    raise CrfdmError(f"this output cannot be written as {suffix}; {remedy}", path)
 
 
 def check_named_as(path: StrPath, formats: Sequence[str]) -> None:

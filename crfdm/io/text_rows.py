@@ -14,11 +14,12 @@ from crfdm.base.patterns import lazy_pattern
 from crfdm.base.source import content_suffix, is_live, open_bytes, source_name
 from crfdm.base.wording import counted, listed
 from crfdm.data.documents import Document
-from crfdm.io.columns.headings import DOCUMENT, PLACE, SENTENCE, TEXT, TOKEN, matching, number_of
+from crfdm.io.columns.headings import DOCUMENT, LABEL, PLACE, SENTENCE, TEXT, TOKEN, matching, number_of
 from crfdm.io.columns.sentence_rows import word_count
 from crfdm.io.columns.sniffing import SAMPLE_ROWS
 from crfdm.io.formats import HEAD_BYTES, signed_format
 from crfdm.io.formats.table import Header, opened
+from crfdm.io.formats.table_files import check_is_headed
 from crfdm.io.options import ReadOptions
 
 _GROUP = lazy_pattern(f"{SENTENCE.pattern}|{DOCUMENT.pattern}|id")
@@ -70,10 +71,13 @@ def holds_texts(path: StrPath, options: ReadOptions, *, is_text: bool, as_record
         return as_records and not _are_grouped(rows, headings)
     counts = [word_count(cells[column]) for cells in rows if cells and cells[column].strip()]
     are_long = 2 * sum(count > 1 for count in counts) > len(counts)
+    reads_lines = bool(options.like and options.like.line_tokens)
     if not _are_grouped(rows, headings):
-        return are_long or as_records
+        # With neither sentences nor labels, one cell of several words shows that they are short texts.
+        has_phrase = max(counts, default=0) > 1 and not (reads_lines or matching(LABEL, headings))
+        return are_long or as_records or has_phrase
     # Tables of texts have empty rows and repeated ids too. Only a model of whole lines takes them for tokens.
-    return are_long and (as_records or not (options.like and options.like.line_tokens))
+    return are_long and (as_records or not reads_lines)
 
 
 def row_documents(path: StrPath, options: ReadOptions) -> Iterator[Document]:
@@ -135,6 +139,7 @@ def _rows(lines: Iterator[tuple[int, str]], header: Header, path: str) -> Iterat
     try:
         for cells in reader:
             if "".join(cells[width:]).strip():
+                check_is_headed(cells, width, path, line)
                 message = f"{counted(len(cells), 'cell')}, but the header has {width}"
                 raise CrfdmError(f"{message}; put quotes around a cell with {header.delimiter!r}", path, line)
             yield (

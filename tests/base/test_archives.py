@@ -1,3 +1,4 @@
+import unicodedata
 import zipfile
 
 import pytest
@@ -36,6 +37,15 @@ def test_a_member_or_a_folder_of_an_archive_can_be_named(tmp_path):
     with pytest.raises(crfdm.CrfdmError, match="the archive has no such file"):
         crfdm.read(path / "dev")
     assert crfdm.read(zipped(path, [("dev", ROWS)]) / "dev").tokens == [["Ada", "left"]]
+
+
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_name_from_a_mac_is_the_name_that_one_types(tmp_path, is_declared):
+    stored = unicodedata.normalize("NFD", name := "Αρχείο/שמות.conll")
+    stand_in = stored if is_declared else "x" * len(stored.encode())  # zipfile declares all but ASCII.
+    path = zipped(tmp_path / "a.zip", [(stand_in, ROWS)])
+    path.write_bytes(path.read_bytes().replace(stand_in.encode(), stored.encode()))
+    assert crfdm.read(path / name).tokens == crfdm.read(path / "Αρχείο").tokens == [["Ada", "left"]]
 
 
 def test_spans_that_overlap_are_converted_from_an_archive(cli, tmp_path):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from crfdm.base.normal_forms import normalized
 from crfdm.base.patterns import lazy_pattern
 
 TOKEN = lazy_pattern(r"(?:word|token|form|text|char|character|wort|mot|palabra)s?")
@@ -24,7 +25,8 @@ _OTHER = lazy_pattern(r"(?:.*[-_ ])?id|index|sent.*|doc.*|lemma|feats|head|dep.*
 
 
 def plain(heading: str) -> str:
-    return heading.strip().strip('"').lower()
+    """A heading that is wrapped in its cell, or has its accents apart, is the same heading."""
+    return normalized(" ".join(heading.split())).strip('"').lower()
 
 
 def matching(kind: re.Pattern[str], headings: Sequence[str]) -> list[int]:

@@ -3,6 +3,7 @@
 import json
 import zlib
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -60,6 +61,8 @@ def _records(docs: list[Any], path: str, options: ReadOptions) -> Iterator[Recor
         )
     if options.labeled and docs and not (has_entities or chosen or keys):
         raise CrfdmError(f"no Doc has entities; give `label_column` one of {listed(choices):.200}", path)
+    if options.labeled and has_entities and not options.label_column:
+        _warn_of_groups(docs, path)
     is_spaced = any(len(doc) > 1 for doc in docs) and all(one.whitespace_ for doc in docs for one in doc)
     for number, doc in enumerate(docs, 1):
         fields = {"cats": doc.cats} if doc.cats else {}
@@ -75,6 +78,18 @@ def _records(docs: list[Any], path: str, options: ReadOptions) -> Iterator[Recor
         if doc.has_annotation("ENT_IOB") and (_ENTITIES in asked or not chosen):
             fields[_ENTITIES] = _entities(doc)
         yield Record({"text": doc.text} | fields, path, number, unit="characters")
+
+
+def _warn_of_groups(docs: list[Any], path: str) -> None:
+    """A group that only repeats the entities loses nothing."""
+    unread = Counter[str]()
+    for doc in docs:
+        entities = {(one.start, one.end, one.label) for one in doc.ents}
+        for name, group in doc.spans.items():
+            unread[name] += len({(one.start, one.end, one.label) for one in group} - entities)
+    if unread := +unread:
+        message = f"only the entities are read, and not {counted(unread.total(), 'other span')}"
+        warn(f"{message} in {listed(unread):.200}; give `label_column` a group's name to read it", path)
 
 
 def _sentences(doc: Any) -> Iterator[list[Any]]:

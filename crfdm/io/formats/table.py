@@ -33,7 +33,7 @@ from crfdm.io.columns.headings import (
 )
 from crfdm.io.columns.sniffing import SAMPLE_ROWS
 from crfdm.io.formats import FORMATS
-from crfdm.io.formats.table_files import table_lines
+from crfdm.io.formats.table_files import check_is_headed, table_lines
 from crfdm.io.formats.writer import FormatWriter
 from crfdm.io.options import ReadOptions
 
@@ -277,6 +277,7 @@ def _rows(lines: Iterable[tuple[int, str]], header: Header, path: str) -> Iterat
             message = "a cell in quotes holds a line break, or lacks its closing quote; put a row on one line"
             raise CrfdmError(message, path, number, text)
         else:
+            check_is_headed(found, width, path, number)
             message = (
                 f"{counted(len(found), 'cell')}, but the header has {width}; give each heading one "
                 f"cell, and put quotes around a cell that holds {header.delimiter!r}"
@@ -289,7 +290,8 @@ def _layout(header: Header, options: ReadOptions, path: str) -> Layout:
         if any(map(_TAG.fullmatch, header.headings)):
             raise CrfdmError("a table starts with a header; add one, such as word,tag")
         if len(header.headings) == 1 and not matching(TOKEN, header.headings) and options.columns is None:
-            raise CrfdmError("a table starts with its header; delete this line if it is a title")
+            remedy = "delete this line if it is a title, or give `columns` the heading of the text"
+            raise CrfdmError(f"a table starts with its header; {remedy}")
         choice = choose_in_table(options, header.headings)
     except CrfdmError as error:
         raise CrfdmError(str(error), path, header.line, header.delimiter.join(header.headings)) from None

@@ -3,11 +3,11 @@
 import importlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from crfdm.base.binary_files import binary_format
-from crfdm.base.errors import StrPath
+from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.source import decoded_lines
 
 _MODULES = {"xlsx": "xlsx", "parquet": "arrow", "arrow": "arrow"}
@@ -23,6 +23,14 @@ def table_lines(path: StrPath, encoding: str, *, keepends: bool = False) -> Iter
     for number, cells in importlib.import_module(f"crfdm.io.formats.{module}").rows(path):
         width = max(width, len(cells))
         yield number, ",".join([*map(_quoted, cells), *[""] * (width - len(cells))]) if cells else ""
+
+
+def check_is_headed(cells: Sequence[str], width: int, path: str, line: int) -> None:
+    """Refuse a workbook's cell to the right of its `width` headings. No quotes could be the cause there."""
+    beyond = next((cell for cell in cells[width:] if cell.strip()), None)
+    if beyond is not None and binary_format(path) == "xlsx":
+        message = f"the cell {beyond!r:.40} has no heading above it; give its column one, or empty the cell"
+        raise CrfdmError(message, path, line)
 
 
 def _quoted(cell: Any) -> str:

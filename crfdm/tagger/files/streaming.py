@@ -1,5 +1,6 @@
 """Files through a tagger, a block at a time, so that memory does not grow with the text."""
 
+import codecs
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +12,7 @@ from typing import Any, BinaryIO
 from crfdm.base.binary_files import binary_format
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.executor import Executor
-from crfdm.base.source import BLOCK_BYTES, content_suffix, is_live
+from crfdm.base.source import BLOCK_BYTES, BOM, content_suffix, is_live
 from crfdm.base.terminal import Terminal
 from crfdm.data.documents import Document
 from crfdm.io.columns.blocks import RawBlock
@@ -106,6 +107,13 @@ class FileTagging:
             return False
         return promised_format(self.output_name) == "csv" if any(map(binary_format, self.paths)) else is_free
 
+    @property
+    def _goes_back_to_excel(self) -> bool:
+        """Whether workbooks become CSV in UTF-8, which Excel misreads without a byte order mark."""
+        is_csv = self.format is None and promised_format(self.output_name) == "csv"
+        is_utf8 = codecs.lookup(self.reading.encoding).name == "utf-8"
+        return is_csv and is_utf8 and set(map(binary_format, self.paths)) == {"xlsx"}
+
     @cached_property
     def _kept_columns(self) -> Any | None:
         """The schema of the input's own columns, if the output is Parquet that has them with their types."""
@@ -154,6 +162,8 @@ class FileTagging:
             output.flush()
 
     def _whole_file(self, writer: FormatWriter, results: Iterator[bytes]) -> Iterator[bytes]:
+        if self._goes_back_to_excel:
+            return chain([BOM], writer.whole_file(results))
         if self._kept_columns is None:
             return writer.whole_file(results)
         from crfdm.io.formats.parquet import with_own_rows

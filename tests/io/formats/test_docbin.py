@@ -54,6 +54,15 @@ def test_a_group_of_spans_or_an_attribute_can_be_the_label(tmp_path, docs):
         crfdm.read(path, label_column="ours")
 
 
+def test_spans_that_are_passed_over_for_the_entities_are_counted(tmp_path, docs):
+    spans = [docs[0].char_span(*span) for span in SPANS[0]]
+    docs[0].ents, docs[0].spans["same"], docs[0].spans["mine"] = spans[:1], spans[:1], spans
+    path = saved(tmp_path / "a.spacy", docs[:1])
+    with pytest.warns(crfdm.CrfdmWarning, match="only the entities are read, and not 1 other span in mine;"):
+        assert spans_of(crfdm.read(path)) == [SPANS[0][:1]]
+    assert spans_of(crfdm.read(path, label_column="mine")) == SPANS[:1]
+
+
 def test_tokens_keep_their_bounds_and_their_labels(tmp_path):
     tokens, tags = [*TOKENS, ["10 000", "can't"]], [*TAGS, ["B-SUM", "?"]]
     crfdm.write(crfdm.Corpus.from_sentences(tokens, tags), path := tmp_path / "a.spacy")

@@ -101,12 +101,37 @@ def test_a_tagged_sheet_of_tokens_is_never_named_as_a_workbook(cli, model, tmp_p
     assert (
         (tmp_path / "b.csv")
         .read_text("utf-8")
-        .startswith("Sentence #,Word,Tag,predicted\n1,Zoë,B-PER,B-PER\n")
+        .startswith("\ufeffSentence #,Word,Tag,predicted\n1,Zoë,B-PER,B-PER\n")
     )
-    assert "cannot be written as .xlsx" in cli("tag", "-m", model, path, "-o", tmp_path / "b.xlsx").err
+    assert "as .xlsx; write .csv" in cli("tag", "-m", model, path, "-o", tmp_path / "b.xlsx").err
     assert cli("tag", "-m", model, path, "-o", f"{tmp_path}/out/").status == 0
     assert crfdm.read(tmp_path / "out" / "a.xlsx.conll").labels == TAGS
-    assert "this is an Excel workbook, and not plain text" in cli("redact", path).err
+    assert "an Excel workbook, and not plain text; only text is read here" in cli("redact", path).err
+
+
+@pytest.mark.parametrize(("flags", "marks"), [((), 1), (("--format", "excel"), 1), (("--format", "csv"), 0)])
+def test_csv_that_is_made_of_a_workbook_opens_in_excel(cli, model, tmp_path, flags, marks):
+    path = saved(tmp_path / "a.xlsx", a=[["id", "text"], ["Αθήνα", TEXTS[0]]])
+    assert cli("tag", "-m", model, path, "-o", tmp_path / "b.csv", *flags).status == 0
+    assert (tmp_path / "b.csv").read_text("utf-8").startswith("\ufeff" * marks + '"id","text"')
+
+
+def test_a_heading_is_found_however_it_is_wrapped_or_accented(cli, model, tmp_path):
+    path = saved(tmp_path / "a.xlsx", a=[["Title"], ["no", "Short\nre\u0301sume\u0301"], [1, TEXTS[0]]])
+    assert "give --columns the heading of the text" in cli("tag", "-m", model, path).err
+    assert '"Oslo","Zoë Holt"' in cli("tag", "-m", model, path, "--columns", "short résumé").out
+
+
+def test_short_texts_are_not_taken_for_tokens(cli, model, tmp_path):
+    path = saved(tmp_path / "a.xlsx", a=[["id", "text"], [1, "Vase"], [2, "Coin"], [3, TEXTS[0]]])
+    found = list(csv.reader(io.StringIO(cli("tag", "-m", model, path).out)))
+    assert (len(found), found[3][:4]) == (4, ["3", TEXTS[0], "Oslo", "Zoë Holt"])
+
+
+@pytest.mark.parametrize("rows", [ROWS[:2], [["id", "text"], [1, TEXTS[0]]]])
+def test_a_note_beside_the_table_is_not_blamed_on_quotes(cli, model, tmp_path, rows):
+    path = saved(tmp_path / "a.xlsx", a=[*rows, [*rows[1], None, "ask Ann"]])
+    assert "a.xlsx:3: the cell 'ask Ann' has no heading above it" in cli("tag", "-m", model, path).err
 
 
 def test_damage_and_limits_are_named(tmp_path, monkeypatch):
