@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from crfdm.base import limits
 from crfdm.base.atomic import check_not_reserved, revision
-from crfdm.base.binary_files import check_unpacked_size, naming_damage
+from crfdm.base.binary_files import check_unpacked_size, file_and_sheet, naming_damage
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import UNPACKING_ERRORS
 from crfdm.base.normal_forms import normalized
@@ -40,8 +40,9 @@ def is_folder(path: StrPath) -> bool:
 
 
 def is_member(path: StrPath) -> bool:
+    """Whether this is a file in an archive, or a sheet of a workbook."""
     archive = _archive_of(path)
-    return archive is not None and Path(path) in archive.members
+    return Path(path) in archive.members if archive else bool(file_and_sheet(path)[1])
 
 
 def is_file(path: StrPath) -> bool:

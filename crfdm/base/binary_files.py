@@ -91,8 +91,15 @@ def check_is_text(head: bytes, name: str) -> None:
         raise CrfdmError(f"this is {kind.name}, and not plain text; {remedy}", name)
 
 
+def file_and_sheet(path: StrPath) -> tuple[StrPath, str | None]:
+    """Split a path such as `book.xlsx/train`. Excel allows no slash in a sheet's name."""
+    book, sheet = os.path.split(path)
+    return (book, sheet) if book.lower().endswith(".xlsx") and os.path.isfile(book) else (path, None)  # noqa: PTH113
+
+
 def binary_format(path: StrPath) -> str | None:
     """Return the format of a regular file that is read through a library, whatever the file is called."""
+    path, _ = file_and_sheet(path)
     if path == "-" or not os.path.isfile(path):  # noqa: PTH113
         return None
     with Path(path).open("rb") as stream:

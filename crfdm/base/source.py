@@ -17,7 +17,7 @@ import numpy as np
 from crfdm.base import limits
 from crfdm.base.archives import open_file
 from crfdm.base.atomic import check_not_reserved
-from crfdm.base.binary_files import binary_format, check_is_text
+from crfdm.base.binary_files import binary_format, check_is_text, file_and_sheet
 from crfdm.base.checks import codec_name
 from crfdm.base.errors import CrfdmError, StrPath
 from crfdm.base.file_kinds import UNPACKERS, UNPACKING_ERRORS
@@ -67,6 +67,7 @@ def open_bytes(path: StrPath, *, unpack: bool = True) -> Iterator[BinaryIO]:
     if path == "-":
         yield sys.stdin.buffer
         return
+    path, _ = file_and_sheet(path)
     check_not_reserved(path)
     suffix = Path(path).suffix.lower()
     with open_file(path) as packed:

@@ -145,7 +145,8 @@ class OutputFolder:
         start = len(os.path.join(root if root.is_dir() else root.parent, ""))  # noqa: PTH118
         for source in map(str, files_in(root, as_text=as_text)):
             if is_member(source):
-                raise CrfdmError("an archive's files cannot be tagged into a folder; unpack it first", path)
+                message = "an archive's files, and a named sheet, cannot be tagged into a folder"
+                raise CrfdmError(f"{message}; unpack the archive, or write one file", path)
             status = os.stat(source)  # noqa: PTH116
             if not S_ISREG(status.st_mode):
                 raise CrfdmError("only regular files can be tagged into a folder; save it as one", source)

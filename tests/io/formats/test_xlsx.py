@@ -76,6 +76,32 @@ def test_sheets_that_are_not_read_are_named(tmp_path):
         assert crfdm.read(saved(tmp_path / "a.xlsx", train=ROWS, test=ROWS)).tokens == TOKENS
 
 
+@pytest.mark.parametrize("title", ["dev", "Dév 2", "v1.2", "old.gz", "a.json"])
+def test_a_sheet_is_named_after_its_workbook(cli, model, tmp_path, title):
+    book = saved(tmp_path / "a.xlsx", notes=[["word", "tag"], ["none", "O"]], **{title: ROWS})
+    sheet = book / title.upper()
+    assert crfdm.read(sheet).labels == TAGS
+    for command in (
+        ["train", sheet, "--dev", sheet, "--unlabeled", sheet, "-o", tmp_path / "b.crf"],
+        ["tag", "-m", model, sheet, "-o", tmp_path / "b.csv"],
+        ["eval", "-m", model, sheet],
+        ["convert", sheet, "-o", tmp_path / "b.conll"],
+    ):
+        outcome = cli(*command)
+        assert outcome.status == 0 and "only the sheet" not in outcome.err, outcome.err
+    assert crfdm.read(tmp_path / "b.conll").tokens == crfdm.read_text(tmp_path / "b.csv").tokens == TOKENS
+    assert "it has notes" in cli("convert", book / "absent").err
+    assert "Excel workbook" in cli("redact", sheet).err
+
+
+def test_a_sheet_of_texts_is_named_after_its_workbook(cli, model, tmp_path):
+    book = saved(tmp_path / "a.xlsx", a=ROWS, b=[["text"], [TEXTS[0]]])
+    before = book.read_bytes()
+    assert "Zoë Holt" in cli("tag", "-m", model, book / "b").out
+    assert cli("tag", "-m", model, book / "b", "-o", book, "--format", "csv").status == 1
+    assert book.read_bytes() == before
+
+
 def test_a_stated_size_is_not_trusted(tmp_path):
     path = rewritten(saved(tmp_path / "a.xlsx", a=ROWS), b'ref="A1:C15"', b'ref="A1:A1"')
     assert crfdm.read(path).tokens == TOKENS
