@@ -43,7 +43,10 @@ def meanwhile(work: Callable[[], Result], threads: int | None = None) -> Iterato
 def ordered_map(
     work: Callable[[Item], Result], shards: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
-    """Like `map`, on threads, drawing only a few shards ahead of the consumer."""
+    """Like `map`, on threads, drawing only a few shards ahead of the consumer.
+
+    If a shard cannot be drawn, the results of those before it still come first.
+    """
     workers = thread_count(threads)
     if workers == 1:
         yield from map(work, shards)
@@ -51,11 +54,23 @@ def ordered_map(
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
         try:
-            for shard in shards:
-                pending.append(pool.submit(work, shard))
+            for future in _submitted(pool, work, shards):
+                pending.append(future)
                 if len(pending) > workers + 1:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:  # An error or Ctrl-C waits only for the shards that have begun.
             pool.shutdown(cancel_futures=True)
+
+
+def _submitted(
+    pool: ThreadPoolExecutor, work: Callable[[Item], Result], shards: Iterable[Item]
+) -> Iterator[Future[Result]]:
+    try:
+        for shard in shards:
+            yield pool.submit(work, shard)
+    except Exception as error:
+        failed: Future[Result] = Future()
+        failed.set_exception(error)
+        yield failed
