@@ -9,7 +9,7 @@ import numpy as np
 
 from crfdm.base import limits
 from crfdm.base.errors import StrPath
-from crfdm.base.source import BOM, line_blocks, source_name
+from crfdm.base.source import BOM, count_line_ends, line_blocks, source_name
 from crfdm.data.assembling import (
     join_tokens,
     tokenize_at_spans,
@@ -23,6 +23,7 @@ from crfdm.data.tokenization.tokenizer import Tokenizer
 from crfdm.io.options import ReadOptions
 
 _BYTES_A_TOKEN = 8
+_BLOCK_LINES = 2**16  # Tagging holds some hundreds of bytes for a line, even an empty one.
 
 
 class TokenizedText(NamedTuple):
@@ -89,7 +90,15 @@ def text_blocks(
     path: StrPath, options: ReadOptions, block_bytes: int, *, is_jsonl: bool
 ) -> Iterator[TextBlock]:
     for line, data in line_blocks(path, options.encoding, block_bytes):
-        yield TextBlock(source_name(path), line, data, is_jsonl, options)
+        for number, part in enumerate(_in_runs_of_lines(data)):
+            yield TextBlock(source_name(path), line + number * _BLOCK_LINES, part, is_jsonl, options)
+
+
+def _in_runs_of_lines(data: bytes) -> list[bytes]:
+    if count_line_ends(data) <= _BLOCK_LINES:
+        return [data]
+    lines = data.splitlines(keepends=True)
+    return [b"".join(lines[first : first + _BLOCK_LINES]) for first in range(0, len(lines), _BLOCK_LINES)]
 
 
 def with_records_together(
