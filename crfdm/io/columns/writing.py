@@ -19,6 +19,7 @@ from crfdm.io.fields import check_fields
 from crfdm.io.options import ReadOptions
 
 _BATCH_SENTENCES = 10_000
+_MARKER = "-DOCSTART-"
 _AS_COLUMNS = ReadOptions(labeled=False, input_format="columns")
 _BROKEN_WORD = lazy_pattern(r"[-‐‑\xad][^\S\r\n]*[\r\n\v\f\x85\u2028]\s*")
 _BLANKS = lazy_pattern(r"[\t\r\n]+")
@@ -30,16 +31,31 @@ def on_one_line(token: str) -> str:
 
 
 def write_columns(
-    text: Corpus | CorpusBlocks, out: BinaryIO, *, extra: Sequence[Column] = (), marks_documents: bool = False
+    text: Corpus | CorpusBlocks,
+    out: BinaryIO,
+    *,
+    extra: Sequence[Column] = (),
+    marks_documents: bool = False,
+    repeats_markers: bool = False,
 ) -> None:
-    """Write a row a token: its observed columns, its labels if it has any, and then `extra`."""
+    """Write a row a token: its observed columns, its labels if it has any, and then `extra`.
+
+    With `repeats_markers`, a sentence that is only a document marker may read back as one.
+    """
     batches, dialect = Spool[bytes](), None
     for corpus, goes_on in as_blocks(text).with_continuations():
         columns = [*corpus.columns, *corpus.layers, *extra]
-        mark = "\t".join(["-DOCSTART-", *"O" * (len(columns) - 1)]) + "\n\n"
+        mark = "\t".join([_MARKER, *"O" * (len(columns) - 1)]) + "\n\n"
         firsts = corpus.required_documents().bounds[goes_on:-1].tolist() if marks_documents else []
+        markers = _lone_markers(corpus) if repeats_markers else []
         for low, cells, data in row_batches(corpus, columns, dict.fromkeys(firsts, mark)):
             batches.append(data)
+            rows = np.arange(len(cells[0].ids))
+            if markers:
+                rows = rows[~np.isin(low + rows, markers)]
+                cells = [column.take(rows) for column in cells]
+            if not len(rows):
+                continue
             try:
                 block = RawBlock(dialect, 2, data) if dialect else opening_block(data, _AS_COLUMNS)
                 dialect = block.dialect
@@ -53,10 +69,20 @@ def write_columns(
                 )
                 raise CrfdmError(
                     f"the row {written!r:.60} cannot be written, for it would be read back "
-                    "as a comment, a header, a document marker or other columns; write JSON lines or CoNLL-U",
-                    *corpus.place(low + row),
+                    "as a comment, a header, a document marker or other columns; write JSON lines",
+                    *corpus.place(low + int(rows[row])),
                 )
     out.writelines(batches)  # Nothing is written until all is known to read back.
+
+
+def _lone_markers(corpus: Corpus) -> list[int]:
+    """Return the places of the document markers that are whole sentences."""
+    tokens = corpus.columns[0]
+    if _MARKER not in tokens.values:
+        return []
+    alone = corpus.offsets[:-1][np.diff(corpus.offsets) == 1]
+    pairs = zip(alone.tolist(), tokens.take(alone).strings(), strict=True)
+    return [place for place, token in pairs if token == _MARKER]
 
 
 def row_batches(

@@ -108,8 +108,8 @@ class TaggingJob:
             surface = surface.respelt(without_surrogates).respelt(on_one_line if has_spans else str)
         as_typed = (surface, *corpus.columns[1:])
         written, rows = io.BytesIO(), replace(corpus, columns=as_typed).with_layers([])
-        goes_on = not seam_of(block).opens
-        write_columns(rows, written, extra=extra, marks_documents=self.marks_documents and not goes_on)
+        marks = self.marks_documents and seam_of(block).opens
+        write_columns(rows, written, extra=extra, marks_documents=marks, repeats_markers=has_spans)
         return written.getvalue()
 
     def _corpus_of(self, parsed: ParsedBlock) -> Corpus:
