@@ -65,7 +65,7 @@ _KINDS = (
     BinaryKind(
         "a compressed file",
         rb"\x1f\x8b\x08|BZh\d1AY&SY|\xfd7zXZ\0",
-        "unpack it, or end its name with .gz, .bz2 or .xz to suit",
+        "unpack it, as zcat does in a pipe, or give it as a file whose name ends in .gz, .bz2 or .xz to suit",
     ),
     BinaryKind("a picture", rb"\x89PNG|\xff\xd8\xff[\xdb\xe0-\xef]|GIF8[79]a.{2}[^\n]*\0|II\*\0", _SAVE_TEXT),
     BinaryKind("a pointer of Git LFS", rb"version https://git-lfs", "fetch the file with git lfs pull"),

@@ -26,6 +26,7 @@ BOM = codecs.BOM_UTF8
 BLOCK_BYTES = 2**20
 
 _PIPE_PATIENCE_SECONDS = 0.002
+_HOLDS_NUL = "it holds a NUL byte"
 
 
 class ByteBlock(NamedTuple):
@@ -170,9 +171,10 @@ def _text_bytes(path: StrPath, encoding: str, size: int) -> Iterator[bytes]:
 
 
 def _not_text(error: UnicodeError, encoding: str | None, name: str, line: int) -> CrfdmError:
+    stray = ", or remove the NUL if the encoding is right" if error.args == (_HOLDS_NUL,) else ""
     return CrfdmError(
         f"this is not {encoding} text ({getattr(error, 'reason', error)}); name the file's encoding "
-        "with `encoding`, such as utf-8, cp1252, euc-jp or utf-16",
+        f"with `encoding`, such as utf-8, cp1252, euc-jp or utf-16{stray}",
         name,
         line,
     )
@@ -237,4 +239,4 @@ def _without_nul(piece: bytes) -> Iterator[bytes]:
     text, nul, _ = piece.partition(b"\0")
     yield text
     if nul:
-        raise UnicodeError("it holds a NUL byte")
+        raise UnicodeError(_HOLDS_NUL)

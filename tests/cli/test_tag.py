@@ -9,7 +9,7 @@ import pytest
 import crfdm
 from crfdm.io.formats.writer import writer_of
 from crfdm.io.options import ReadOptions
-from crfdm.io.text_blocks import TextBlock
+from crfdm.io.text_blocks import TextBlock, text_blocks
 from crfdm.tagger.decoding.prediction import PredictOptions
 from crfdm.tagger.files.block_job import TaggingJob
 from crfdm.tagger.tagger import chain_of
@@ -283,3 +283,40 @@ def test_the_output_is_compressed_as_its_name_says(tag, tmp_path):
     tag("-o", tmp_path / "e.jsonl.gz", stdin=ROWS)
     written = gzip.decompress((tmp_path / "e.jsonl.gz").read_bytes()).decode()
     assert written == tag("--format", "jsonl", stdin=ROWS)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_every_line_before_a_bad_one_is_tagged_with_any_number_of_threads(cli, model, tmp_path, threads):
+    (path := tmp_path / "a.txt").write_bytes(b"Oslo\nRome\n\xff\n")
+    outcome = cli("tag", "-m", model, "--text", path, "--format", "jsonl", "--threads", threads)
+    assert outcome.status == 1 and "a.txt:3: this is not utf-8" in outcome.err
+    assert [one["text"] for one in objects(outcome.out)] == ["Oslo", "Rome"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_block_holds_a_bounded_number_of_short_lines(tmp_path, end):
+    lines = ["", "a", ""] * 50_000
+    (path := tmp_path / "a.txt").write_bytes(end.join([*lines, ""]).encode())
+    blocks = list(text_blocks(path, ReadOptions(), 2**20, is_jsonl=False))
+    assert [block.line for block in blocks[:3]] == [1, 1 + 2**16, 1 + 2**17]
+    assert [line for block in blocks for line in block.lines()] == lines
+
+
+def test_a_document_marker_on_a_line_of_plain_text_stays_a_marker(cli, tag, model, tmp_path):
+    text = b"-DOCSTART-\nMarie left\n-DOCSTART-\n\n-DOCSTART-\nIt rained\n"
+    tag("--pretokenized", "-o", tmp_path / "a.conll", stdin=text)
+    back = crfdm.read(tmp_path / "a.conll")
+    assert (back.tokens, len(back.documents)) == ([["Marie", "left"], ["It", "rained"]], 2)
+    assert columns(tag("--pretokenized", stdin=b"-DOCSTART-\n"))[0] == ["-DOCSTART-"]
+    outcome = cli("tag", "-m", model, "--pretokenized", stdin=text + b"a -DOCSTART- b\n")
+    assert outcome.status == 1 and "<stdin>:7: the row '-DOCSTART-" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("data", "remedy"),
+    [(b"Oslo\nRo\0me\n", "or remove the NUL"), (gzip.compress(b"Oslo\n"), "as zcat does in a pipe")],
+    ids=["nul", "gzip"],
+)
+def test_a_pipe_that_is_refused_gets_a_remedy_that_works(cli, model, data, remedy):
+    outcome = cli("tag", "-m", model, "--text", stdin=data)
+    assert outcome.status == 1 and remedy in outcome.err
