@@ -122,11 +122,14 @@ def kinds_of(text: str) -> Traits:
 
 
 def is_inside_word(text: str, place: int, letters: Container[int] = (UPPER, LOWER, CASELESS)) -> bool:
-    """Whether a place lies before a mark, or between two of these kinds of letter."""
+    """Whether a place lies before a mark, or between two of these kinds of letter, accents apart."""
     if not 0 < place < len(text):
         return False
-    before, after = (_known_traits(ord(character)) & KIND for character in text[place - 1 : place + 1])
-    return after == MARK or (after in letters and (before in letters or before == MARK))
+    kinds = (_known_traits(ord(text[at])) & KIND for at in range(place, -1, -1))
+    after = next(kinds)
+    return after == MARK or (
+        after in letters and next((one for one in kinds if one != MARK), MARK) in letters
+    )
 
 
 def _known_traits(code: int) -> int:
