@@ -64,6 +64,8 @@ _PHONE_WORD = re.compile(
 )
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)\d{1,6}\b", re.IGNORECASE)
 _IN_A_CODE = re.compile(r"(?<=[A-Za-z])\d")
+# Only a country code or a word before it makes a phone of this, which is common in rows of figures.
+_BEFORE_A_LONE_DIGIT = re.compile(r"(?!00)\d{1,6}+ \d(?!\d)")
 _PHONE_GROUPS = 8
 
 
@@ -155,6 +157,9 @@ def _phones(text: str) -> Places:
         chunks = [chunk.span() for chunk in _CHUNK.finditer(undated)]
         first = int(not is_announced and bool(_IN_A_CODE.match(text, at)))
         while first < len(chunks):
+            if not is_announced and _BEFORE_A_LONE_DIGIT.match(undated, chunks[first][0]):
+                first += 1
+                continue
             for last in reversed(range(first, min(first + _PHONE_GROUPS, len(chunks)))):
                 start, end = _unbracketed(undated, chunks[first][0], chunks[last][1])
                 if _is_phone(undated[start:end], is_announced, is_alone=last - first + 1 == len(chunks)):

@@ -114,3 +114,12 @@ def test_long_runs_finish(unit):
 )
 def test_what_stands_beside_a_match_is_left(text, expected):
     assert crfdm.redact(text) == expected
+
+
+def test_a_row_of_single_digits_is_not_tried_as_phones_unless_a_word_announces_one(monkeypatch):
+    assert found("Tel. 5 5 5 0 1 2 3") == [("5 5 5 0 1 2 3", "PHONE")]
+    assert found("0033 1 23 45 67 89") == [("0033 1 23 45 67 89", "PHONE")]
+    tried = []
+    monkeypatch.setattr("crfdm.data.builtin_rules._is_phone", lambda number, *_, **__: tried.append(number))
+    assert found("0 1 7 " * 100) == []
+    assert tried == ["7"]
