@@ -89,8 +89,9 @@ def test_a_sheet_is_named_after_its_workbook(cli, model, tmp_path, title):
     ):
         outcome = cli(*command)
         assert outcome.status == 0 and "only the sheet" not in outcome.err, outcome.err
-    assert crfdm.read(tmp_path / "b.conll").tokens == crfdm.read_text(tmp_path / "b.csv").tokens == TOKENS
-    assert "it has notes" in cli("convert", book / "absent").err
+    assert crfdm.read(tmp_path / "b.conll").tokens == TOKENS
+    assert crfdm.read(tmp_path / "b.csv", label_column="Tag").labels == TAGS
+    assert "no such sheet; it has Sheet, notes" in cli("convert", book / "absent").err
     assert "Excel workbook" in cli("redact", sheet).err
 
 
