@@ -12,7 +12,7 @@ from typing import Any
 
 from crfdm.base.errors import CrfdmError, import_extra
 from crfdm.base.progress import log
-from crfdm.base.threads import Item, Result
+from crfdm.base.threads import Item, Result, failing_last
 
 _CONNECT_SECONDS = _WORKER_SECONDS = 10
 _RECOUNT_SECONDS = 1
@@ -105,12 +105,12 @@ def cluster_map(work: Callable[[Item], Result], shards: Iterable[Item], schedule
     Dask deals out tasks to any free worker only if they outnumber the threads more than twice. Fewer would
     all run beside the first copy of `work`, so each thread is given its first shard.
     """
-    with connected(scheduler) as client:
+    with connected(scheduler) as client, failing_last(shards) as drawn:
         residents, least = Residents(client, [work]), _LONGEST_QUEUE if isinstance(shards, list) else 2
         pending: deque[Callable[[], Result]] = deque()
         ahead, recount, unused = least, time.monotonic(), iter(_thread_owners(client))
         try:
-            for shard in shards:
+            for shard in drawn:
                 if time.monotonic() >= recount:
                     ahead = max(least, 2 * sum(client.nthreads().values()))
                     recount = time.monotonic() + _RECOUNT_SECONDS

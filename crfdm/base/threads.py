@@ -51,11 +51,11 @@ def ordered_map(
     if workers == 1:
         yield from map(work, shards)
         return
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers) as pool, failing_last(shards) as drawn:
         pending: deque[Future[Result]] = deque()
         try:
-            for future in _submitted(pool, work, shards):
-                pending.append(future)
+            for shard in drawn:
+                pending.append(pool.submit(work, shard))
                 if len(pending) > workers + 1:
                     yield pending.popleft().result()
             while pending:
@@ -64,13 +64,17 @@ def ordered_map(
             pool.shutdown(cancel_futures=True)
 
 
-def _submitted(
-    pool: ThreadPoolExecutor, work: Callable[[Item], Result], shards: Iterable[Item]
-) -> Iterator[Future[Result]]:
-    try:
-        for shard in shards:
-            yield pool.submit(work, shard)
-    except Exception as error:
-        failed: Future[Result] = Future()
-        failed.set_exception(error)
-        yield failed
+@contextmanager
+def failing_last(shards: Iterable[Item]) -> Iterator[Iterator[Item]]:
+    """Give the shards up to one that cannot be drawn, and raise its error only when the block ends."""
+    errors: list[Exception] = []
+
+    def drawn() -> Iterator[Item]:
+        try:
+            yield from shards
+        except Exception as error:
+            errors.append(error)
+
+    yield drawn()
+    if errors:
+        raise errors[0]

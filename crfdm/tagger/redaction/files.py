@@ -125,21 +125,11 @@ class FileRedaction:
             yield b"\n"
 
     def _by_line(self, path: StrPath, blocks: Iterator[ExactBlock], format: str, start: str) -> Iterator[str]:
-        faults: list[CrfdmError] = []
-
-        def readable() -> Iterator[ExactBlock]:
-            try:
-                yield from blocks
-            except CrfdmError as error:
-                faults.append(error)
-
         def redacted(block: ExactBlock) -> str:
             return "".join(self.redactor.redacted(_LINE.findall(block.text), format, start))
 
         # A pipe's writer may wait for an answer before it sends more.
-        yield from ordered_map(redacted, readable(), 1 if is_live(path) else self.threads)
-        if faults:
-            raise faults[0]
+        return ordered_map(redacted, blocks, 1 if is_live(path) else self.threads)
 
     def _as_document(
         self, path: StrPath, blocks: Iterator[ExactBlock], format: str, start: str

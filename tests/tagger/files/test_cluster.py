@@ -208,3 +208,14 @@ def test_a_worker_that_lacks_the_folder_says_so(client, corpus, tmp_path, monkey
     monkeypatch.setattr(OutputFolder, "claimed", lambda _, tasks: nullcontext(tasks))  # makes no folder
     with pytest.raises(crfdm.CrfdmError, match="a worker does not see this folder"):
         crfdm.train(corpus, epochs=1).tag_file(DEMO / "dev.conll", f"{tmp_path}/out/", scheduler=client)
+
+
+def test_the_results_before_a_shard_that_cannot_be_drawn_come_first(client):
+    def shards():
+        yield from (-1, -2, -3)
+        raise crfdm.CrfdmError("a bad line")
+
+    results = []
+    with pytest.raises(crfdm.CrfdmError, match="a bad line"):
+        results.extend(cluster_map(abs, shards(), client))
+    assert results == [1, 2, 3]
