@@ -144,7 +144,8 @@ def atomic_write(path: StrPath, kind: FileKind | None = None) -> Iterator[Binary
             _copy_access(target.stat(), partial)
         _replace(target, partial)
     except OSError as error:
-        error.filename = str(path)
+        if error.filename in (None, partial, str(partial)):  # Any other is a file that the writer reads.
+            error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)

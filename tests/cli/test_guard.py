@@ -95,6 +95,13 @@ def test_updates_in_place_still_work(cli, folder, line):
     assert [name for name in before if after[name] != before[name]] == [line.split()[-1]]
 
 
+@pytest.mark.parametrize("line", ["tag -m m t absent -o new", "redact absent -o new"])
+def test_a_missing_input_is_not_blamed_on_the_output(cli, folder, line):
+    before = snapshot(folder)
+    assert cli(*line.split()).err.startswith("error: absent: ")
+    assert snapshot(folder) == before
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell")
 @pytest.mark.parametrize("line", ["train - -o t < t", "tag -m m -o t < t", "tag -m m t >> t"])
 def test_redirections_are_guarded_too(folder, line):

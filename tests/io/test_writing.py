@@ -76,7 +76,7 @@ def test_tokens_that_only_look_like_markup_are_written(tmp_path):
     [*(("a\n", label) for label in ("A\tB", "A\nB", "A\r", "", " A", "\0")), ("a N\n", "A B")],
 )
 def test_a_label_that_is_not_one_field_is_not_added(tmp_path, rows, label):
-    (tmp_path / "a").write_text(rows)
+    (tmp_path / "a").write_bytes(rows.encode())
     block = next(stream(tmp_path / "a")).parse()
     assert block.render([Column.of(["A", label])._replace(ids=Column.of("A").ids)]).endswith(b"A\n")
     with pytest.raises(CrfdmError, match=r"a:1: .* cannot be a field"):

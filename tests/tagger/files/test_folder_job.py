@@ -14,6 +14,8 @@ from crfdm.tagger.files import folder_job
 from crfdm.tagger.files.block_job import TaggingJob
 from crfdm.tagger.tagger import chain_of
 
+NOT_FOUND = "No such file" if os.name == "posix" else "absent"  # Windows has its own words.
+
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory, demo_folder):
@@ -117,6 +119,7 @@ def test_another_inputs_output_is_not_replaced_but_inputs_may_move(cli):
     assert b"Rome" in files()["c.jsonl"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="replaces a file that is open")
 def test_an_input_that_changes_meanwhile_gets_no_output(cli, monkeypatch):
     usual = TaggingJob.__call__
 
@@ -215,8 +218,8 @@ def test_a_files_warnings_reach_the_caller():
         ("-m model in out/a.tsv -o new/", "the same name"),
         ("-m model in a.tsv.conll -o new/", "the same name"),
         ("-m model -o new/", "standard input has no name"),
-        ("-m model absent -o new/", "No such file"),
-        ("-m model in -o absent/new/", "No such file"),
+        ("-m model absent -o new/", NOT_FOUND),
+        ("-m model in -o absent/new/", NOT_FOUND),
         ("-m model in -o model/", "model"),
         ("-m model in -o new/ --constraints a.tsv.conll", "must be one file"),
         ("-m model in -o new/ --format html --nbest 2", "shows entities alone"),

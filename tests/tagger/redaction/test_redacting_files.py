@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import os
 import threading
 from pathlib import Path
 
@@ -59,12 +60,13 @@ def test_bytes_that_cannot_be_written_again_are_refused(cli):
 @pytest.mark.parametrize("source", ["a.txt", "-"])
 def test_a_name_on_the_last_line_is_hidden_on_the_first(cli, model, tmp_path, small_blocks, source):
     filler = "it rained .\n\n" * 40
-    (tmp_path / "a.txt").write_text(text := f"so lena menon is ok\n\n{filler}Lena Menon moved.\n")
+    (tmp_path / "a.txt").write_text(text := f"so lena menon is ok\n\n{filler}Lena Menon moved.\n", newline="")
     words = ["redact", "-m", model, source, "--threshold", 0.5, "--style", "number"]
     assert cli(*words, stdin=text).out == f"so [PER-1] is ok\n\n{filler}[PER-1] moved.\n"
     assert cli(*words, "--lines", stdin=text).out == f"so lena menon is ok\n\n{filler}[PER-1] moved.\n"
 
 
+@pytest.mark.skipif(os.name != "posix", reason="replaces a file that is open")
 @pytest.mark.parametrize("later", ["a\n\n" * 50 + "b@example.org", "b\n\n" * 50, ""])
 def test_a_file_that_changes_between_its_readings_is_refused(tmp_path, small_blocks, monkeypatch, later):
     (path := tmp_path / "a.txt").write_text("a\n\n" * 50)
@@ -127,7 +129,7 @@ def test_no_input_is_replaced_or_left_among_the_outputs(tmp_path, inputs, output
 
 
 def test_a_long_page_is_read_whole(tmp_path, small_blocks):
-    (tmp_path / "a.html").write_text(page := "<img\n\nalt='a&#64;example.org'\n\n>" * 20)
+    (tmp_path / "a.html").write_text(page := "<img\n\nalt='a&#64;example.org'\n\n>" * 20, newline="")
     crfdm.redact_file("a.html", stream := io.BytesIO())
     assert stream.getvalue().decode() == page.replace("a&#64;example.org", "[EMAIL]")
 
@@ -221,6 +223,6 @@ def test_a_threshold_needs_a_model(cli):
     assert "--threshold needs a --model" in cli("redact", "--threshold", 0.1, stdin="a").err
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(not (os.name == "posix" and Path("/dev/full").exists()), reason="needs a full device")
 def test_a_full_disk_is_named(cli):
     assert "/dev/full: No space left" in cli("redact", "-o", "/dev/full", stdin="a").err

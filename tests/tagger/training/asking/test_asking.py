@@ -176,7 +176,7 @@ def test_the_users_labels_replace_the_teachers_answers():
 
 
 def test_a_question_has_its_real_text_and_the_answers_keep_it(tmp_path):
-    (tmp_path / "pool.txt").write_text("we  met (Ann) today. it was 5€, said Bo!\n")
+    (tmp_path / "pool.txt").write_text("we  met (Ann) today. it was 5€, said Bo!\n", "utf-8")
     train(teacher := Capitals(), 100, unlabeled_text=tmp_path / "pool.txt", answers=tmp_path / "a.jsonl")
     written = crfdm.read(tmp_path / "a.jsonl").documents
     assert sorted(teacher.texts) == sorted(one.text for one in written)
