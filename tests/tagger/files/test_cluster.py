@@ -29,6 +29,7 @@ distributed = pytest.importorskip("distributed")
 pytestmark = [pytest.mark.slow, pytest.mark.dask, pytest.mark.xdist_group("cluster")]
 
 DEMO = Path(crfdm.__file__).parent / "demo_corpus"
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, SIGTERM cannot be caught either.
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,7 @@ def corpus():
 def kill_a_worker_that_holds_data(client):
     client.wait_for_workers(2)
     address = next(address for address, keys in client.has_what().items() if keys)
-    os.kill(client.run(os.getpid)[address], signal.SIGKILL)
+    os.kill(client.run(os.getpid)[address], KILL)
 
 
 def test_training_gives_the_same_model(client, corpus, tmp_path):
@@ -182,7 +183,7 @@ def die_at_a_block_once(flag):
     def call(job, block):
         with suppress(FileNotFoundError):
             flag.unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), KILL)
         return usual(job, block)
 
     TaggingJob.__call__ = call
