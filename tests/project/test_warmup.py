@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import pkgutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -21,6 +20,14 @@ pytestmark = pytest.mark.slow
 EXPECTED = Path(crfdm.__file__).parent / "jit/expected.txt"
 
 
+def _modules_with_kernels():
+    """Only these are imported, since some of the others need an extra."""
+    package = Path(crfdm.__file__).parent
+    for path in package.rglob("*.py"):
+        if "crfdm.jit.kernels" in path.read_text("utf-8"):
+            yield importlib.import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
+
+
 def _watch_warmup():
     """The lines of the list, and the kernels of every module that warmup leaves without machine code."""
     jobs, callers, run_job, call = [], defaultdict(dict), warmup.run_job, Kernel.__call__
@@ -33,11 +40,10 @@ def _watch_warmup():
     assert main(["warmup"]) == 0
     lines = [f"{','.join(callers[name])} {name}" for name in sorted(callers)]
     uncompiled = [
-        f"{module.name}.{name}"
-        for module in pkgutil.walk_packages(crfdm.__path__, "crfdm.")
-        if not module.name.startswith(("crfdm.__main__", "crfdm.integrations"))  # The latter need extras.
-        for name, value in vars(importlib.import_module(module.name)).items()
-        if isinstance(value, Kernel) and value.__module__ == module.name and not value.signatures
+        f"{module.__name__}.{name}"
+        for module in _modules_with_kernels()
+        for name, value in vars(module).items()
+        if isinstance(value, Kernel) and value.__module__ == module.__name__ and not value.signatures
     ]
     return {"lines": lines, "uncompiled": uncompiled}
 
