@@ -18,6 +18,7 @@ from tests.tagger.features.pretrained.tiny_models import CORPUS, PIECES, self_ma
 
 client = pytest.importorskip("huggingface_hub")
 save = pytest.importorskip("safetensors.numpy").save
+pytest.importorskip("tokenizers")
 pytestmark = pytest.mark.vectors
 
 NAME, COMMIT = "own/model", "c0ffee" + "0" * 34
