@@ -28,7 +28,7 @@ _CODES_AT_ONCE = 1 << 14  # Opening a model is the peak of a short run's memory.
 
 
 class AttributeTable(NamedTuple):
-    """Row r is the attribute names.at(r), which is empty if it has only a fingerprint.
+    """Row r is the attribute name_at(r), which is empty if it has only a fingerprint.
 
     There are 2^n slots, at most half of them full. As in a model file, the empty names of the last `unlisted`
     rows take no room.
@@ -67,6 +67,10 @@ class AttributeTable(NamedTuple):
     @property
     def names(self) -> Strings:
         return self.listed.with_empty(self.unlisted) if self.unlisted else self.listed
+
+    def name_at(self, row: int) -> str:
+        """Return one row's name. `names` would copy them all."""
+        return self.listed.at(row) if row < self.listed.size else ""
 
     @property
     def is_named(self) -> Flags:

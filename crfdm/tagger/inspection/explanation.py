@@ -198,7 +198,7 @@ def _reasons(model: TemplateModel, sentence: Corpus, best: Path, rival: Path) ->
     differs = best != rival
     for t in np.flatnonzero(differs).tolist():
         ids = _rows(batch.unary, t)
-        names = map(featurizer.unary.names.at, ids)
+        names = map(featurizer.unary.name_at, ids)
         rows = list(zip(names, weights.unary_rows(np.array(ids, int)), strict=True))
         rows += [] if dense is None else [("(pretrained vectors)", dense[t])]
         rows += [] if model.bias is None else [("(label bias)", model.bias)]
@@ -206,7 +206,7 @@ def _reasons(model: TemplateModel, sentence: Corpus, best: Path, rival: Path) ->
     for t in (1 + np.flatnonzero(differs[1:] | differs[:-1])).tolist():
         ours, theirs = (best[t - 1], best[t]), (rival[t - 1], rival[t])
         step = "({} > {}, not {} > {})".format(*(states[state] for state in (*ours, *theirs)))
-        tables = [(featurizer.pair.names.at(row), weights.pair[row]) for row in _rows(batch.pair, t)]
+        tables = [(featurizer.pair.name_at(row), weights.pair[row]) for row in _rows(batch.pair, t)]
         for name, table in [(step, weights.transition), *tables]:
             yield Reason(float(table[ours] - table[theirs]), t, name)
 

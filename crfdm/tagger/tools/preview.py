@@ -55,7 +55,7 @@ def _token_features(template: Template, sentence: Corpus) -> list[list[str]]:
     features: list[list[str]] = [[] for _ in range(sentence.token_count)]
     for rows, table in ((batch.unary, featurizer.unary), (batch.pair, featurizer.pair)):
         for found, start, end in zip(features, rows.starts, rows.starts[1:], strict=False):
-            found += map(table.names.at, rows.ids[start:end].tolist())
+            found += map(table.name_at, rows.ids[start:end].tolist())
     return features
 
 
